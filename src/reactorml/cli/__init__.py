@@ -1,0 +1,1 @@
+"""Options, progress and error display. No logic lives here."""

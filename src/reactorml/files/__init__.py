@@ -1,0 +1,1 @@
+"""Users' tables and settings, outputs and model folders."""

@@ -1,0 +1,1 @@
+"""Flux measurements as people store them."""

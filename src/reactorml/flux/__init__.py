@@ -1,0 +1,1 @@
+"""Axial flux profiles: pre-processing, clustering and regression."""

@@ -1,0 +1,1 @@
+"""Simulators that give the methods a known truth to recover."""

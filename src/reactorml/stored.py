@@ -1,0 +1,46 @@
+"""What a trained model is reduced to, so that it can be saved and judged without its class."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel
+
+Origin = Literal["measured", "simulated", "synthetic"]
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """A fitted model as JSON values and plain (never object) arrays."""
+
+    description: dict[str, Any]
+    arrays: dict[str, np.ndarray]
+
+
+class ModelCard(BaseModel):
+    """What a model is, what made it and how it scored. Holds no clock time and no run id.
+
+    Attributes
+    ----------
+    kind : the study, which selects the class that loads the parameters.
+    inputs, outputs : column names that `predict` needs, and the quantities that it gives.
+    settings, seed : as resolved for the training.
+    data : SHA-256 of each input file, by file name.
+    data_units : ids of the cycles or rows given to the training. A superset is "more data".
+    metrics : held-out scores. The registry judges `crps`, `baseline_crps` (a trivial model's)
+        and `coverage` (the share of values inside their 95% interval, 0 to 1).
+    case_scores : held-out CRPS, case by case. A case keeps its id from training to training.
+    case_groups : for cases that are not independent, the group of each (flux: its cycle).
+    """
+
+    kind: str
+    origin: Origin
+    inputs: list[str]
+    outputs: list[str]
+    settings: dict[str, Any]
+    seed: int
+    data: dict[str, str]
+    data_units: list[str]
+    metrics: dict[str, float]
+    case_scores: dict[str, float]
+    case_groups: dict[str, str] = {}
