@@ -1,0 +1,181 @@
+"""Shapes: profiles divided by their mean over the full height, measured or not."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from reactorml.errors import InputError
+from reactorml.flux.profiles import Profiles
+
+# Ways in which an assembly's shape may vary when a gap is filled from its other profiles.
+MAX_MODES = 6
+# With fewer profiles than this, a stretch that all of them lack is a gap, not the assembly's end.
+MIN_PROFILES_FOR_HEIGHT = 3
+# Neighbours further apart than this many of a wire's steps have a gap between them.
+GAP_STEPS = 2.5
+
+
+def to_shapes(profiles: Profiles, reference: Profiles | None = None) -> Profiles:
+    """Divide the values and noise of each profile by its mean over the full height.
+
+    Missing points are estimated from the same assembly's profiles in `reference` (by default,
+    `profiles`), or from the whole core's where those are lacking. They stay NaN in the result.
+    The reference may be in any unit, and on another grid.
+    """
+    reference = profiles if reference is None else reference
+    grid = common_grid(reference)
+    known = _on_grid(reference, grid)
+    values = known if reference is profiles else _on_grid(profiles, grid)
+    _require_signal(profiles, values, grid)
+    core_height = _height(known)
+    core = None
+    means = np.empty(len(profiles))
+    for assembly in profiles.assemblies:
+        rows = profiles.assembly == assembly
+        own = known[reference.assembly == assembly]
+        if len(own) >= MIN_PROFILES_FOR_HEIGHT or np.isfinite(own).any(axis=0)[core_height].all():
+            family = _ShapeFamily.learn(own, grid)
+        else:
+            family = core = core or _ShapeFamily.learn(known, grid)
+        means[rows] = family.mean(family.fill(values[rows]))
+    noise = None if profiles.noise is None else profiles.noise / means[:, None]
+    return replace(profiles, values=profiles.values / means[:, None], noise=noise)
+
+
+def z_scores(values: np.ndarray) -> np.ndarray:
+    """Each row less its mean, over its standard deviation. NaN stays; a flat row gives zeros."""
+    mean = np.nanmean(values, axis=-1, keepdims=True)
+    spread = np.nanstd(values, axis=-1, keepdims=True)
+    return (values - mean) / np.where(spread > 1e-12 * np.abs(mean), spread, np.inf)
+
+
+def common_grid(profiles: Profiles) -> np.ndarray:
+    """The grid that all profiles share, or else an even one over their whole range."""
+    z = profiles.z
+    return z[0] if np.all(z == z[0]) else np.linspace(z.min(), z.max(), z.shape[1])
+
+
+def resample(profiles: Profiles, grid: np.ndarray) -> np.ndarray:
+    """Values at `grid`, shape (n_profiles, len(grid)): linear across gaps, level past the ends."""
+    return _interpolate(profiles, grid)[0]
+
+
+def complete(profiles: Profiles) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """One assembly's profiles on one grid, each gap filled as the other profiles suggest.
+
+    Returns the grid (n_points,), and the values and the mask of those that were measured, both
+    (n_profiles, n_points).
+    """
+    grid = common_grid(profiles)
+    values = _on_grid(profiles, grid)
+    family = _ShapeFamily.learn(values, grid)
+    return grid[family.height], family.fill(values), np.isfinite(values[:, family.height])
+
+
+def _interpolate(profiles: Profiles, grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Interpolated values, and the mask of those that are neither in a gap nor past an end."""
+    measured = np.isfinite(profiles.values)
+    z, values, sizes = profiles.z[measured], profiles.values[measured], measured.sum(axis=1)
+    last = np.cumsum(sizes)[:, None] - 1
+    first = last - sizes[:, None] + 1
+    inside = np.clip(grid, z[first], z[last])
+    # Laid end to end, all wires are searched in one call.
+    offsets = np.arange(len(sizes)) * (2 * np.ptp(z) + 1)
+    left = np.searchsorted(z + np.repeat(offsets, sizes), inside + offsets[:, None], "right") - 1
+    right = np.minimum(left + 1, last)
+    width = z[right] - z[left]
+    fraction = (inside - z[left]) / np.where(width > 0, width, 1)
+    step = (z[last] - z[first]) / np.maximum(sizes[:, None] - 1, 1)
+    nearest = np.minimum(np.abs(grid - z[left]), np.abs(grid - z[right]))
+    supported = (nearest <= step / 2) | ((grid == inside) & (width <= GAP_STEPS * step))
+    return values[left] + fraction * (values[right] - values[left]), supported
+
+
+def _on_grid(profiles: Profiles, grid: np.ndarray) -> np.ndarray:
+    """Values at `grid`, NaN wherever the wire was not measured."""
+    if profiles.z.shape[1] == len(grid) and np.all(profiles.z == grid):
+        return profiles.values
+    values, supported = _interpolate(profiles, grid)
+    return np.where(supported, values, np.nan)
+
+
+def _require_signal(profiles: Profiles, values: np.ndarray, grid: np.ndarray) -> None:
+    empty = np.nansum(values, axis=1) <= 0
+    if empty.any():
+        row = empty.argmax()
+        raise InputError(
+            f"Cycle {profiles.cycle[row]}, assembly {profiles.assembly[row]} has no signal between "
+            f"z = {grid[0]:g} and {grid[-1]:g}. Check the unit of z, or remove the wire."
+        )
+
+
+def _height(values: np.ndarray) -> slice:
+    """The stretch of the grid that these wires span; a stray point or wire does not extend it."""
+    coverage = np.isfinite(values).sum(axis=0)
+    covered = np.flatnonzero(coverage >= 0.1 * coverage.max())
+    return slice(covered[0], covered[-1] + 1)
+
+
+@dataclass(frozen=True)
+class _ShapeFamily:
+    """Profiles as a free multiple of a mean shape plus Gaussian modes (probabilistic PCA)."""
+
+    height: slice
+    weights: np.ndarray  # (n_points,): each point's share of the height
+    basis: np.ndarray  # (1 + n_modes, n_points): the mean shape, then the modes
+    penalty: np.ndarray  # (1 + n_modes,): noise variance over each coefficient's prior variance
+
+    @classmethod
+    def learn(cls, values: np.ndarray, grid: np.ndarray) -> "_ShapeFamily":
+        height = _height(values)
+        z, inside = grid[height], values[:, height]
+        widths = np.gradient(z) if len(z) > 1 else np.ones(1)
+        weights = widths / widths.sum()
+        usable = np.nansum(inside, axis=1) > 0
+        values, inside = values[usable], inside[usable]
+        measured, signal = np.isfinite(inside), np.nan_to_num(inside)
+        seen = measured.any(axis=0)
+        # Scales and the mean shape depend on each other where points are missing.
+        shape = np.ones(len(z))
+        for _ in range(5):
+            scaled = signal * ((measured @ shape) / signal.sum(axis=1))[:, None]
+            shape = np.interp(z, z[seen], scaled.sum(axis=0)[seen] / measured.sum(axis=0)[seen])
+            shape /= shape @ weights
+        family = cls(height, weights, shape[None], np.zeros(1))
+        n_modes = min(MAX_MODES, (min(inside.shape) - 1) // 2)
+        if n_modes < 1:
+            return family
+        for _ in range(2):
+            filled = family.fill(values)
+            shapes = filled / family.mean(filled)[:, None]
+            shape = shapes.mean(axis=0)
+            power, modes = _principal_modes(shapes - shape, n_modes)
+            rest = max(np.sum((shapes - shape) ** 2) - power.sum(), 0)
+            noise = rest / ((len(shapes) - 1 - n_modes) * (len(z) - n_modes)) + 1e-10
+            penalty = noise * len(shapes) / np.maximum(power, 1e-20)
+            family = cls(height, weights, np.vstack([shape, modes]), np.append(0, penalty))
+        return family
+
+    def fill(self, values: np.ndarray) -> np.ndarray:
+        """Rows on the whole grid, cut to the height, with their expected values in the gaps."""
+        values = values[:, self.height]
+        measured = np.isfinite(values)
+        size = len(self.basis)
+        products = (self.basis[:, None] * self.basis).reshape(size * size, -1)
+        normal = (measured @ products.T).reshape(-1, size, size) + np.diag(self.penalty + 1e-12)
+        coefficients = np.linalg.solve(normal, (np.nan_to_num(values) @ self.basis.T)[..., None])
+        return np.where(measured, values, np.maximum(coefficients[..., 0] @ self.basis, 0))
+
+    def mean(self, filled: np.ndarray) -> np.ndarray:
+        return filled @ self.weights
+
+
+def _principal_modes(deviations: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The largest squared singular values and their right vectors, by the smaller Gram matrix."""
+    wide = len(deviations) < deviations.shape[1]
+    gram = deviations @ deviations.T if wide else deviations.T @ deviations
+    power, vectors = np.linalg.eigh(gram)
+    power, modes = power[-count:], vectors[:, -count:].T
+    if wide:
+        modes = modes @ deviations / np.sqrt(np.maximum(power, 1e-20))[:, None]
+    return power, modes
