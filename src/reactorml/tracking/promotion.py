@@ -1,0 +1,117 @@
+"""Whether a model may become the champion, judged from model cards alone."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from reactorml.stored import ModelCard
+
+MIN_COVERAGE = 0.85
+CONFIDENCE = 0.95  # one-sided
+RESAMPLES = 1000
+ROUNDING = 1e-9  # a relative gain below this is arithmetic, not a better model
+# Settings that say how a training is run or filed, and not which model it makes.
+CLERICAL_SETTINGS = frozenset({"jobs", "name", "register"})
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A decision, with its reason as a clause about the challenger."""
+
+    promote: bool
+    reason: str
+
+
+def judge(challenger: ModelCard, champion: ModelCard | None) -> Verdict:
+    """Decide whether `challenger` replaces `champion`, which is None if there is none yet."""
+    if fault := safety_fault(challenger):
+        return Verdict(False, fault)
+    if champion is None:
+        return Verdict(True, "it is the first to beat the trivial baseline with honest intervals")
+    if difference := interface_difference(challenger, champion):
+        return Verdict(False, difference)
+    if _recipe(challenger) == _recipe(champion) and (
+        set(challenger.data_units) > set(champion.data_units)
+    ):
+        return Verdict(True, "it has the champion's settings and more data")
+    return _compare_scores(challenger, champion)
+
+
+def safety_fault(card: ModelCard) -> str | None:
+    """Return why a model is unfit for use whatever the champion is, or None."""
+    crps, baseline, coverage = (
+        card.metrics.get(key, np.nan) for key in ("crps", "baseline_crps", "coverage")
+    )
+    if not np.isfinite([crps, baseline, coverage]).all():
+        return "it lacks a held-out CRPS, baseline CRPS or coverage"
+    if crps >= baseline:
+        return f"its CRPS of {crps:.4g} does not beat the trivial baseline's {baseline:.4g}"
+    if coverage < MIN_COVERAGE:
+        return f"its 95% intervals cover {coverage:.1%} of held-out data, under {MIN_COVERAGE:.0%}"
+    return None
+
+
+def interface_difference(challenger: ModelCard, champion: ModelCard) -> str | None:
+    """Return why callers of `champion` could not use `challenger` in its place, or None."""
+    for what, new, old in (
+        ("study", [challenger.kind], [champion.kind]),
+        ("inputs", challenger.inputs, champion.inputs),
+        ("outputs", challenger.outputs, champion.outputs),
+        ("origin of data", [challenger.origin], [champion.origin]),
+    ):
+        if set(new) != set(old):
+            return f"it changes the champion's {what} from {', '.join(old)} to {', '.join(new)}"
+    return None
+
+
+def gain_and_margin(gains: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
+    """Return the mean of paired differences, and how large chance alone could make it.
+
+    Whole groups are resampled. The margin is the bootstrap's standard error times Student's
+    quantile: percentiles of a bootstrap are far too narrow for a handful of held-out cycles.
+
+    Parameters
+    ----------
+    gains : shape (n_cases,)
+    groups : shape (n_cases,), numbered from 0 without gaps; at least two.
+    """
+    sums, sizes = np.bincount(groups, gains), np.bincount(groups)
+    count = len(sizes)
+    generator = np.random.default_rng(0)
+    draws = (generator.integers(count, size=count) for _ in range(RESAMPLES))
+    means = [sums[draw].sum() / sizes[draw].sum() for draw in draws]
+    error = np.std(means) * np.sqrt(count / (count - 1))
+    return float(gains.mean()), float(stdtrit(count - 1, CONFIDENCE) * error)
+
+
+def _recipe(card: ModelCard) -> dict[str, Any]:
+    return {key: value for key, value in card.settings.items() if key not in CLERICAL_SETTINGS}
+
+
+def _compare_scores(challenger: ModelCard, champion: ModelCard) -> Verdict:
+    cases = sorted(challenger.case_scores.keys() & champion.case_scores.keys())
+    if not cases:
+        return Verdict(False, "it shares no held-out case with the champion to compare them on")
+    group_of = champion.case_groups | challenger.case_groups
+    labels, groups = np.unique([group_of.get(case, case) for case in cases], return_inverse=True)
+    if len(labels) < 2:
+        return Verdict(
+            False,
+            f"it shares only {labels[0]} with the champion's held-out data, "
+            "too little to tell a gain from chance",
+        )
+    new, old = (
+        np.array([card.case_scores[case] for case in cases]) for card in (challenger, champion)
+    )
+    gain, margin = gain_and_margin(old - new, groups)
+    scores = (
+        f"its CRPS is {new.mean():.4g} against the champion's {old.mean():.4g} "
+        f"on {len(cases)} shared held-out cases"
+    )
+    if not gain > ROUNDING * old.mean():
+        return Verdict(False, f"{scores}, which is no better")
+    if gain <= margin:
+        return Verdict(False, f"{scores}, a gain that chance could give (up to {margin:.2g})")
+    return Verdict(True, f"{scores}, a gain beyond chance (up to {margin:.2g})")

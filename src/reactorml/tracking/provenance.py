@@ -1,0 +1,60 @@
+"""What a run must record to be traced: the code, the libraries and the launcher."""
+
+import getpass
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+import sys
+from importlib.metadata import version
+
+COMMIT_TAG = "mlflow.source.git.commit"
+DIRTY_TAG = "mlflow.source.git.dirty"
+COMMAND_TAG = "reactorml.command_line"
+LIBRARIES = (
+    "mlflow",
+    "numba",
+    "numpy",
+    "optuna",
+    "pandas",
+    "reactorml",
+    "scikit-learn",
+    "scipy",
+    "tensorflow",
+    "tensorflow-probability",
+)
+
+
+def in_dvc_experiment() -> bool:
+    """Tell whether `dvc exp run` started this process."""
+    return "DVC_EXP_BASELINE_REV" in os.environ
+
+
+def provenance_tags() -> dict[str, str]:
+    """Return tags for the command line, git state, DVC stage and library versions."""
+    tags = {
+        "mlflow.user": getpass.getuser(),
+        "mlflow.source.name": "reactorml",
+        COMMAND_TAG: shlex.join(["reactorml", *sys.argv[1:]]),
+        "version.python": platform.python_version(),
+    }
+    tags |= {f"version.{library}": version(library) for library in LIBRARIES}
+    for tag, variable in (("dvc.stage", "DVC_STAGE"), ("dvc.experiment", "DVC_EXP_NAME")):
+        if variable in os.environ:
+            tags[tag] = os.environ[variable]
+    if commit := _git("rev-parse", "HEAD"):
+        # A pipeline rewrites its lock file after each stage, which changes no code or setting.
+        changes = _git("status", "--porcelain", "--untracked-files=no", ":/", ":/!*dvc.lock")
+        tags |= {COMMIT_TAG: commit, DIRTY_TAG: str(bool(changes)).lower()}
+    return tags
+
+
+def _git(*arguments: str) -> str:
+    """Return git's answer; nothing outside a repository, or without git."""
+    if shutil.which("git") is None:
+        return ""
+    result = subprocess.run(
+        ["git", "--no-optional-locks", *arguments], capture_output=True, text=True, errors="replace"
+    )
+    return result.stdout.strip() if result.returncode == 0 else ""

@@ -1,0 +1,76 @@
+"""The record that a command leaves in MLflow: its run and, if it trains, a model version."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from reactorml.files.model_folder import model_hash, read_model
+from reactorml.files.outputs import file_hash
+from reactorml.tracking.registry import RegistryEntry, upload
+from reactorml.tracking.runs import Child, Run, open_run
+from reactorml.tracking.store import Store, check_name, open_store
+from reactorml.workflows.serving import kind_named
+
+__all__ = ["Child", "RecordedRun", "recorded_run"]
+
+
+class RecordedRun(Run):
+    """A run that can also register models."""
+
+    def __init__(self, store: Store, run_id: str) -> None:
+        super().__init__(store, run_id)
+        self.on_success: list[Callable[[], None]] = []
+
+    def register(self, folder: Path, name: str) -> None:
+        """Copy a model folder now, and let it challenge the champion if the command succeeds."""
+        entry = RegistryEntry(self.store, name)
+        card, _ = read_model(folder)
+        folder_hash = model_hash(folder)
+        if existing := entry.find(folder_hash):
+            source = existing.source
+        else:
+            source = upload(self, f"models/{name}", folder, card, kind_named(card.kind).libraries)
+
+        def submit() -> None:
+            version = entry.add(source, self.id, card, folder_hash)
+            self.log_tags({"reactorml.model": f"models:/{name}/{version.version}"})
+            entry.challenge(version, card)
+
+        self.on_success.append(submit)
+
+
+@contextmanager
+def recorded_run(
+    command: str,
+    *,
+    settings: BaseModel | Mapping[str, Any],
+    seed: int,
+    inputs: Iterable[Path],
+    origin: str,
+    experiment: str,
+) -> Iterator[RecordedRun]:
+    """Record a command as one run, which is marked failed if the block raises.
+
+    Parameters
+    ----------
+    inputs : the files that the command reads, or folders of them.
+    origin : whether those are measured, simulated or synthetic.
+    experiment : where the run is filed, unless `mlflow run` has chosen. It follows the rules
+        for a model's name, so that a bad name is refused before the training and not after.
+    """
+    check_name(experiment)
+    if isinstance(settings, BaseModel):
+        settings = settings.model_dump(mode="json", by_alias=True)
+    store = open_store()
+    with open_run(store, command, experiment) as run_id:
+        run = RecordedRun(store, run_id)
+        run.log_settings({**settings, "seed": seed})
+        run.log_tags({"origin": origin})
+        files = [file for path in inputs for file in (path, *sorted(path.rglob("*")))]
+        run.log_inputs({str(file): file_hash(file) for file in files if file.is_file()}, origin)
+        yield run
+        for submit in run.on_success:
+            submit()

@@ -1,0 +1,81 @@
+"""From a model folder or a registry reference to an object that predicts.
+
+Registered models run a copy of this module, so it imports as little as it can.
+"""
+
+import atexit
+import re
+import shutil
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import pandas as pd
+
+from reactorml.errors import InputError
+from reactorml.files.model_folder import read_model
+from reactorml.stored import Parameters
+
+REGISTRY_SCHEME = "models:"
+
+
+class Predictor(Protocol):
+    def predict(self, frame: pd.DataFrame, /) -> pd.DataFrame: ...
+
+
+@dataclass(frozen=True)
+class Kind:
+    """How one study's models are rebuilt, and the libraries that predicting with them imports."""
+
+    build: Callable[[Parameters], Predictor]
+    libraries: tuple[str, ...]
+
+
+def _build_flux(parameters: Parameters) -> Predictor:
+    from reactorml.flux.model import FluxModel
+
+    return FluxModel.from_parameters(parameters)
+
+
+KINDS = {"flux": Kind(_build_flux, ("numpy", "pandas", "pydantic", "scipy"))}
+
+
+def kind_named(name: str) -> Kind:
+    if name not in KINDS:
+        raise InputError(
+            f"This reactorml knows models of kind {', '.join(KINDS)}, not {name!r}. Upgrade it."
+        )
+    return KINDS[name]
+
+
+def load_model(folder: Path) -> Predictor:
+    """Return the model in a model folder, whichever study made it."""
+    card, parameters = read_model(folder)
+    return kind_named(card.kind).build(parameters)
+
+
+def split_reference(reference: str) -> tuple[str, str | None]:
+    """Split `[models:/]NAME[@ALIAS or /VERSION]` into the name and the alias or version."""
+    name, *label = re.split("[@/]", reference.removeprefix(REGISTRY_SCHEME).strip("/"), maxsplit=1)
+    return name, label[0] if label else None
+
+
+def resolve_model(reference: str) -> Path:
+    """Return the model folder for a path, `models:/NAME@ALIAS` or `models:/NAME/VERSION`.
+
+    A registered model's folder is a temporary copy that lasts as long as this process.
+    """
+    if not reference.startswith(REGISTRY_SCHEME):
+        return Path(reference)
+
+    from reactorml.tracking.registry import CHAMPION, RegistryEntry
+    from reactorml.tracking.store import open_store
+
+    name, label = split_reference(reference)
+    entry = RegistryEntry(open_store(create=False), name)
+    version = entry.version(label or CHAMPION)
+    scratch = tempfile.mkdtemp(prefix="reactorml-")
+    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    return entry.download_folder(version, Path(scratch))
