@@ -8,6 +8,7 @@ from scipy.special import stdtrit
 
 from reactorml.stored import ModelCard
 
+JUDGED_SCORES = ("crps", "baseline_crps", "coverage")
 MIN_COVERAGE = 0.85
 CONFIDENCE = 0.95  # one-sided
 RESAMPLES = 1000
@@ -41,9 +42,7 @@ def judge(challenger: ModelCard, champion: ModelCard | None) -> Verdict:
 
 def safety_fault(card: ModelCard) -> str | None:
     """Return why a model is unfit for use whatever the champion is, or None."""
-    crps, baseline, coverage = (
-        card.metrics.get(key, np.nan) for key in ("crps", "baseline_crps", "coverage")
-    )
+    crps, baseline, coverage = (card.metrics.get(key, np.nan) for key in JUDGED_SCORES)
     if not np.isfinite([crps, baseline, coverage]).all():
         return "it lacks a held-out CRPS, baseline CRPS or coverage"
     if crps >= baseline:

@@ -7,7 +7,8 @@ import shlex
 import shutil
 import subprocess
 import sys
-from importlib.metadata import version
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
 
 COMMIT_TAG = "mlflow.source.git.commit"
 DIRTY_TAG = "mlflow.source.git.dirty"
@@ -39,7 +40,10 @@ def provenance_tags() -> dict[str, str]:
         COMMAND_TAG: shlex.join(["reactorml", *sys.argv[1:]]),
         "version.python": platform.python_version(),
     }
-    tags |= {f"version.{library}": version(library) for library in LIBRARIES}
+    for library in LIBRARIES:
+        # In MLflow's conda environment, reactorml itself runs from its source folder.
+        with suppress(PackageNotFoundError):
+            tags[f"version.{library}"] = version(library)
     for tag, variable in (("dvc.stage", "DVC_STAGE"), ("dvc.experiment", "DVC_EXP_NAME")):
         if variable in os.environ:
             tags[tag] = os.environ[variable]

@@ -3,9 +3,10 @@
 import getpass
 import logging
 import tempfile
+import time
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 from mlflow.artifacts import download_artifacts
@@ -15,7 +16,13 @@ from mlflow.exceptions import MlflowException
 from reactorml.errors import InputError
 from reactorml.stored import ModelCard
 from reactorml.tracking.packaging import CARD_FILE, MODEL_FOLDER, save_pyfunc
-from reactorml.tracking.promotion import Verdict, interface_difference, judge, safety_fault
+from reactorml.tracking.promotion import (
+    JUDGED_SCORES,
+    Verdict,
+    interface_difference,
+    judge,
+    safety_fault,
+)
 from reactorml.tracking.provenance import in_dvc_experiment
 from reactorml.tracking.runs import Run
 from reactorml.tracking.store import Store, check_name
@@ -77,10 +84,10 @@ class RegistryEntry:
         champion = self.champion()
         return champion is not None and REPLACEABLE_TAG not in champion.tags
 
-    def history(self) -> list[tuple[str, str]]:
-        """Return the time (UTC) and account of each change of the champion, oldest first."""
+    def history(self) -> list[tuple[datetime, str]]:
+        """Return the local time and account of each change of the champion, oldest first."""
         return sorted(
-            (key.removeprefix(HISTORY_PREFIX), text)
+            (datetime.fromtimestamp(float(key.removeprefix(HISTORY_PREFIX))), text)
             for key, text in self._model().tags.items()
             if key.startswith(HISTORY_PREFIX)
         )
@@ -102,6 +109,7 @@ class RegistryEntry:
             if self.name not in registered_names(self.store):
                 self.client.create_registered_model(self.name)
             tags = {HASH_TAG: folder_hash, "kind": card.kind, "origin": card.origin}
+            tags |= {key: str(card.metrics[key]) for key in JUDGED_SCORES if key in card.metrics}
             return self.client.create_model_version(self.name, source, run_id, tags)
 
     def challenge(self, version: ModelVersion, card: ModelCard) -> None:
@@ -178,7 +186,7 @@ class RegistryEntry:
             self.client.delete_model_version_tag(self.name, version.version, REPLACEABLE_TAG)
 
     def _record(self, event: str) -> None:
-        key = f"{HISTORY_PREFIX}{datetime.now(UTC):%Y-%m-%d %H.%M.%S.%f}"
+        key = f"{HISTORY_PREFIX}{time.time():.6f}"
         self.client.set_registered_model_tag(self.name, key, event)
 
     def _model(self) -> RegisteredModel:

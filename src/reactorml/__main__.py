@@ -1,0 +1,6 @@
+"""`python -m reactorml`."""
+
+from reactorml.cli.app import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+"""The `reactorml` command. Commands import their workflow when run, to keep `--help` quick."""
+
+import sys
+from typing import NoReturn
+
+import typer
+
+from reactorml.cli import flux, models, simulate, workspace
+from reactorml.cli.display import showing_messages
+from reactorml.errors import InputError
+
+app = typer.Typer(
+    help="Validated, registered models from a reactor team's own files.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    # Rich's tracebacks can print local variables, which hold plant data.
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.add_typer(workspace.app)
+app.add_typer(flux.app, name="flux")
+app.add_typer(simulate.app, name="simulate")
+app.add_typer(models.app, name="models")
+
+
+def main() -> None:
+    """Run a command. A user's mistake exits with 2; a refusal by the system, with 1."""
+    try:
+        with showing_messages():
+            app(prog_name="reactorml")
+    except InputError as error:
+        _fail(error, status=2)
+    except OSError as error:
+        _fail(error, status=1)
+
+
+def _fail(error: Exception, status: int) -> NoReturn:
+    typer.echo(typer.style("Error: ", fg="red", bold=True) + str(error), err=True)
+    sys.exit(status)

@@ -1,0 +1,124 @@
+"""`reactorml flux`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from reactorml.cli.options import Assignments, Jobs, Model, Name, OutFile, OutFolder, Params, Seed
+
+app = Typer(help="Cluster, learn and predict axial flux profiles.", no_args_is_help=True)
+
+Data = Annotated[
+    list[Path],
+    Argument(metavar="DATA...", help="Scans: cycle, assembly, z, counts and state columns."),
+]
+States = Annotated[
+    Path | None,
+    Option("--states", metavar="FILE", help="The state of each cycle, if DATA does not hold it."),
+]
+State = Annotated[
+    str | None,
+    Option(
+        "--state",
+        metavar="COLS",
+        help="Comma-separated state columns. By default, the numbers constant within each cycle.",
+    ),
+]
+
+
+@app.command()
+def cluster(
+    data: Data,
+    out: OutFolder,
+    states: States = None,
+    state: State = None,
+    params: Params = None,
+    assignments: Assignments = None,
+    seed: Seed = None,
+    jobs: Jobs = None,
+) -> None:
+    """Find groups of shapes in each assembly."""
+    from reactorml.workflows.flux.cluster import cluster
+
+    cluster(
+        data=data,
+        out=out,
+        states=states,
+        state=state,
+        params=params,
+        assignments=assignments or (),
+        seed=seed,
+        jobs=jobs,
+    )
+
+
+@app.command()
+def train(
+    data: Data,
+    out: OutFolder,
+    states: States = None,
+    state: State = None,
+    model: Annotated[
+        str | None, Option("--model", metavar="KIND", help="Kind of model, such as gp.")
+    ] = None,
+    test: Annotated[
+        str | None,
+        Option(
+            "--test",
+            metavar="N|CYCLES",
+            help="Hold out the N latest cycles, or these comma-separated ones. 0 cross-validates.",
+        ),
+    ] = None,
+    name: Name = None,
+    params: Params = None,
+    assignments: Assignments = None,
+    seed: Seed = None,
+    jobs: Jobs = None,
+) -> None:
+    """Train a model, score it on held-out cycles and register it."""
+    from reactorml.workflows.flux.train import train
+
+    train(
+        data=data,
+        out=out,
+        states=states,
+        state=state,
+        model=model,
+        test=test,
+        name=name,
+        params=params,
+        assignments=assignments or (),
+        seed=seed,
+        jobs=jobs,
+    )
+
+
+@app.command()
+def predict(
+    model: Model,
+    states: Annotated[
+        Path,
+        Argument(metavar="STATES", help="assembly, the state columns, optionally z and cluster."),
+    ],
+    out: OutFile,
+    params: Params = None,
+    assignments: Assignments = None,
+) -> None:
+    """Predict shapes with their 95% bands."""
+    from reactorml.workflows.flux.predict import predict
+
+    predict(model=model, states=states, out=out, params=params, assignments=assignments or ())
+
+
+@app.command()
+def convert_beavrs(
+    checkout: Annotated[
+        Path, Argument(metavar="CHECKOUT", help="A copy of github.com/mit-crpg/BEAVRS.")
+    ],
+    out: OutFile,
+) -> None:
+    """Turn the BEAVRS flux maps into one table."""
+    from reactorml.workflows.flux.beavrs import convert_beavrs
+
+    convert_beavrs(checkout=checkout, out=out)

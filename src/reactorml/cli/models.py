@@ -1,0 +1,68 @@
+"""`reactorml models`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from reactorml.cli.display import print_listings
+
+app = Typer(help="Inspect the registry and choose champions.", no_args_is_help=True)
+
+Name = Annotated[str, Argument(metavar="NAME", help="A name in the registry.")]
+Version = Annotated[str | None, Argument(metavar="[VERSION]", help="A number or an alias.")]
+
+
+@app.command("list")
+def list_models() -> None:
+    """List the registered models and their champions."""
+    from reactorml.workflows.models import list_models
+
+    print_listings(list_models())
+
+
+@app.command()
+def show(name: Name, version: Version = None) -> None:
+    """Show a model's versions, and what made one of them.
+
+    That is VERSION, else the champion, else the latest.
+    """
+    from reactorml.workflows.models import show_model
+
+    print_listings(show_model(name, version))
+
+
+@app.command()
+def promote(
+    name: Name,
+    version: Version = None,
+    reason: Annotated[
+        str, Option("--reason", metavar="TEXT", help="Why, for the model's history.")
+    ] = "no reason given",
+) -> None:
+    """Make a version the champion, and pin it.
+
+    That is VERSION, else the challenger. An older version rolls the model back.
+    """
+    from reactorml.workflows.models import promote_model
+
+    promote_model(name, version, reason)
+
+
+@app.command()
+def unpin(name: Name) -> None:
+    """Let better trainings replace a champion chosen by hand."""
+    from reactorml.workflows.models import unpin_model
+
+    unpin_model(name)
+
+
+@app.command()
+def register(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="A model folder, DIR/model.")],
+    name: Annotated[str, Option("--name", metavar="NAME", help="Name in the model registry.")],
+) -> None:
+    """Register a model folder, unless it has a version, and judge it."""
+    from reactorml.workflows.models import register_model
+
+    register_model(folder, name)

@@ -1,0 +1,20 @@
+"""`reactorml simulate`."""
+
+import typer
+
+from reactorml.cli.options import Assignments, OutFile, Params, Seed
+
+app = typer.Typer(help="Make synthetic data with a known truth.", no_args_is_help=True)
+
+
+@app.command()
+def wires(
+    out: OutFile, params: Params = None, assignments: Assignments = None, seed: Seed = None
+) -> None:
+    """Simulate copper-wire scans of a research reactor.
+
+    The truth goes beside FILE, to NAME.truth.csv, which training never reads.
+    """
+    from reactorml.workflows.flux.simulate import simulate_wires
+
+    simulate_wires(out=out, params=params, assignments=assignments or (), seed=seed)

@@ -1,0 +1,24 @@
+"""What a command that only reports hands to the command line."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A titled table of text. Without headings it is a list of names and values."""
+
+    title: str
+    rows: Sequence[Sequence[str]]
+    headings: Sequence[str] = ("", "")
+
+
+def format_score(key: str, value: float | None) -> str:
+    """Return a metric as people read it: NRMSE is stored in percent, coverage as a share."""
+    if value is None:
+        return "-"
+    if key.startswith("coverage"):
+        return f"{value:.1%}"
+    if key.startswith(("nrmse", "noise_floor")):
+        return f"{value:.2f}%"
+    return f"{value:.4g}"

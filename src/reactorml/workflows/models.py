@@ -1,0 +1,137 @@
+"""`reactorml models`: read the registry, and change it by hand."""
+
+import json
+import logging
+from datetime import datetime
+from pathlib import Path
+
+from mlflow.entities.model_registry import ModelVersion
+
+from reactorml.errors import InputError
+from reactorml.files.model_folder import model_hash, read_model
+from reactorml.tracking.provenance import COMMAND_TAG, COMMIT_TAG, DIRTY_TAG
+from reactorml.tracking.registry import (
+    CHALLENGER,
+    CHAMPION,
+    DECISION_TAG,
+    HASH_TAG,
+    RegistryEntry,
+    registered_names,
+)
+from reactorml.tracking.store import open_store
+from reactorml.workflows.listing import Listing, format_score
+from reactorml.workflows.recording import recorded_run
+from reactorml.workflows.serving import split_reference
+
+SCORES = {"crps": "CRPS", "coverage": "coverage"}
+
+logger = logging.getLogger(__name__)
+
+
+def list_models() -> list[Listing]:
+    """Describe each registered model by its champion, or else by its latest version."""
+    store = open_store(create=False)
+    rows = []
+    for name in registered_names(store):
+        try:
+            entry = RegistryEntry(store, name)
+            shown = entry.champion() or entry.version("latest")
+        except InputError:
+            continue  # another tool's name in a shared registry, or one without versions
+        aliases = entry.aliases()
+        champion = f"{aliases.get(CHAMPION, 'none')}{' (pinned)' if entry.is_pinned() else ''}"
+        about = [shown.tags.get(key, "-") for key in ("kind", "origin")]
+        rows.append([name, *about, champion, str(aliases.get(CHALLENGER, "-")), *_scores(shown)])
+    if not rows:
+        logger.info("No model is registered yet.")
+    headings = ["name", "study", "data", CHAMPION, CHALLENGER, *SCORES.values()]
+    return [Listing("Registered models", rows, headings)]
+
+
+def show_model(reference: str, version: str | None) -> list[Listing]:
+    """Describe all versions of a model, then one of them in full."""
+    entry, label = _open(reference, version)
+    aliases = entry.aliases()
+    shown = entry.version(label or (CHAMPION if CHAMPION in aliases else "latest"))
+    versions = [
+        [
+            str(each.version),
+            ", ".join(alias for alias, number in aliases.items() if number == int(each.version)),
+            f"{datetime.fromtimestamp(each.creation_timestamp / 1000):%Y-%m-%d %H:%M}",
+            *_scores(each),
+            each.tags.get(DECISION_TAG, ""),
+        ]
+        for each in entry.versions()
+    ]
+    headings = ["version", "aliases", "registered", *SCORES.values(), "decision"]
+    title = f"{entry.name}{' (champion pinned)' if entry.is_pinned() else ''}"
+    history = [(f"{time:%Y-%m-%d %H:%M}", event) for time, event in entry.history()]
+    return [Listing(title, versions, headings), Listing("History", history), *_made(entry, shown)]
+
+
+def promote_model(reference: str, version: str | None, reason: str) -> None:
+    entry, label = _open(reference, version)
+    entry.promote(label or CHALLENGER, reason)
+
+
+def unpin_model(reference: str) -> None:
+    entry, _ = _open(reference, None)
+    entry.unpin()
+
+
+def register_model(folder: Path, name: str) -> None:
+    """Register a folder trained elsewhere. One that has a version is only judged again."""
+    card, _ = read_model(folder)
+    entry = RegistryEntry(open_store(), name)
+    if version := entry.find(model_hash(folder)):
+        entry.challenge(version, card)
+        return
+    with recorded_run(
+        "models register",
+        settings=card.settings,
+        seed=card.seed,
+        inputs=[],
+        origin=card.origin,
+        experiment=name,
+    ) as run:
+        run.log_inputs(card.data, card.origin)
+        run.log_metrics(card.metrics)
+        run.register(folder, name)
+
+
+def _open(reference: str, version: str | None) -> tuple[RegistryEntry, str | None]:
+    name, label = split_reference(reference)
+    if label and version and label != version:
+        raise InputError(f"{reference} and {version} both name a version. Give one of them.")
+    return RegistryEntry(open_store(create=False), name), version or label
+
+
+def _scores(version: ModelVersion) -> list[str]:
+    tags = version.tags
+    return [format_score(key, float(tags[key]) if key in tags else None) for key in SCORES]
+
+
+def _made(entry: RegistryEntry, version: ModelVersion) -> list[Listing]:
+    """Describe what a version is and what made it."""
+    card = entry.card(version)
+    tags = entry.client.get_run(version.run_id).data.tags
+    changed = " with uncommitted changes" if tags.get(DIRTY_TAG) == "true" else ""
+    facts = [
+        ("address", f"models:/{entry.name}/{version.version}"),
+        ("study", card.kind),
+        ("data", card.origin),
+        ("inputs", ", ".join(card.inputs)),
+        ("outputs", ", ".join(card.outputs)),
+        ("seed", str(card.seed)),
+        ("command", tags.get(COMMAND_TAG, "-")),
+        ("commit", tags.get(COMMIT_TAG, "not in a git repository") + changed),
+        ("MLflow run", version.run_id),
+        ("folder hash", version.tags.get(HASH_TAG, "-")),
+    ]
+    settings = [(k, json.dumps(value, ensure_ascii=False)) for k, value in card.settings.items()]
+    return [
+        Listing(f"Version {version.version}", facts),
+        Listing("Held-out scores", [(k, format_score(k, v)) for k, v in card.metrics.items()]),
+        Listing("Data files (SHA-256)", list(card.data.items())),
+        Listing("Settings", settings),
+    ]

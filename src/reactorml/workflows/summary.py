@@ -1,0 +1,49 @@
+"""`reactorml summary`: what the pipelines found, and where to read more."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from reactorml.errors import InputError
+from reactorml.files.model_folder import read_card
+from reactorml.workflows.listing import Listing, format_score
+from reactorml.workflows.models import list_models
+
+HEADLINES = {
+    "nrmse_blind": "NRMSE, cluster unknown (blind)",
+    "nrmse_assigned": "NRMSE, profile picks its cluster",
+    "nrmse_unclustered": "NRMSE without clusters",
+    "nrmse_baseline": "NRMSE of the trivial baseline",
+    "noise_floor": "NRMSE of noise alone",
+    "coverage": "Coverage of the 95% bands",
+    "crps": "CRPS",
+}
+
+
+def summarise(projects: Sequence[Path]) -> list[Listing]:
+    """Set each project's trainings side by side, then list the champions and the reports."""
+    reports = []
+    for project in projects:
+        found = sorted(project.glob("results/*/report.html"))
+        if not found:
+            raise InputError(f"{project} has no results/*/report.html. Run `dvc repro` first.")
+        reports += [(f"{project.name} {path.parent.name}", str(path)) for path in found]
+    return [*map(_scores, projects), *list_models(), Listing("Reports", reports)]
+
+
+def _scores(project: Path) -> Listing:
+    trainings = []
+    for model in project.glob("results/*/model"):
+        card = read_card(model)
+        metrics = json.loads((model.parent / "metrics.json").read_bytes())
+        method = card.settings.get("method", "default")
+        trainings.append((f"{method} method", model.parent.name, card.origin, metrics))
+    trainings.sort(key=lambda training: training[:2])
+    rows = [
+        [label, *(format_score(key, metrics.get(key)) for *_, metrics in trainings)]
+        for key, label in HEADLINES.items()
+        if any(metrics.get(key) is not None for *_, metrics in trainings)
+    ]
+    origins = " and ".join(sorted({origin for _, _, origin, _ in trainings}))
+    headings = ["", *(method for method, *_ in trainings)]
+    return Listing(f"{project.name}: held-out scores on {origins} data", rows, headings)

@@ -1,0 +1,39 @@
+"""`reactorml ui`: MLflow's web page on the workspace's store, for this machine only."""
+
+import logging
+import os
+import socket
+import sys
+
+from reactorml.errors import InputError
+from reactorml.tracking.store import open_store
+
+HOST = "127.0.0.1"
+
+logger = logging.getLogger(__name__)
+
+
+def serve_ui(port: int) -> None:
+    """Become MLflow's server, which then runs until it is interrupted."""
+    store = open_store(create=False)
+    if store.uri.startswith(("http://", "https://")):
+        logger.info("MLFLOW_TRACKING_URI names a server, which has its own page: open it there.")
+        return
+    try:
+        socket.create_server((HOST, port)).close()
+    except OSError as error:
+        raise InputError(
+            f"Port {port} cannot be used: {error.strerror}. Choose another with --port."
+        ) from error
+    command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
+    command += ["--workers", "1", "--no-serve-artifacts"]
+    if store.artifacts:
+        command += ["--default-artifact-root", store.artifacts.as_uri()]
+    environment = os.environ | {
+        # Not an argument, which other users could read with its password.
+        "MLFLOW_BACKEND_STORE_URI": store.uri,
+        # Background jobs serve language-model features, at the cost of several processes.
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    }
+    logger.info("Starting MLflow at http://%s:%d. Stop it with Ctrl+C.", HOST, port)
+    os.execve(sys.executable, command, environment)
