@@ -1,0 +1,193 @@
+"""A text file or a sheet as a grid of text, before anything is known of its table."""
+
+import csv
+import datetime
+import logging
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from reactorml.errors import InputError
+from reactorml.files.text import read_utf8
+
+logger = logging.getLogger(__name__)
+
+SAMPLE_ROWS = 200
+MAX_CELLS = 500_000_000
+COMMENT = ("#", "//", "%")
+
+
+@dataclass
+class Grid:
+    """Stripped text cells, a column at a time. Position i is the file's row i + 1.
+
+    `separator` is " " for whitespace and "" for a sheet. `lengths` gives the number of cells in
+    each row, by position, that has not the usual number, `width`.
+    """
+
+    source: str
+    columns: list[pa.ChunkedArray]
+    separator: str = ""
+    width: int = 0
+    lengths: dict[int, int] = field(default_factory=dict)
+
+    def rows(self, positions: np.ndarray) -> list[list[str]]:
+        picked = pa.array(positions, pa.int64())
+        columns = [column.take(picked).to_pylist() for column in self.columns]
+        return [list(row) for row in zip(*columns, strict=True)]
+
+
+def read_text_grid(path: Path) -> Grid:
+    """Split a CSV, TSV or whitespace-separated file into cells."""
+    data = read_utf8(path)
+    if not data or data.isspace():
+        return Grid(str(path), [])
+    if declared := re.match(rb'"?sep=([\t -~])"?[,;]*(?=[\r\n])', data, re.IGNORECASE):
+        data = data[declared.end() :]
+    sample = [line.decode(errors="ignore") for line in data[:4_000_000].splitlines()[:SAMPLE_ROWS]]
+    separator, width = _dialect(sample, declared[1].decode() if declared else "\t;|, ")
+    delimiter = separator
+    if separator == " ":
+        delimiter = "\t"
+        data = "\n".join("\t".join(_words(line.decode())) for line in data.splitlines()).encode()
+    elif f'{separator} "'.encode() in data[:100_000]:
+        # Arrow sees a quote only at the very start of a cell.
+        data = re.sub(rb'("[^"]*")|(?<=%b) +(?=")' % re.escape(separator.encode()), rb"\1", data)
+
+    uneven: dict[int, list[str]] = {}
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        uneven[row.number - 1] = _split(row.text, delimiter)
+        return "skip"
+
+    names = [str(number) for number in range(width)]
+    try:
+        columns = pyarrow.csv.read_csv(
+            pa.BufferReader(data if data.endswith(b"\n") else data + b"\n"),
+            # Arrow numbers the uneven rows only when it reads on one thread.
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        ).columns
+    except pa.ArrowInvalid as error:
+        raise InputError(f"{path} is not a table ({error}). Look for an unclosed quote.") from error
+    if b'"' in data:
+        _refuse_swallowed_rows(path, columns, uneven, delimiter)
+    del data
+    if uneven:
+        _put_back(path, columns, uneven)
+    for number, column in enumerate(columns):
+        columns[number] = pc.utf8_trim_whitespace(column)
+    lengths = {position: len(row) for position, row in uneven.items()}
+    return Grid(str(path), columns, separator, width, lengths)
+
+
+def read_sheet_grids(path: Path) -> dict[str, Grid]:
+    """The cells of each visible sheet of a workbook."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    grids = {}
+    try:
+        with path.open("rb") as file:
+            workbook = CalamineWorkbook.from_filelike(file)
+        for sheet in workbook.sheets_metadata:
+            if sheet.typ != SheetTypeEnum.WorkSheet:
+                continue
+            source = f"{path}, sheet '{sheet.name}'"
+            if sheet.visible != SheetVisibleEnum.Visible:
+                logger.warning("%s is hidden, and is not read.", source)
+                continue
+            rows = workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+            columns = [[_as_text(cell) for cell in column] for column in zip(*rows, strict=True)]
+            grids[sheet.name] = Grid(source, [pa.chunked_array([cells]) for cells in columns])
+    except CalamineError as error:
+        raise InputError(
+            f"{path} is not a readable workbook ({error}). Save it again, without a password."
+        ) from error
+    return grids
+
+
+def _as_text(cell: object) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    if isinstance(cell, datetime.timedelta):
+        minutes, seconds = divmod(round(cell.total_seconds()), 60)
+        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    return str(cell).strip()
+
+
+def _words(line: str) -> list[str]:
+    line = re.sub(r"^\s*([#%])\s+", r"\1", line)
+    return re.findall(r'(?:"[^"]*"|\S)+', line) if '"' in line else line.split()
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        return _words(line)
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        return line.split(separator)
+
+
+def _dialect(sample: list[str], separators: str) -> tuple[str, int]:
+    """The separator that splits most lines alike, and into how many cells.
+
+    Dialect sniffers weigh every line, and so take decimal commas or a long title for the structure.
+    """
+    lines = [line for line in sample if line.strip()]
+    lines = [line for line in lines if not line.startswith(COMMENT)] or lines
+    best, best_votes = (",", 1), len(lines) / 4
+    for separator in separators:
+        counts = Counter(len(_split(line, separator)) for line in lines)
+        width, votes = max(counts.items(), key=lambda item: item[::-1], default=(1, 0))
+        if separator == " " and best[1] > 1:
+            # Spaces beat commas only where those are decimal commas, so the header has none.
+            if best[0] != "," or any(re.search(r"\D,|,\D", line) for line in lines[-20:]):
+                continue
+        elif separator == "," and best[1] > 1 and best_votes > len(lines) / 2:
+            continue
+        if width > 1 and votes > best_votes:
+            best, best_votes = (separator, width), votes
+    return best
+
+
+def _refuse_swallowed_rows(
+    path: Path, columns: list[pa.ChunkedArray], uneven: dict[int, list[str]], delimiter: str
+) -> None:
+    """An unclosed quote turns the rows after it into one cell."""
+    whole_row = rf"[\r\n]([^\r\n]*\x{{{ord(delimiter):x}}}){{{min(len(columns) - 1, 20)}}}"
+    odd = pa.array([cell for row in uneven.values() for cell in row], pa.string())
+    for cells in (odd, *columns) if len(columns) > 2 else (odd,):
+        swallowed = cells.filter(pc.match_substring_regex(cells, whole_row))
+        if len(swallowed):
+            start = swallowed[0].as_py().splitlines()[0][:60]
+            raise InputError(
+                f"{path}: the quote before {start!r} is not closed on its row. Close it."
+            )
+
+
+def _put_back(path: Path, columns: list[pa.ChunkedArray], uneven: dict[int, list[str]]) -> None:
+    """Insert the uneven rows at their positions, padding all rows to the longest."""
+    even = len(columns[0])
+    longest = max(uneven, key=lambda position: len(uneven[position]))
+    if len(uneven[longest]) * (even + len(uneven)) > MAX_CELLS:
+        raise InputError(f"{path}, row {longest + 1} has {len(uneven[longest])} cells. Correct it.")
+    is_uneven = np.zeros(even + len(uneven), bool)
+    is_uneven[list(uneven)] = True
+    order = np.where(is_uneven, even + is_uneven.cumsum(), (~is_uneven).cumsum()) - 1
+    columns += [pa.chunked_array([pa.repeat("", even)])] * (len(uneven[longest]) - len(columns))
+    for number, column in enumerate(columns):
+        extra = pa.array([row[number] if number < len(row) else "" for row in uneven.values()])
+        columns[number] = pa.chunked_array([*column.chunks, extra]).take(order)

@@ -1,0 +1,62 @@
+"""When each wire was scanned, from dates, clock times, timestamps or elapsed hours."""
+
+import numpy as np
+import pandas as pd
+
+from reactorml.files.columns import as_numbers, as_times, refuse_cells, text_cells
+from reactorml.files.numbers import is_missing, is_number
+
+_CLOCK = r"(?i)^(\d+):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?$"
+
+
+def read_scan_times(table: pd.DataFrame, day_first: bool | None) -> pd.DataFrame:
+    """`table` with `date` as datetimes and `time` as datetimes or hours. Empty ones are dropped."""
+    table = table.drop(
+        columns=[n for n in ("date", "time") if n in table and table[n].isna().all()]
+    )
+    if "date" in table:
+        table["date"] = as_times(table, "date", day_first)
+    if "time" not in table:
+        return table
+    if table["time"].dtype.kind == "m":
+        return table.assign(time=table["time"] / pd.Timedelta(hours=1))
+    if table["time"].dtype.kind in "iuf":
+        return table.assign(time=as_numbers(table, "time"))
+    cells = text_cells(table["time"])
+    missing = np.asarray(is_missing(cells))
+    text = pd.Series(cells.to_pandas().array, table.index)
+    if np.asarray(is_number(cells)).sum() > (~missing).sum() / 2:
+        return table.assign(time=as_numbers(table, "time"))
+    if not text.str.match(_CLOCK).any():
+        return table.assign(time=as_times(table, "time", day_first))
+
+    hours = _clock_hours(text)
+    refuse_cells(table, "time", hours.isna() & ~missing, "is not a clock time. Write it as 14:30.")
+    # Scans take hours, so on one date a jump of over half a day is the clock passing midnight.
+    days = [table[name] for name in ("cycle", "date") if name in table]
+    if hours.max() < 24:
+        ordered = hours.reset_index(drop=True).sort_values()
+        jumps = ordered.groupby([day.to_numpy()[ordered.index] for day in days]).diff().sort_index()
+        why = "is over 12 h after the cycle's other scans, which may have run past midnight. "
+        refuse_cells(table, "time", jumps > 12, why + "Write times in full, as 2024-01-31 23:30.")
+    if "date" not in table:
+        return table.assign(time=hours)
+    dates = (
+        table["date"]
+        .groupby(table["cycle"])
+        .transform(lambda d: d.fillna(d.min()) if d.nunique() == 1 else d)
+    )
+    refuse_cells(table, "date", dates.isna() & ~missing, "must give the day of the scan.")
+    offsets = pd.to_timedelta((hours * 3.6e6).round(), unit="ms")
+    return table.assign(time=dates.dt.normalize() + offsets)
+
+
+def _clock_hours(text: pd.Series) -> pd.Series:
+    codes, distinct = pd.factorize(text)
+    parts = pd.Series(distinct).str.extract(_CLOCK)
+    hours, half = parts[0].astype(float), parts[3].str.lower()
+    hours = hours.where(half.isna(), hours % 12 + 12 * (half == "p"))
+    seconds = parts[2].str.replace(",", ".").astype(float).fillna(0)
+    return pd.Series(
+        (hours + parts[1].astype(float) / 60 + seconds / 3600).to_numpy()[codes], text.index
+    )

@@ -1,0 +1,190 @@
+"""Where the table is in a grid: its header, and which rows are data."""
+
+import logging
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from reactorml.errors import InputError
+from reactorml.files.cells import COMMENT, SAMPLE_ROWS, Grid
+from reactorml.files.numbers import is_missing, is_number
+
+logger = logging.getLogger(__name__)
+
+_UNIT = re.compile(
+    r"[\[(].*[\])]|units?:?|-*|=+|%|°?[CFK]|[kMG]?(W|Pa|J)|[cmµu]?m|in|ft|m?s|sec|min|h|hr|d|days?"
+    r"|ppm|pcm|bar|psi|kg|steps?|counts?|cts|cp[sm]|a\.u\.|EFPD|[^\s/]+/[^\s/]+|deg ?[CF]?",
+    re.IGNORECASE,
+)
+_SUMMARY = re.compile(r"((grand|sub) ?)?(totals?|sum|mean|average)\s*:?", re.IGNORECASE)
+
+
+def find_table(grid: Grid) -> tuple[dict[str, pa.ChunkedArray], np.ndarray]:
+    """The table's columns by name, and the file's row number of each of its rows."""
+    if not grid.columns:
+        return {}, np.arange(0)
+    filled = np.zeros(len(grid.columns[0]), np.int32)
+    for column in grid.columns:
+        filled += pc.not_equal(column, "").to_numpy()
+    positions = np.flatnonzero(filled)
+    if not len(positions):
+        return {}, positions
+
+    header, numeric = _find_header(grid, positions[:SAMPLE_ROWS])
+    (names,) = grid.rows(np.array([header]))
+    positions = _data_rows(grid, positions[positions > header], names, numeric, filled)
+    _check_lengths(grid, header, positions)
+    names[0] = re.sub(r"^[#%]\s*(?=\w)", "", names[0])
+
+    contiguous = len(positions) and positions[-1] - positions[0] == len(positions) - 1
+    table: dict[str, pa.ChunkedArray] = {}
+    for number, (written, column) in enumerate(zip(names, grid.columns, strict=True), start=1):
+        cells = column.slice(positions[0], len(positions)) if contiguous else column.take(positions)
+        name = " ".join(written.split())
+        if not name:
+            if not pc.any(pc.not_equal(cells, "")).as_py():
+                continue
+            if not table and _counts_rows(cells):
+                continue
+            name = f"unnamed {number}"
+        if name in table:
+            raise InputError(
+                f"{grid.source}, row {header + 1}: two columns are named '{name}'. Rename one."
+            )
+        table[name] = cells
+    return table, positions + 1
+
+
+def _counts_rows(cells: pa.ChunkedArray) -> bool:
+    """Whether an unnamed first column is the row index that pandas and R write."""
+    return pc.all(pc.ascii_is_decimal(cells)).as_py() and len(cells.unique()) == len(cells)
+
+
+def _is_units(row: list[str]) -> bool:
+    return all(_UNIT.fullmatch(cell) for cell in row)
+
+
+def _find_header(grid: Grid, positions: np.ndarray) -> tuple[int, np.ndarray]:
+    """The position of the row that names most of the data's columns, and which are numeric."""
+    rows = grid.rows(positions)
+    cells = pa.array([cell for row in rows for cell in row])
+    filled, number, missing = (
+        mask.to_numpy(zero_copy_only=False).reshape(len(rows), -1)
+        for mask in (pc.not_equal(cells, ""), is_number(cells), is_missing(cells))
+    )
+    comment = np.array([row[0].startswith(COMMENT) for row in rows])
+    body = np.flatnonzero(~comment | comment.all())
+    body = body[len(body) // 2 :]
+    numeric = number[body].sum(0) > (~missing[body]).sum(0) / 2
+    used = filled[body].mean(0) > 0.25
+    coverage = filled[:, used].sum(1)
+    if grid.separator == " ":
+        coverage[[position in grid.lengths for position in positions]] = 0
+
+    is_data = (number | missing)[:, numeric].all(1) & number.any(1) & ~comment
+    full = is_data & (coverage >= np.median(coverage[body]))
+    end = int(full.argmax()) if full.any() else len(rows)
+    candidates = [row for row in range(end) if not is_data[row]]
+    if not candidates:
+        if not number[0, filled[0]].all():
+            return positions[0], numeric
+        raise InputError(
+            f"{grid.source}, row {positions[0] + 1} holds numbers where the column names should "
+            "be. Add a header row."
+        )
+
+    def rank(row: int) -> tuple[int, ...]:
+        # Of comments the last names the columns; of other rows the first, unless a blank row
+        # sets it apart from another as full, as it does a title.
+        apart = row + 1 < end and positions[row + 1] > positions[row] + 1
+        units = row > 0 and coverage[row - 1] > used.sum() / 2 and _is_units(rows[row])
+        is_title = apart and not number[row + 1].any()
+        return (
+            not units,
+            coverage[row],
+            not comment[row],
+            not is_title,
+            row if comment[row] else -row,
+        )
+
+    return positions[max(candidates, key=rank)], numeric
+
+
+def _data_rows(
+    grid: Grid, positions: np.ndarray, names: list[str], numeric: np.ndarray, filled: np.ndarray
+) -> np.ndarray:
+    """`positions` without comments, repeated headers, a units row and the footer."""
+    first = grid.columns[0]
+    marked = pc.match_substring_regex(first, "^(#|//|%)").to_numpy()
+    lead = next(number for number, name in enumerate(names) if name)
+    repeated = pc.equal(grid.columns[lead], names[lead]).to_numpy()
+    suspects = positions[(marked | repeated)[positions]]
+    dropped = [
+        position
+        for position, row in zip(suspects, grid.rows(suspects), strict=True)
+        if row == names or (marked[position] and _is_comment(grid, position, row, numeric))
+    ]
+    positions = positions[~np.isin(positions, dropped)]
+
+    for row in grid.rows(positions[:2]):
+        values = pa.array([row[column] for column in np.flatnonzero(numeric)], pa.string())
+        is_rule = all(re.fullmatch(r":?[-=]{3,}:?|", cell) for cell in row)
+        if not (is_rule or (_is_units(row) and pc.all(is_missing(values)).as_py() is False)):
+            break
+        positions = positions[1:]
+
+    named = sum(map(bool, names))
+    for row in reversed(grid.rows(positions[1:][-20:])):
+        label = next(cell for cell in row if cell)
+        is_note = filled[positions[-1]] == 1 and named > 1 and re.search(r"[^\W\d].* |: ", label)
+        if not (is_note or _SUMMARY.fullmatch(label)):
+            break
+        logger.warning(
+            "%s, row %d is skipped as a footer: %s", grid.source, positions[-1] + 1, label
+        )
+        positions = positions[:-1]
+    return positions
+
+
+def _is_comment(grid: Grid, position: int, row: list[str], numeric: np.ndarray) -> bool:
+    """A first cell such as `#3` or `#N/A` in a whole row of data is not a comment."""
+    if row[0].upper().startswith(("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?")):
+        return False
+    if numeric[0] or position in grid.lengths or not any(row[1:]) or row[0].startswith("# "):
+        return True
+    column = grid.columns[0]
+    # Among names that mostly lack the mark, it comments a row out.
+    if pc.mean(pc.starts_with(column, row[0][0])).as_py() < 0.5 and not row[0][1:].isdigit():
+        logger.warning("%s, row %d is skipped as a comment.", grid.source, position + 1)
+        return True
+    return False
+
+
+def _check_lengths(grid: Grid, header: int, positions: np.ndarray) -> None:
+    """Refuse rows whose cells cannot be matched with the header's names."""
+    expected = grid.lengths.get(header, grid.width)
+    if not grid.lengths or not len(positions):
+        return
+    lengths = np.full(len(grid.columns[0]), grid.width)
+    lengths[list(grid.lengths)] = list(grid.lengths.values())
+    wrong = lengths < expected if grid.separator == " " else np.zeros(len(lengths), bool)
+    for column in grid.columns[expected:]:
+        wrong |= pc.not_equal(column, "").to_numpy()
+    if wrong[positions].any():
+        position = positions[wrong[positions].argmax()]
+        raise InputError(
+            f"{grid.source}, row {position + 1} has {lengths[position]} cells, but the header in "
+            f"row {header + 1} has {expected}. Give every column a name and a value (NA if there "
+            "is none), and put quotes around text that holds the separator."
+        )
+    named = max(n for n, column in enumerate(grid.columns, start=1) if column[header].as_py())
+    if len(short := positions[lengths[positions] < named]):
+        logger.warning(
+            "%s: %d rows, starting with row %d, are shorter than the header. Their last cells "
+            "are read as missing.",
+            grid.source,
+            len(short),
+            short[0] + 1,
+        )

@@ -1,0 +1,208 @@
+"""Settings from `--params FILE[:KEY]`, `--set key=value` and a command's own options.
+
+Each YAML scalar keeps its spelling until the settings model says what it is. So the cycle
+`01` stays `01`, the cycle `1.10` is not 1.1, and `1e-3` is a number wherever one is wanted.
+"""
+
+import types
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.nodes import ScalarNode
+
+from reactorml.errors import InputError
+from reactorml.files.text import check_file, name_key, read_utf8, suggestion
+
+Model = TypeVar("Model", bound=BaseModel)
+
+MAX_BYTES = 1_000_000
+
+
+class _Scalar(str):
+    """An unquoted number or boolean as it was typed, with YAML's reading of it in `value`."""
+
+    value: Any
+
+
+class _SpellingConstructor(SafeConstructor):
+    def construct_object(self, node: Any, deep: bool = False) -> Any:
+        value = super().construct_object(node, deep)
+        if not isinstance(node, ScalarNode) or value is None or isinstance(value, str):
+            return value
+        scalar = _Scalar(node.value)
+        scalar.value = value
+        return scalar
+
+
+def read_yaml(path: Path) -> Any:
+    """A YAML file as plain Python values."""
+    return _as_typed(_read(Path(path)), Any)
+
+
+def load_settings(
+    model_class: type[Model], params: str | None, assignments: Sequence[str], **options: Any
+) -> Model:
+    """Validate `params`, overridden by `assignments`, overridden by `options` that are not None."""
+    layers = [(f"--params {params}", _read_section(params))] if params else []
+    layers += [(f"--set {text}", _parse_assignment(text)) for text in assignments or ()]
+    layers += [
+        (f"--{key.replace('_', '-')}", {key: value})
+        for key, value in options.items()
+        if value is not None
+    ]
+    values: dict[str, Any] = {}
+    sources: dict[str, str] = {}
+    for source, layer in layers:
+        typed = _as_typed(layer, model_class)
+        values = _merged(values, typed)
+        sources |= dict.fromkeys(typed, source)
+    try:
+        return model_class.model_validate(values)
+    except ValidationError as error:
+        raise InputError(_explain(error, model_class, sources)) from error
+
+
+def _parse(text: str) -> Any:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _SpellingConstructor
+    return yaml.load(text)
+
+
+def _read(path: Path) -> Any:
+    check_file(path, MAX_BYTES)
+    try:
+        return _parse(read_utf8(path).decode())
+    except (YAMLError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}, line {mark.line + 1}" if mark else path
+        raise InputError(
+            f"{place} is not valid YAML: {getattr(error, 'problem', error)}. Write each setting "
+            "once, as `key: value`, and indent with spaces."
+        ) from error
+
+
+def _read_section(params: str) -> dict[str, Any]:
+    file, _, keys = str(params).rpartition(":")
+    if not file or Path(params).exists() or "/" in keys or "\\" in keys:
+        file, keys = str(params), ""
+    section = _read(Path(file))
+    for key in keys.split(".") if keys else []:
+        known = list(section) if isinstance(section, dict) else []
+        if key not in known:
+            raise InputError(
+                f"{file} has no key '{keys}'.{suggestion(key, known)} "
+                f"The keys at that level are: {', '.join(map(str, known)) or 'none'}."
+            )
+        section = section[key]
+    if section is not None and not isinstance(section, dict):
+        raise InputError(f"{params} must hold settings as `key: value`, one a line.")
+    return section or {}
+
+
+def _parse_assignment(assignment: str) -> dict[str, Any]:
+    key, equals, text = (part.strip() for part in assignment.partition("="))
+    if not (key and equals):
+        raise InputError(f"--set {assignment}: write it as key=value.")
+    value: Any = text
+    try:
+        parsed = _parse(text)
+    except (YAMLError, ValueError) as error:
+        if text.startswith(("[", "{")):
+            raise InputError(f"--set {assignment}: check the brackets and quotes.") from error
+    else:
+        # Bare text is taken whole: in `Wire #3` or `Rod: A`, YAML would see a comment or a mapping.
+        if text.startswith(("[", "{", "'", '"')) or parsed == text or text in ("", "null", "~"):
+            value = parsed
+    for part in reversed(key.split(".")):
+        value = {part: value}
+    return value
+
+
+def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    both = [key for key in over if isinstance(base.get(key), dict) and isinstance(over[key], dict)]
+    return base | over | {key: _merged(base[key], over[key]) for key in both}
+
+
+def _choices(annotation: Any) -> list[Any]:
+    """The plain types that an annotation allows."""
+    if get_origin(annotation) is Annotated:
+        return _choices(get_args(annotation)[0])
+    if get_origin(annotation) in (Union, types.UnionType):
+        return [choice for member in get_args(annotation) for choice in _choices(member)]
+    return [annotation]
+
+
+def _as_typed(value: Any, annotation: Any) -> Any:
+    """`value` with each scalar as the text or the number that its annotation asks for."""
+    choices = _choices(annotation)
+    if isinstance(value, Mapping):
+        for choice in choices:
+            if isinstance(choice, type) and issubclass(choice, BaseModel):
+                return _fields_as_typed(value, choice)
+        inner = next((get_args(c)[1] for c in choices if get_origin(c) in (dict, Mapping)), Any)
+        return {_as_typed(key, str): _as_typed(item, inner) for key, item in value.items()}
+    lists = [c for c in choices if get_origin(c) in (list, tuple, set, frozenset, Sequence)]
+    if isinstance(value, list):
+        return [_as_typed(item, get_args(lists[0])[0] if lists else Any) for item in value]
+    if not isinstance(value, str):
+        return value
+
+    text = str(value)
+    for word in (word for c in choices if get_origin(c) is Literal for word in get_args(c)):
+        if name_key(word) == name_key(text):
+            return word
+    # A count has no leading zero, so where a list of names would also do, `01` is a name.
+    is_name = bool(lists or str in choices) and text.isdigit() and text != str(int(text))
+    if not is_name:
+        for number in (int, float, bool):
+            if number in choices:
+                try:
+                    return TypeAdapter(number).validate_python(text)
+                except ValidationError:
+                    continue
+    if lists and str not in choices:
+        items = [item.strip() for item in text.split(",") if item.strip()]
+        return _as_typed(items, lists[0])
+    return value.value if Any in choices and isinstance(value, _Scalar) else text
+
+
+def _fields_as_typed(values: Mapping[Any, Any], model_class: type[BaseModel]) -> dict[str, Any]:
+    fields = model_class.model_fields
+    names = {name_key(name): name for name in fields}
+    typed: dict[str, Any] = {}
+    for key, value in values.items():
+        name = names.get(name_key(key), str(key))
+        if name in typed:
+            raise InputError(f"The setting '{name}' is given twice, once as '{key}'. Keep one.")
+        typed[name] = _as_typed(value, fields[name].annotation if name in fields else Any)
+    return typed
+
+
+def _explain(error: ValidationError, model_class: type[BaseModel], sources: dict[str, str]) -> str:
+    fields = model_class.model_fields
+    problems: dict[str, list[str]] = {}
+    for problem in error.errors():
+        path = [str(part) for part in problem["loc"]]
+        message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+        if not path:
+            problems.setdefault(message, [])
+            continue
+        where = f"{sources[path[0]]}: " if path[0] in sources else ""
+        if problem["type"] == "extra_forbidden":
+            unknown = f"{where}there is no setting '{'.'.join(path)}'."
+            if len(path) == 1:
+                unknown += suggestion(path[0], fields) or f" The settings are: {', '.join(fields)}."
+            problems[unknown] = []
+        elif problem["type"] == "missing":
+            problems[f"{where}the setting '{'.'.join(path)}' is required."] = []
+        else:
+            refusal = f"{where}'{path[0]}' cannot be {problem['input']!r}."
+            problems.setdefault(refusal, []).append(message)
+    return "\n".join(
+        f"{refusal} {'; or '.join(rules)}." if rules else refusal
+        for refusal, rules in problems.items()
+    )

@@ -1,0 +1,196 @@
+"""The one reader and writer of tables: CSV, TSV, whitespace columns, workbooks and Parquet."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from reactorml.errors import InputError
+from reactorml.files import numbers
+from reactorml.files.cells import MAX_CELLS, Grid, read_sheet_grids, read_text_grid
+from reactorml.files.columns import as_numbers, as_times, find_column
+from reactorml.files.layout import find_table
+from reactorml.files.outputs import output_file
+from reactorml.files.text import check_file, name_key
+
+__all__ = ["as_numbers", "as_times", "find_column", "read_sheets", "read_table", "write_table"]
+
+MAX_BYTES = 4_000_000_000
+MAX_WORKBOOK_BYTES = 200_000_000
+SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t", ".dat": "\t"}
+# Spreadsheets run a cell that begins so as a formula, unless an apostrophe goes before it.
+_FORMULA = r"('*[-=+@\t\r])"
+
+
+def read_sheets(path: Path, text: Sequence[str] = ()) -> dict[str, pd.DataFrame]:
+    """Every table in a file, by sheet name; a file without sheets has one, named by its stem.
+
+    A frame's index is the file's row number, and `attrs["source"]` names its file and sheet.
+    Columns of numbers are numeric, except those named in `text`, which stay as written.
+    """
+    path = Path(path)
+    check_file(path, MAX_BYTES)
+    keep = {name_key(name) for name in text}
+    with path.open("rb") as file:
+        signature = file.read(4)
+    if signature == b"PAR1":
+        sheets = {path.stem: _read_parquet(path, keep)}
+    elif signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        check_file(path, MAX_WORKBOOK_BYTES)
+        sheets = {name: _to_frame(grid, keep) for name, grid in read_sheet_grids(path).items()}
+    else:
+        sheets = {path.stem: _to_frame(read_text_grid(path), keep)}
+    sheets = {name: frame for name, frame in sheets.items() if not frame.empty}
+    if not sheets:
+        raise InputError(f"{path} has no data. It needs a row of column names, and rows below it.")
+    return sheets
+
+
+def read_table(path: Path, text: Sequence[str] = ()) -> pd.DataFrame:
+    """The one table in a file, as `read_sheets` gives it."""
+    sheets = read_sheets(path, text)
+    if len(sheets) > 1:
+        raise InputError(
+            f"{path} has tables on {len(sheets)} sheets ({', '.join(sheets)}), and one is needed. "
+            "Hide the others, or save that sheet as a file of its own."
+        )
+    return next(iter(sheets.values()))
+
+
+def write_table(frame: pd.DataFrame, path: Path) -> None:
+    """Write CSV, TSV or Parquet, by the suffix, without the index. Floats keep every digit."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in (*SEPARATORS, ".parquet"):
+        raise InputError(f"Cannot write {path}: end its name with .csv, .tsv or .parquet.")
+    columns = {str(name): _to_arrow(values) for name, values in frame.items()}
+    with output_file(path) as temporary:
+        if suffix == ".parquet":
+            from pyarrow import parquet
+
+            parquet.write_table(pa.table(columns), temporary)
+        else:
+            _write_text(columns, temporary, SEPARATORS[suffix])
+
+
+def _read_parquet(path: Path, keep: set[str]) -> pd.DataFrame:
+    from pyarrow import parquet
+
+    try:
+        with parquet.ParquetFile(path) as file:
+            if file.metadata.num_rows * file.metadata.num_columns > MAX_CELLS:
+                raise InputError(f"{path} has more than {MAX_CELLS:,} cells. Split it.")
+            frame = file.read().to_pandas()
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path} is damaged ({error}). Export it again.") from error
+    indexed = [name for name in frame.index.names if name is not None and name not in frame]
+    frame = frame.reset_index(indexed) if indexed else frame
+    frame = frame.rename(columns=lambda name: str(name).strip())
+    for name in frame.columns:
+        if name_key(name) in keep:
+            cells = frame[name].astype("str")
+            frame[name] = cells.str.removesuffix(".0") if frame[name].dtype.kind == "f" else cells
+    frame.index = pd.RangeIndex(1, len(frame) + 1)
+    frame.attrs = {"source": str(path)}
+    return frame
+
+
+def _to_frame(grid: Grid, keep: set[str]) -> pd.DataFrame:
+    table, rows = find_table(grid)
+    grid.columns.clear()
+    free = [name for name in table if name_key(name) not in keep]
+    # Only these can hold grouped thousands that look like plain numbers: 1.234 for 1234.
+    doubtful = [name for name in free if numbers.possible_marks(table[name][:200]) != {"."}]
+    marks = {name: numbers.possible_marks(table[name]) for name in doubtful}
+    settled = {mark for found in marks.values() if len(found) == 1 for mark in found}
+    settled |= {"."} if len(doubtful) < len(free) else set()
+
+    columns = {}
+    for name in list(table):
+        cells, values = table.pop(name), None
+        if name in free:
+            values = _to_numbers(cells, marks.get(name), settled, grid.separator)
+        if values is None:
+            values = _to_words(cells, booleans=name in free)
+        columns[_unescaped(pa.array([name]))[0].as_py()] = values.to_pandas()
+    frame = pd.DataFrame(columns, copy=False)
+    frame.index = pd.Index(rows)
+    frame.attrs["source"] = grid.source
+    return frame
+
+
+def _to_numbers(
+    cells: pa.Array, marks: set[str] | None, settled: set[str], separator: str
+) -> pa.Array | None:
+    """A column as numbers, or None if it is text or its decimal mark cannot be told.
+
+    `marks` are the decimal marks that the column allows, if known, and `settled` those that some
+    column of the table must have.
+    """
+    if marks is None:
+        if (values := numbers.plain_numbers(cells)) is not None:
+            return values
+        marks = numbers.possible_marks(cells)
+    if len(marks) < 2:
+        return numbers.parse_numbers(cells, *marks) if marks else None
+    plain = numbers.plain_numbers(cells)
+    # A sheet's 1.234 is a stored number, whatever its text cells look like.
+    if plain is not None and (pa.types.is_integer(plain.type) or not separator):
+        return plain
+    marked = numbers.has_mark(cells)
+    if len(settled) == 1:
+        return numbers.parse_numbers(cells, *settled)
+    if pc.any(pc.match_substring(cells, ",")).as_py():
+        return None
+    # Semicolons go with decimal commas, where 987 beside 1.012 is a count, not a fall of 99.9%.
+    hundreds = pc.any(pc.match_substring_regex(cells, r"^\d{3}$")).as_py()
+    if separator == ";" and hundreds and pc.any(marked).as_py():
+        return None
+    return numbers.parse_numbers(cells, ".")
+
+
+def _to_words(cells: pa.Array, booleans: bool) -> pa.Array:
+    if booleans and cells[:1].to_pylist() and cells[0].as_py().lower() in ("true", "false"):
+        lower = pc.utf8_lower(cells)
+        if pc.all(pc.is_in(lower, pa.array(["true", "false"]))).as_py():
+            return pc.equal(lower, "true")
+    return _unescaped(pc.if_else(pc.equal(cells, ""), None, cells))
+
+
+def _unescaped(cells: pa.Array) -> pa.Array:
+    if not pc.any(pc.starts_with(cells, "'")).as_py():
+        return cells
+    return pc.replace_substring_regex(cells, f"^'{_FORMULA}", r"\1", max_replacements=1)
+
+
+def _to_arrow(values: pd.Series) -> pa.Array:
+    if values.dtype == object or isinstance(values.dtype, pd.CategoricalDtype):
+        values = values.astype(object).infer_objects()
+        values = values.astype("str") if values.dtype == object else values
+    return pa.array(values, from_pandas=True)
+
+
+def _write_text(columns: dict[str, pa.Array], path: Path, separator: str) -> None:
+    def escaped(cells: pa.Array) -> pa.Array:
+        return pc.replace_substring_regex(cells, f"^{_FORMULA}", r"'\1", max_replacements=1)
+
+    def quoting(*texts: pa.Array) -> str:
+        # Arrow's "needed" quotes all text, so it is kept for tables where some text does need it.
+        special = (pc.any(pc.match_substring_regex(t, '[",;|\t\r\n]')).as_py() for t in texts)
+        return "needed" if any(special) else "none"
+
+    arrays, texts = [], []
+    for values in columns.values():
+        if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
+            values = escaped(values)
+            texts.append(values)
+        elif pa.types.is_timestamp(values.type):
+            values = pc.replace_substring_regex(pc.cast(values, pa.string()), r"\.0+(\D|$)", r"\1")
+        arrays.append(values)
+    names = escaped(pa.array(list(columns), pa.string()))
+    options = pyarrow.csv.WriteOptions(
+        delimiter=separator, quoting_style=quoting(*texts), quoting_header=quoting(names)
+    )
+    pyarrow.csv.write_csv(pa.table(arrays, names=names.to_pylist()), path, options)

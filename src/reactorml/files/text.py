@@ -1,0 +1,46 @@
+"""The contents of users' files, and how names in them are compared."""
+
+import difflib
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from reactorml.errors import InputError
+
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+
+
+def check_file(path: Path, limit: int) -> None:
+    """Refuse a path that is not a readable file of at most `limit` bytes."""
+    try:
+        path.open("rb").close()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    if (size := path.stat().st_size) > limit:
+        raise InputError(
+            f"{path} holds {size / 1e6:,.0f} MB, above the limit of {limit / 1e6:,.0f} MB. "
+            "Check that it is the right file, or split it."
+        )
+
+
+def read_utf8(path: Path) -> bytes:
+    """A text file's contents as UTF-8."""
+    from charset_normalizer import from_path
+
+    # Tables are not prose, so a high share of symbols must not count against an encoding.
+    match = from_path(path, cp_isolation=ENCODINGS, threshold=10).best()
+    if match is None or "\0" in str(match):
+        raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
+    return str(match).lstrip("\ufeff").encode()
+
+
+def name_key(name: object) -> str:
+    """A name without its letter case, spaces, underscores and hyphens."""
+    return re.sub(r"[\s_\-\u200b]+", "", str(name)).casefold()
+
+
+def suggestion(name: str, known: Iterable[object]) -> str:
+    """A sentence to append, if one of `known` is close to `name`."""
+    by_key = {name_key(other): other for other in known}
+    close = difflib.get_close_matches(name_key(name), by_key, n=1)
+    return f" Did you mean '{by_key[close[0]]}'?" if close else ""
