@@ -60,16 +60,15 @@ def resample(profiles: Profiles, grid: np.ndarray) -> np.ndarray:
     return _interpolate(profiles, grid)[0]
 
 
-def complete(profiles: Profiles) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def complete(profiles: Profiles) -> tuple[np.ndarray, np.ndarray]:
     """One assembly's profiles on one grid, each gap filled as the other profiles suggest.
 
-    Returns the grid (n_points,), and the values and the mask of those that were measured, both
-    (n_profiles, n_points).
+    Returns the grid (n_points,), and the values (n_profiles, n_points).
     """
     grid = common_grid(profiles)
     values = _on_grid(profiles, grid)
     family = _ShapeFamily.learn(values, grid)
-    return grid[family.height], family.fill(values), np.isfinite(values[:, family.height])
+    return grid[family.height], family.fill(values)
 
 
 def _interpolate(profiles: Profiles, grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

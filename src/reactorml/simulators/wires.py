@@ -27,7 +27,7 @@ POSITIONS = [f"{row}{column}" for row in "BCDEFGH" for column in range(4 if row 
 HALF_LIFE = 12.70  # hours, Cu-64
 SECONDS_PER_WIRE = 480
 SECONDS_SCANNING = 360  # of those; the rest is spent changing wires
-CORE_DEVIATION = 0.035  # relative, shared by a cycle's wires and unrelated to the bank
+CORE_DEVIATION = 0.045  # relative, shared by a cycle's wires and unrelated to the bank
 WIRE_DEVIATION = 0.015
 
 

@@ -13,11 +13,11 @@ STEP = 0.5
 MESH = np.arange(-45.0, 85.0, STEP) + STEP / 2
 
 FAST_LENGTH = 7.5  # migration length
-BANK_ABSORPTION = 0.12  # of the inserted bank, smeared over the core, relative to fast removal
+BANK_ABSORPTION = 0.07  # of the inserted bank, smeared over the core, relative to fast removal
 THERMAL_LENGTH = 1.9  # diffusion length in fuel
 WATER_ABSORPTION = 0.38  # thermal, relative to fuel
 ABSORBER_ABSORPTION = 4.0
-COUPLING_ABSORPTION = 0.17  # aluminium and water
+COUPLING_ABSORPTION = 0.5  # aluminium and water
 COUPLING_LENGTH = 8.0
 
 
