@@ -51,6 +51,8 @@ def kmeans(curves: np.ndarray, k: int, seed: int, fit_on: np.ndarray | None = No
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
+    if k == 1:
+        return np.zeros(len(curves), dtype=int)
     sample = curves if fit_on is None else curves[fit_on]
     with warnings.catch_warnings():
         # Identical curves give fewer than k clusters, which the labels show.

@@ -12,6 +12,8 @@ MAX_SHIFT = 0.05
 FEW = 0.2
 # Curves whose z-scores differ by less (RMS) are alike, however precise the measurements are.
 ALIKE = 0.25
+# Fewer profiles than this for each coefficient, and a fitted trend would absorb the groups.
+PROFILES_PER_COEFFICIENT = 8
 
 
 def squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -47,6 +49,15 @@ def lone_curves(curves: np.ndarray, min_size: int, factor: float) -> np.ndarray:
         shifted = shifted_distances(curves[suspects], curves)
         lone[suspects] = np.sort(shifted, axis=1)[:, min_size - 1] > limit
     return lone
+
+
+def without_trend(curves: np.ndarray, state: np.ndarray) -> np.ndarray | None:
+    """The curves less their linear trend with the state; None if there is none to fit."""
+    state = state[:, np.ptp(state, axis=0) > 0]
+    if not 0 < state.shape[1] <= len(curves) / PROFILES_PER_COEFFICIENT - 1:
+        return None
+    state = z_scores(state.T).T
+    return curves - state @ np.linalg.lstsq(state, curves)[0]
 
 
 def separation(first: np.ndarray, second: np.ndarray) -> float:

@@ -3,6 +3,10 @@
 Lone profiles are set aside first. The rest are split into the largest number of clusters that
 have gaps between them, on which the two algorithms agree, and that survive resampling. Where no
 split does, the assembly has one cluster.
+
+The spread that the bank causes can hide a gap, so each split is tried first on the curves less
+their trend with the state, then on the curves themselves, where groups that follow the state show.
+A preference fixed by hand applies to the curves themselves, as in the paper.
 """
 
 from dataclasses import dataclass
@@ -13,7 +17,7 @@ import numpy as np
 from reactorml.errors import InputError
 from reactorml.flux import cluster_algorithms as algorithms
 from reactorml.flux.cluster_algorithms import Agreement
-from reactorml.flux.cluster_geometry import are_distinct, lone_curves
+from reactorml.flux.cluster_geometry import are_distinct, lone_curves, without_trend
 from reactorml.flux.cluster_settings import ClusterSettings
 from reactorml.flux.profiles import Profiles
 from reactorml.flux.shapes import complete, z_scores
@@ -116,15 +120,8 @@ def cluster_assembly(shapes: Profiles, settings: ClusterSettings, seed: int) -> 
     if settings.outlier_factor is not None:
         kept = ~lone_curves(curves, min_size, settings.outlier_factor)
 
-    k = _for_assembly(settings.clusters, shapes.assemblies[0])
-    preference = _for_assembly(settings.preference, shapes.assemblies[0])
-    if k is None and preference is None:
-        partition = _choose(curves[kept], min_size, settings, seed)
-    else:
-        k = k or _count_at(preference, curves[kept], shapes.assemblies[0], settings, seed)
-        labels = algorithms.kmeans(curves[kept], k, seed)
-        partition = _assess(curves[kept], labels, preference, settings, seed)
-
+    state = shapes.state.to_numpy(dtype=float)[kept]
+    partition = _partition(curves[kept], state, shapes.assemblies[0], min_size, settings, seed)
     both = np.full((2, len(curves)), OUTLIER)
     both[0, kept] = partition.kmeans
     both[1, kept] = OUTLIER if partition.affinity is None else partition.affinity
@@ -143,41 +140,52 @@ def _for_assembly(choice: Value | dict[str, Value] | None, assembly: str) -> Val
     return choice.get(assembly) if isinstance(choice, dict) else choice
 
 
-def _count_at(
-    preference: float | None, curves: np.ndarray, name: str, settings: ClusterSettings, seed: int
-) -> int:
-    """The number of clusters that affinity propagation finds at a preference fixed by hand."""
-    assert preference is not None
-    labels = algorithms.affinity(curves, preference, settings.damping, seed)
-    if labels is None:
-        raise InputError(
-            f"Affinity propagation does not converge for assembly {name} at preference "
-            f"{preference:g}. Raise damping, or leave preference unset."
-        )
-    return int(labels.max()) + 1
+def _partition(
+    curves: np.ndarray,
+    state: np.ndarray,
+    assembly: str,
+    min_size: int,
+    settings: ClusterSettings,
+    seed: int,
+) -> _Partition:
+    """The finest split that passes every test; else the one asked for; else one cluster."""
+    k = _for_assembly(settings.clusters, assembly)
+    preference = _for_assembly(settings.preference, assembly)
+    if preference is None:
+        detrended = without_trend(curves, state)
+        views = [curves] if detrended is None else [detrended, curves]
+        for count in [k] if k else range(settings.max_clusters, 1, -1):
+            for view in views:
+                if partition := _convincing_split(view, count, min_size, settings, seed):
+                    return partition
+    elif k is None:
+        found = algorithms.affinity(curves, preference, settings.damping, seed)
+        if found is None:
+            raise InputError(
+                f"Affinity propagation does not converge for assembly {assembly} at preference "
+                f"{preference:g}. Raise damping, or leave preference unset."
+            )
+        k = int(found.max()) + 1
+    return _assess(curves, algorithms.kmeans(curves, k or 1, seed), preference, settings, seed)
 
 
-def _choose(curves: np.ndarray, min_size: int, settings: ClusterSettings, seed: int) -> _Partition:
-    """The finest split that passes every test, or else one cluster."""
-    for k in range(min(settings.max_clusters, len(curves) // min_size), 1, -1):
-        labels = algorithms.kmeans(curves, k, seed)
-        stray = np.bincount(labels)[labels] < min_size
-        if stray.any() and not stray.all():
-            # A few odd curves have taken a centre that a real group may need.
-            labels = algorithms.kmeans(curves, k, seed, ~stray)
-        sizes = np.bincount(labels)
-        if len(sizes) < k or sizes.min() < min_size:
-            continue
-        if not are_distinct(curves, labels, settings.min_separation):
-            continue
-        partition = _assess(curves, labels, None, settings, seed)
-        if (
-            partition.agreement.ari >= settings.min_agreement
-            and partition.stability >= settings.min_stability
-        ):
-            return partition
-    together = np.zeros(len(curves), dtype=int)
-    return _Partition(together, together)
+def _convincing_split(
+    curves: np.ndarray, k: int, min_size: int, settings: ClusterSettings, seed: int
+) -> _Partition | None:
+    """The split into k clusters, if they are large, distinct, agreed on and stable."""
+    if not 1 < k <= len(curves) // min_size:
+        return None
+    labels = algorithms.kmeans(curves, k, seed)
+    stray = np.bincount(labels)[labels] < min_size
+    if stray.any():
+        # A few odd curves have taken a centre that a real group may need.
+        labels = algorithms.kmeans(curves, k, seed, ~stray)
+    sizes = np.bincount(labels, minlength=k)
+    if sizes.min() < min_size or not are_distinct(curves, labels, settings.min_separation):
+        return None
+    partition = _assess(curves, labels, None, settings, seed)
+    agreed = partition.agreement.ari >= settings.min_agreement
+    return partition if agreed and partition.stability >= settings.min_stability else None
 
 
 def _assess(
