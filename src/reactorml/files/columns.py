@@ -1,4 +1,4 @@
-"""Finding a table's columns and reading them as numbers or times, with errors that name the cell."""
+"""Finding columns and reading them as numbers or times, with errors that name the cell."""
 
 from typing import Literal, overload
 
@@ -27,9 +27,8 @@ def refuse_cells(frame: pd.DataFrame, column: str, bad: np.ndarray | pd.Series, 
         value = frame[column].iloc[rows[0]]
         shown = "the empty cell" if pd.isna(value) else f"'{str(value)[:80]}'"
         more = f" The same holds for {len(rows) - 1} more of its rows." if len(rows) > 1 else ""
-        raise InputError(
-            f"{source_of(frame)}, row {frame.index[rows[0]]}, column '{column}': {shown} {why}{more}"
-        )
+        place = f"{source_of(frame)}, row {frame.index[rows[0]]}, column '{column}'"
+        raise InputError(f"{place}: {shown} {why}{more}")
 
 
 @overload

@@ -15,10 +15,10 @@ logger = logging.getLogger(__name__)
 
 _UNIT = re.compile(
     r"[\[(].*[\])]|units?:?|-*|=+|%|°?[CFK]|[kMG]?(W|Pa|J)|[cmµu]?m|in|ft|m?s|sec|min|h|hr|d|days?"
-    r"|ppm|pcm|bar|psi|kg|steps?|counts?|cts|cp[sm]|a\.u\.|EFPD|[^\s/]+/[^\s/]+|deg ?[CF]?",
+    r"|ppm|pcm|bar|psi|kg|steps?|counts?|cts|cp[sm]|a\.u\.|EFPD|(1|[^\W\d][^\s/]*)/[^\W\d][^\s/]*|deg ?[CF]?",
     re.IGNORECASE,
 )
-_SUMMARY = re.compile(r"((grand|sub) ?)?(totals?|sum|mean|average)\s*:?", re.IGNORECASE)
+SUMMARY = re.compile(r"((grand|sub) ?)?(totals?|sum|mean|average)\s*:?", re.IGNORECASE)
 
 
 def find_table(grid: Grid) -> tuple[dict[str, pa.ChunkedArray], np.ndarray]:
@@ -63,7 +63,10 @@ def _counts_rows(cells: pa.ChunkedArray) -> bool:
 
 
 def _is_units(row: list[str]) -> bool:
-    return all(_UNIT.fullmatch(cell) for cell in row)
+    """Whether a row has no digits but those of its units, and mostly units that we know."""
+    cells = [cell for cell in row if cell]
+    unknown = [cell for cell in cells if not _UNIT.fullmatch(cell)]
+    return len(unknown) < len(cells) / 2 and not re.search(r"\d", "".join(unknown))
 
 
 def _find_header(grid: Grid, positions: np.ndarray) -> tuple[int, np.ndarray]:
@@ -139,7 +142,7 @@ def _data_rows(
     for row in reversed(grid.rows(positions[1:][-20:])):
         label = next(cell for cell in row if cell)
         is_note = filled[positions[-1]] == 1 and named > 1 and re.search(r"[^\W\d].* |: ", label)
-        if not (is_note or _SUMMARY.fullmatch(label)):
+        if not (is_note or SUMMARY.fullmatch(label)):
             break
         logger.warning(
             "%s, row %d is skipped as a footer: %s", grid.source, positions[-1] + 1, label

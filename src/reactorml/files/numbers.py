@@ -21,8 +21,8 @@ MISSING = pa.array(
         "-",
         "--",
         "---",
-        "–",
-        "—",
+        "\u2013",
+        "\u2014",
         ".",
     ]
 )
@@ -53,7 +53,7 @@ def is_number(cells: pa.Array, mark: str | None = None) -> pa.Array:
 
 def plain_numbers(cells: pa.Array) -> pa.Array | None:
     """The cells as numbers if a program wrote them, with a decimal point and nothing else."""
-    # A failing cast is slow, so a sample goes first. The pattern keeps out 0x1F, which Arrow reads.
+    # A failing cast is slow, so a sample goes first.
     sample = cells[:200]
     if not pc.all(pc.match_substring_regex(sample, r"^[-+.\deE]*$"), min_count=0).as_py():
         return None

@@ -137,12 +137,13 @@ def _to_numbers(
         return numbers.parse_numbers(cells, *marks) if marks else None
     plain = numbers.plain_numbers(cells)
     # A sheet's 1.234 is a stored number, whatever its text cells look like.
-    if plain is not None and (pa.types.is_integer(plain.type) or not separator):
-        return plain
+    commas = pc.any(pc.match_substring(cells, ",")).as_py()
+    if not commas and (not separator or not pc.any(pc.match_substring(cells, ".")).as_py()):
+        return numbers.parse_numbers(cells, ".") if plain is None else plain
     marked = numbers.has_mark(cells)
     if len(settled) == 1:
         return numbers.parse_numbers(cells, *settled)
-    if pc.any(pc.match_substring(cells, ",")).as_py():
+    if commas:
         return None
     # Semicolons go with decimal commas, where 987 beside 1.012 is a count, not a fall of 99.9%.
     hundreds = pc.any(pc.match_substring_regex(cells, r"^\d{3}$")).as_py()

@@ -32,13 +32,7 @@ def read_scan_times(table: pd.DataFrame, day_first: bool | None) -> pd.DataFrame
 
     hours = _clock_hours(text)
     refuse_cells(table, "time", hours.isna() & ~missing, "is not a clock time. Write it as 14:30.")
-    # Scans take hours, so on one date a jump of over half a day is the clock passing midnight.
-    days = [table[name] for name in ("cycle", "date") if name in table]
-    if hours.max() < 24:
-        ordered = hours.reset_index(drop=True).sort_values()
-        jumps = ordered.groupby([day.to_numpy()[ordered.index] for day in days]).diff().sort_index()
-        why = "is over 12 h after the cycle's other scans, which may have run past midnight. "
-        refuse_cells(table, "time", jumps > 12, why + "Write times in full, as 2024-01-31 23:30.")
+    _refuse_midnight(table, hours)
     if "date" not in table:
         return table.assign(time=hours)
     dates = (
@@ -49,6 +43,20 @@ def read_scan_times(table: pd.DataFrame, day_first: bool | None) -> pd.DataFrame
     refuse_cells(table, "date", dates.isna() & ~missing, "must give the day of the scan.")
     offsets = pd.to_timedelta((hours * 3.6e6).round(), unit="ms")
     return table.assign(time=dates.dt.normalize() + offsets)
+
+
+def _refuse_midnight(table: pd.DataFrame, hours: pd.Series) -> None:
+    """Refuse a cycle with at most one date whose clock times may belong to two days."""
+    for rows in table.groupby("cycle", sort=False).indices.values():
+        clock = hours.iloc[rows].dropna()
+        if clock.max() >= 24 or ("date" in table and table["date"].iloc[rows].nunique() > 1):
+            continue
+        # Times that rise steadily down the file are one long day.
+        steady = clock.is_monotonic_increasing and clock.diff().max() <= 12
+        if clock.max() - clock.min() > 12 and not steady:
+            why = "is over 12 h after the cycle's earliest time, so the scans may have run past "
+            why += "midnight. Write the times in full, as 2024-01-31 23:30."
+            refuse_cells(table, "time", table.index == clock.idxmax(), why)
 
 
 def _clock_hours(text: pd.Series) -> pd.Series:

@@ -15,6 +15,7 @@ from reactorml.errors import InputError
 from reactorml.files import numbers
 from reactorml.files.columns import refuse_cells, source_of, text_cells
 from reactorml.files.flux.scan_times import read_scan_times
+from reactorml.files.layout import SUMMARY
 from reactorml.files.tables import as_numbers, find_column, read_sheets, read_table
 from reactorml.files.text import name_key
 from reactorml.settings import Settings
@@ -70,18 +71,7 @@ def read_scans(
     scans.attrs = {"source": ", ".join(map(str, paths))}
     for mapped in layout.columns:
         _require(scans, mapped, layout)
-    if "date" in scans or ("time" in scans and scans["time"].dtype.kind == "M"):
-        starts = (
-            scans["date" if "date" in scans else "time"].groupby(scans["cycle"]).transform("min")
-        )
-        if starts.isna().any():
-            raise InputError(
-                f"Cycle {scans['cycle'][starts.isna()].iloc[0]} has no date, so the cycles cannot "
-                "be put in order. Give every cycle a date, or none."
-            )
-    else:
-        starts = pd.Series(0, scans.index)
-    order = np.lexsort((pd.factorize(scans["cycle"])[0], starts.to_numpy()))
+    order = np.lexsort((pd.factorize(scans["cycle"])[0], _cycle_starts(scans)))
     names = [name for name in COLUMNS if name in scans]
     scans = scans.iloc[order][names + [name for name in scans if name not in names]]
     return scans.reset_index(drop=True)
@@ -101,6 +91,21 @@ def read_states(path: Path, layout: ScanLayout) -> pd.DataFrame:
     return table
 
 
+def _cycle_starts(scans: pd.DataFrame) -> np.ndarray:
+    """Each row's cycle's first date or timestamp, or zeros where the file's order holds."""
+    for name in ("date", "time"):
+        if name in scans and scans[name].dtype.kind == "M":
+            starts = scans[name].groupby(scans["cycle"]).transform("min")
+            if starts.notna().all():
+                return starts.to_numpy()
+            if name == "date":
+                raise InputError(
+                    f"Cycle {scans['cycle'][starts.isna()].iloc[0]} has no date, so the cycles "
+                    "cannot be put in order. Give every cycle a date, or none."
+                )
+    return np.zeros(len(scans))
+
+
 def _text_columns(layout: ScanLayout) -> list[str]:
     return ["cycle", "assembly", *(v for k, v in layout.columns.items() if k in POINT[:2])]
 
@@ -109,10 +114,18 @@ def _their_name(table: pd.DataFrame, name: str, layout: ScanLayout) -> str | Non
     wanted = {str(ours): theirs for ours, theirs in layout.columns.items()}.get(name, name)
     if found := find_column(table, wanted, required=False):
         return found
-    # `z (cm)` is z. The unit of a time is not ours to drop: numeric times are taken as hours.
-    unit = r"\s*[\[(](h|hr|hours?)[\])]$" if name == "time" else _UNIT
-    bare = [other for other in table if name_key(re.sub(unit, "", other)) == name_key(wanted)]
-    return bare[0] if len(bare) == 1 else None
+    bare = [other for other in table if name_key(re.sub(_UNIT, "", other)) == name_key(wanted)]
+    if len(bare) != 1:
+        return None
+    in_hours = re.search(r"(?i)[\[(](h|hrs?|hours?)[\])]", bare[0])
+    if name == "time" and table[bare[0]].dtype.kind in "iuf" and not in_hours:
+        raise InputError(f"{source_of(table)}: convert '{bare[0]}' to hours, and name it 'time'.")
+    if name == "uncertainty" and re.search(r"(?i)%|rel", bare[0]):
+        raise InputError(
+            f"{source_of(table)}: convert '{bare[0]}' to the unit of the counts, and name it "
+            "'uncertainty'."
+        )
+    return bare[0]
 
 
 def _looks_like_scans(sheet: pd.DataFrame, layout: ScanLayout) -> bool:
@@ -184,11 +197,14 @@ def _melted(table: pd.DataFrame, layout: ScanLayout) -> pd.DataFrame:
         _require(table, "assembly", layout)
     parts = []
     for wire in wires:
+        if SUMMARY.fullmatch(wire):
+            logger.warning("%s: column '%s' is no wire, and is skipped.", source_of(table), wire)
+            continue
         counts = as_numbers(table, wire)
         if wire.startswith("unnamed "):
             refuse_cells(table, wire, counts.notna(), "is under no wire's name. Add the name.")
         if (
-            counts.notna().any()
+            counts.any()
             and (counts.groupby(table["cycle"]).nunique() <= 1).all()
             and counts.count() > 2
         ):
@@ -223,7 +239,7 @@ def _stack(tables: list[pd.DataFrame], sources: list[str]) -> pd.DataFrame:
     """All tables as one, indexed by (table number, row)."""
     spelling: dict[str, str] = {}
     for number, table in enumerate(tables):
-        tables[number] = table.rename(columns=lambda name: spelling.get(name_key(name), name))
+        tables[number] = table.rename(columns={n: spelling.get(name_key(n), n) for n in table})
         spelling = {name_key(name): name for name in table} | spelling
     for name in dict.fromkeys(name for table in tables for name in table):
         kinds = {
@@ -270,7 +286,12 @@ def _without_duplicates(scans: pd.DataFrame, sources: list[str]) -> pd.DataFrame
 
 
 def _join_states(scans: pd.DataFrame, path: Path, layout: ScanLayout) -> pd.DataFrame:
-    table = read_table(path, _text_columns(layout))
+    # The states may be a sheet of the workbook that holds the scans.
+    sheets = read_sheets(path, _text_columns(layout)).values()
+    found = [
+        s for s in sheets if _their_name(s, "cycle", layout) and not _their_name(s, "z", layout)
+    ]
+    table = found[0] if len(found) == 1 else read_table(path, _text_columns(layout))
     table = _renamed(table, layout, ("cycle", "assembly", "date", "time"))
     _require(table, "cycle", layout)
     keys = [name for name in ("cycle", "assembly") if name in table]
