@@ -25,7 +25,7 @@ def label_table(shapes: Profiles, clusters: dict[str, AssemblyClusters]) -> pd.D
         )
     columns = dict(zip(("cluster", "kmeans", "affinity"), labels, strict=True))
     table = pd.DataFrame({"cycle": shapes.cycle, "assembly": shapes.assembly, **columns})
-    return table.join(shapes.state, rsuffix="_state")
+    return table.join(shapes.state, suffixes=("", "_state"))
 
 
 def summary_table(clusters: dict[str, AssemblyClusters]) -> pd.DataFrame:

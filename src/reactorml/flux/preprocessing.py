@@ -104,6 +104,7 @@ def _hours_since_first_scan(table: ScanTable) -> np.ndarray | None:
         hours = table.in_order((time - time.min()) / pd.Timedelta(hours=1))
     else:
         hours = table.numbers("time", "Give timestamps (pandas.to_datetime) or hours.")
+        hours += _midnights_passed(table, hours) * 24
     # A time is often written once for a whole wire.
     earliest, latest = table.range_by_wire(hours)
     hours = np.where((earliest == latest)[table.wire], earliest[table.wire], hours)
@@ -113,6 +114,18 @@ def _hours_since_first_scan(table: ScanTable) -> np.ndarray | None:
         "Fill it in, or set signal=corrected if the values need no decay correction.",
     )
     return hours - np.fmin.reduceat(hours, table.cycle_starts)[table.cycle]
+
+
+def _midnights_passed(table: ScanTable, hours: np.ndarray) -> np.ndarray | float:
+    """Days into the cycle's scans if `hours` restart with the date, as clock times do; else 0."""
+    date = table.frame.get("date")
+    if date is None or not pd.api.types.is_datetime64_any_dtype(date):
+        return 0.0
+    days = table.in_order((date - date.min().normalize()).dt.days)
+    days -= np.fmin.reduceat(days, table.cycle_starts)[table.cycle]
+    first_day_ends = np.fmax.reduceat(np.where(days == 0, hours, np.nan), table.cycle_starts)
+    restarts = np.any((days > 0) & (hours < first_day_ends[table.cycle]))
+    return np.nan_to_num(days) if restarts else 0.0
 
 
 def _infer_signal(table: ScanTable, hours: np.ndarray | None, half_life: float) -> Signal:

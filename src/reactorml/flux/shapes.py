@@ -8,7 +8,8 @@ from reactorml.errors import InputError
 from reactorml.flux.profiles import Profiles
 
 # Ways in which an assembly's shape may vary when a gap is filled from its other profiles.
-MAX_MODES = 6
+MAX_MODES = 4
+ROUNDS_PER_MODE = 3
 # With fewer profiles than this, a stretch that all of them lack is a gap, not the assembly's end.
 MIN_PROFILES_FOR_HEIGHT = 3
 # Neighbours further apart than this many of a wire's steps have a gap between them.
@@ -50,9 +51,14 @@ def z_scores(values: np.ndarray) -> np.ndarray:
 
 
 def common_grid(profiles: Profiles) -> np.ndarray:
-    """The grid that all profiles share, or else an even one over their whole range."""
+    """The grid that all profiles share, or else an even one between the wires' usual ends."""
     z = profiles.z
-    return z[0] if np.all(z == z[0]) else np.linspace(z.min(), z.max(), z.shape[1])
+    if np.all(z == z[0]):
+        return z[0]
+    ends = [
+        np.median(z[profiles.assembly == name], axis=0)[[0, -1]] for name in profiles.assemblies
+    ]
+    return np.linspace(np.min(ends), np.max(ends), z.shape[1])
 
 
 def resample(profiles: Profiles, grid: np.ndarray) -> np.ndarray:
@@ -144,15 +150,19 @@ class _ShapeFamily:
         n_modes = min(MAX_MODES, (min(inside.shape) - 1) // 2)
         if n_modes < 1:
             return family
-        for _ in range(2):
+        modes = np.cos(np.pi * np.outer(np.arange(1, 2 * n_modes + 1), np.cumsum(weights)))
+        # Modes join one by one: with all at once, one of them learns the first guess at a gap
+        # and then keeps it there.
+        for count in np.repeat(np.arange(1, n_modes + 1), ROUNDS_PER_MODE):
             filled = family.fill(values)
             shapes = filled / family.mean(filled)[:, None]
             shape = shapes.mean(axis=0)
-            power, modes = _principal_modes(shapes - shape, n_modes)
+            power, modes = _refine_modes(shapes - shape, modes)
+            power = power[:count]
             rest = max(np.sum((shapes - shape) ** 2) - power.sum(), 0)
-            noise = rest / ((len(shapes) - 1 - n_modes) * (len(z) - n_modes)) + 1e-10
+            noise = rest / ((len(shapes) - 1 - count) * (len(z) - count)) + 1e-10
             penalty = noise * len(shapes) / np.maximum(power, 1e-20)
-            family = cls(height, weights, np.vstack([shape, modes]), np.append(0, penalty))
+            family = cls(height, weights, np.vstack([shape, modes[:count]]), np.append(0, penalty))
         return family
 
     def fill(self, values: np.ndarray) -> np.ndarray:
@@ -169,12 +179,8 @@ class _ShapeFamily:
         return filled @ self.weights
 
 
-def _principal_modes(deviations: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The largest squared singular values and their right vectors, by the smaller Gram matrix."""
-    wide = len(deviations) < deviations.shape[1]
-    gram = deviations @ deviations.T if wide else deviations.T @ deviations
-    power, vectors = np.linalg.eigh(gram)
-    power, modes = power[-count:], vectors[:, -count:].T
-    if wide:
-        modes = modes @ deviations / np.sqrt(np.maximum(power, 1e-20))[:, None]
-    return power, modes
+def _refine_modes(deviations: np.ndarray, modes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One step of subspace iteration: squared singular values, falling, and right vectors."""
+    span = np.linalg.qr(deviations @ modes.T)[0]
+    _, singular, modes = np.linalg.svd(span.T @ deviations, full_matrices=False)
+    return singular**2, modes
