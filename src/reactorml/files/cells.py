@@ -100,7 +100,7 @@ def read_sheet_grids(path: Path) -> dict[str, Grid]:
     grids = {}
     try:
         with path.open("rb") as file:
-            workbook = CalamineWorkbook.from_filelike(file)
+            workbook = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
         for sheet in workbook.sheets_metadata:
             if sheet.typ != SheetTypeEnum.WorkSheet:
                 continue

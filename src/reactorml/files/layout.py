@@ -15,7 +15,8 @@ logger = logging.getLogger(__name__)
 
 _UNIT = re.compile(
     r"[\[(].*[\])]|units?:?|-*|=+|%|°?[CFK]|[kMG]?(W|Pa|J)|[cmµu]?m|in|ft|m?s|sec|min|h|hr|d|days?"
-    r"|ppm|pcm|bar|psi|kg|steps?|counts?|cts|cp[sm]|a\.u\.|EFPD|(1|[^\W\d][^\s/]*)/[^\W\d][^\s/]*|deg ?[CF]?",
+    r"|ppm|pcm|bar|psi|kg|steps?|counts?|cts|cp[sm]|a\.u\.|EFPD"
+    r"|(1|[^\W\d][^\s/]*)/[^\W\d][^\s/]*|deg ?[CF]?",
     re.IGNORECASE,
 )
 SUMMARY = re.compile(r"((grand|sub) ?)?(totals?|sum|mean|average)\s*:?", re.IGNORECASE)
@@ -133,7 +134,7 @@ def _data_rows(
 
     for row in grid.rows(positions[:2]):
         values = pa.array([row[column] for column in np.flatnonzero(numeric)], pa.string())
-        is_rule = all(re.fullmatch(r":?[-=]{3,}:?|", cell) for cell in row)
+        is_rule = all(re.fullmatch(r":?[-=]+:?|", cell) for cell in row)
         if not (is_rule or (_is_units(row) and pc.all(is_missing(values)).as_py() is False)):
             break
         positions = positions[1:]

@@ -27,8 +27,9 @@ def read_utf8(path: Path) -> bytes:
     """A text file's contents as UTF-8."""
     from charset_normalizer import from_path
 
-    # Tables are not prose, so a high share of symbols must not count against an encoding.
-    match = from_path(path, cp_isolation=ENCODINGS, threshold=10).best()
+    # Tables are not prose, so the first encoding that fits wins, not the one that reads best.
+    matches = from_path(path, cp_isolation=ENCODINGS, threshold=10)
+    match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in str(match):
         raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
     return str(match).lstrip("\ufeff").encode()

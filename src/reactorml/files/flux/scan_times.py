@@ -15,6 +15,11 @@ def read_scan_times(table: pd.DataFrame, day_first: bool | None) -> pd.DataFrame
         columns=[n for n in ("date", "time") if n in table and table[n].isna().all()]
     )
     if "date" in table:
+        if table["date"].dtype.kind in "if" and table["date"].dropna().between(2e4, 8e4).all():
+            # A spreadsheet's date that lost its format: days since 1899-12-30, here 1954 to 2119.
+            table["date"] = pd.to_datetime(table["date"], unit="D", origin="1899-12-30").dt.round(
+                "s"
+            )
         table["date"] = as_times(table, "date", day_first)
     if "time" not in table:
         return table
