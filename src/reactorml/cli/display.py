@@ -64,7 +64,7 @@ class Display(logging.Handler):
                 self._print(f"{task}: {done} of {total}")
             return
         if task not in self._tasks:
-            self._tasks[task] = self.bars.add_task(task)
+            self._tasks[task] = self.bars.add_task(task, total=total)
             self.bars.start()
         self.bars.update(self._tasks[task], completed=done, total=total)
         if done >= total:

@@ -1,6 +1,7 @@
 """A model folder as an MLflow pyfunc that carries the code it was trained with."""
 
 import hashlib
+import json
 import os
 import re
 import shutil
@@ -25,6 +26,7 @@ LOADER = '''"""Loads the model folder with the copy of reactorml under code/."""
 from pathlib import Path
 
 import mlflow
+import pandas as pd
 
 
 class Model(mlflow.pyfunc.PythonModel):
@@ -33,7 +35,7 @@ class Model(mlflow.pyfunc.PythonModel):
 
         self.model = load_model(Path(context.artifacts["model"]))
 
-    def predict(self, context, model_input, params=None):
+    def predict(self, context, model_input: pd.DataFrame, params=None):
         return self.model.predict(model_input)
 
 
@@ -59,7 +61,8 @@ def save_pyfunc(folder: Path, card: ModelCard, libraries: Sequence[str], target:
             pip_requirements=[f"{name}=={version(name)}" for name in ("mlflow", *libraries)],
             metadata=card.model_dump(include={"kind", "origin", "inputs", "outputs"}),
         )
-    (target / CARD_FILE).write_text(card.model_dump_json(), encoding="utf-8")
+    # Unlike pydantic's JSON, Python's gives a NaN back.
+    (target / CARD_FILE).write_text(json.dumps(card.model_dump()), encoding="utf-8")
 
 
 def copy_package(package: Path, parent: Path) -> Path:

@@ -13,6 +13,8 @@ from importlib.metadata import PackageNotFoundError, version
 COMMIT_TAG = "mlflow.source.git.commit"
 DIRTY_TAG = "mlflow.source.git.dirty"
 COMMAND_TAG = "reactorml.command_line"
+# A pipeline rewrites these as it goes, which changes no code or setting.
+NOT_SOURCE = (":/!*dvc.lock", ":/!*/metrics.json", ":/!*/plots/*.csv")
 LIBRARIES = (
     "mlflow",
     "numba",
@@ -48,8 +50,7 @@ def provenance_tags() -> dict[str, str]:
         if variable in os.environ:
             tags[tag] = os.environ[variable]
     if commit := _git("rev-parse", "HEAD"):
-        # A pipeline rewrites its lock file after each stage, which changes no code or setting.
-        changes = _git("status", "--porcelain", "--untracked-files=no", ":/", ":/!*dvc.lock")
+        changes = _git("status", "--porcelain", "--untracked-files=no", ":/", *NOT_SOURCE)
         tags |= {COMMIT_TAG: commit, DIRTY_TAG: str(bool(changes)).lower()}
     return tags
 

@@ -1,6 +1,7 @@
 """Versions of a model, and the aliases `challenger` and `champion`."""
 
 import getpass
+import json
 import logging
 import tempfile
 import time
@@ -95,7 +96,7 @@ class RegistryEntry:
     def card(self, version: ModelVersion) -> ModelCard:
         with tempfile.TemporaryDirectory() as scratch:
             path = self._download(version, CARD_FILE, Path(scratch))
-            return ModelCard.model_validate_json(path.read_bytes())
+            return ModelCard.model_validate(json.loads(path.read_bytes()))
 
     def download_folder(self, version: ModelVersion, parent: Path) -> Path:
         """Copy a version's model folder to somewhere under `parent`, and return it."""

@@ -1,5 +1,6 @@
 """What a command that only reports hands to the command line."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,7 +16,7 @@ class Listing:
 
 def format_score(key: str, value: float | None) -> str:
     """Return a metric as people read it: NRMSE is stored in percent, coverage as a share."""
-    if value is None:
+    if value is None or math.isnan(value):
         return "-"
     if key.startswith("coverage"):
         return f"{value:.1%}"

@@ -114,7 +114,7 @@ def _scores(version: ModelVersion) -> list[str]:
 def _made(entry: RegistryEntry, version: ModelVersion) -> list[Listing]:
     """Describe what a version is and what made it."""
     card = entry.card(version)
-    tags = entry.client.get_run(version.run_id).data.tags
+    tags = entry.client.get_run(version.run_id).data.tags if version.run_id else {}
     changed = " with uncommitted changes" if tags.get(DIRTY_TAG) == "true" else ""
     facts = [
         ("address", f"models:/{entry.name}/{version.version}"),
@@ -125,7 +125,7 @@ def _made(entry: RegistryEntry, version: ModelVersion) -> list[Listing]:
         ("seed", str(card.seed)),
         ("command", tags.get(COMMAND_TAG, "-")),
         ("commit", tags.get(COMMIT_TAG, "not in a git repository") + changed),
-        ("MLflow run", version.run_id),
+        ("MLflow run", version.run_id or "-"),
         ("folder hash", version.tags.get(HASH_TAG, "-")),
     ]
     settings = [(k, json.dumps(value, ensure_ascii=False)) for k, value in card.settings.items()]

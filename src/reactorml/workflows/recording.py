@@ -30,7 +30,7 @@ class RecordedRun(Run):
         card, _ = read_model(folder)
         folder_hash = model_hash(folder)
         if existing := entry.find(folder_hash):
-            source = existing.source
+            source = str(existing.source)
         else:
             source = upload(self, f"models/{name}", folder, card, kind_named(card.kind).libraries)
 

@@ -1,0 +1,52 @@
+PYTHON ?= python3
+UV := .uv/bin/uv
+STAMP := .venv/.installed
+TESTS ?= -n 2 --dist loadfile
+
+# scripts/in-checkout runs a command in .venv, on this checkout's source.
+RUN := scripts/in-checkout
+
+.PHONY: install run beavrs test lint moved
+
+install: $(STAMP)
+
+run: install
+	$(RUN) dvc repro
+	@echo
+	@scripts/reactorml summary projects/safari
+	@echo "Browse every run with: .venv/bin/reactorml ui"
+
+beavrs: install
+	@test -d "$$BEAVRS" || { \
+		echo "Clone https://github.com/mit-crpg/BEAVRS, then: make beavrs BEAVRS=PATH" >&2; exit 2; }
+	$(RUN) dvc repro projects/beavrs/dvc.yaml
+	@echo
+	@scripts/reactorml summary projects/beavrs
+
+test: install
+	OMP_NUM_THREADS=1 $(RUN) pytest $(TESTS)
+
+lint: install
+	$(RUN) ruff check
+	$(RUN) ruff format --check
+	$(RUN) mypy
+	$(RUN) lint-imports
+
+conda.yaml: uv.lock | $(UV)
+	$(UV) export --quiet --locked --no-dev --no-emit-project --no-hashes --no-header --no-annotate \
+		--output-file .uv/requirements.txt
+	printf '%s\n' '# Made from uv.lock by `make conda.yaml`. The package itself runs from src/.' \
+		'name: reactorml' 'channels:' '  - conda-forge' \
+		'dependencies:' '  - python=3.11' '  - pip' '  - pip:' > $@
+	sed 's/^/      - /' .uv/requirements.txt >> $@
+
+$(UV):
+	$(PYTHON) -m venv .uv && .uv/bin/python -m pip install --quiet 'uv>=0.14' \
+		|| $(PYTHON) -m pip install --quiet --upgrade --target .uv 'uv>=0.14'
+
+# The stamp holds the checkout's path, because an environment stops working when it is moved.
+MOVED := $(shell test ! -f $(STAMP) || test "$$(cat $(STAMP))" = "$$(pwd -P)" || echo moved)
+
+$(STAMP): pyproject.toml uv.lock $(MOVED) | $(UV)
+	$(UV) sync --frozen --compile-bytecode $(if $(MOVED),--reinstall)
+	@pwd -P > $@

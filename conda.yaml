@@ -1,0 +1,199 @@
+# Made from uv.lock by `make conda.yaml`. The package itself runs from src/.
+name: reactorml
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - absl-py==2.5.1
+      - aiohappyeyeballs==2.7.1
+      - aiohttp==3.14.5
+      - aiohttp-retry==2.9.1
+      - aiosignal==1.4.0
+      - alembic==1.20.1
+      - amqp==5.4.2
+      - annotated-doc==0.0.7
+      - annotated-types==0.9.0
+      - antlr4-python3-runtime==4.9.3
+      - anyio==4.17.0
+      - appdirs==1.4.4
+      - astunparse==1.6.3
+      - asyncssh==2.26.0
+      - atpublic==9.0.0
+      - attrs==26.2.0
+      - billiard==4.3.2
+      - blinker==1.9.0
+      - cachetools==8.0.5
+      - celery==5.7.0
+      - certifi==2026.10.19.post1
+      - cffi==2.1.1
+      - chardet==7.8.0
+      - charset-normalizer==3.5.3
+      - clevercsv==0.8.5
+      - click==8.5.1
+      - click-didyoumean==0.3.1
+      - click-plugins==1.1.1.2
+      - click-repl==0.4.1
+      - cloudpickle==3.1.3
+      - colorama==0.4.6
+      - colorlog==6.12.0
+      - configobj==5.0.9
+      - contourpy==1.3.3 ; python_full_version < '3.12'
+      - contourpy==1.4.0 ; python_full_version >= '3.12'
+      - cryptography==51.0.1
+      - cycler==0.12.1
+      - databricks-sdk==0.180.0
+      - decorator==5.3.2
+      - dictdiffer==0.10.0
+      - diskcache==5.6.4
+      - distro==1.9.0
+      - dm-tree==0.1.10
+      - docker==7.2.0
+      - dpath==2.2.0
+      - dulwich==1.2.22
+      - dvc==3.68.0
+      - dvc-data==3.18.5
+      - dvc-http==2.32.0
+      - dvc-objects==5.3.1
+      - dvc-render==1.0.2
+      - dvc-studio-client==0.24.0
+      - dvc-task==0.40.2
+      - entrypoints==0.4.2
+      - fastapi==0.170.9
+      - filelock==4.7.0
+      - flask==3.1.3
+      - flask-cors==6.1.0
+      - flatbuffers==26.12.11
+      - flatten-dict==0.6.0
+      - flufl-lock==10.0.0
+      - fonttools==4.69.1
+      - frozenlist==1.8.0
+      - fsspec==2026.9.0
+      - funcy==2.1
+      - gast==0.7.0
+      - gitdb==4.0.12
+      - gitpython==3.2.1
+      - google-auth==2.63.7
+      - google-pasta==0.2.0
+      - grandalf==0.8
+      - graphene==3.4.3
+      - graphql-core==3.2.15
+      - graphql-relay==3.2.0
+      - grpcio==1.86.1
+      - gto==1.10.1
+      - gunicorn==27.0.1 ; sys_platform != 'win32'
+      - h11==0.16.0
+      - h5py==3.14.0
+      - huey==3.6.1
+      - hydra-core==1.3.8
+      - idna==3.22
+      - iterative-telemetry==0.0.10
+      - itsdangerous==2.2.0
+      - jinja2==3.1.6
+      - joblib==1.6.0
+      - keras==3.16.0
+      - kiwisolver==1.5.1
+      - kombu==5.7.0
+      - libclang==18.1.1
+      - llvmlite==0.50.0
+      - mako==1.4.3
+      - markdown-it-py==4.4.0
+      - markupsafe==3.0.4
+      - matplotlib==3.11.2
+      - mdurl==0.1.2
+      - meteorjson==3.13.0 ; implementation_name == 'cpython'
+      - ml-dtypes==0.7.0
+      - mlflow==3.19.0
+      - mlflow-skinny==3.19.0
+      - mlflow-tracing==3.19.0
+      - multidict==7.3.0
+      - namex==0.1.0
+      - narwhals==2.31.0
+      - networkx==3.6.1 ; python_full_version < '3.12'
+      - networkx==3.7 ; python_full_version >= '3.12'
+      - numba==0.68.1
+      - numpy==2.4.6 ; python_full_version < '3.12'
+      - numpy==2.5.5 ; python_full_version >= '3.12'
+      - omegaconf==2.3.1
+      - opentelemetry-api==1.46.2
+      - opentelemetry-proto==1.46.2
+      - opentelemetry-sdk==1.46.2
+      - opentelemetry-semantic-conventions==0.67b2
+      - opt-einsum==3.4.0
+      - optree==0.20.0
+      - optuna==5.1.0
+      - packaging==26.4
+      - pandas==3.1.2
+      - pathspec==1.1.1
+      - pillow==13.0.0
+      - platformdirs==4.16.0
+      - plotly==7.3.0
+      - prettytable==3.19.0
+      - prompt-toolkit==3.0.53
+      - propcache==0.5.4
+      - protobuf==7.37.1
+      - psutil==7.2.2
+      - pyarrow==26.0.1
+      - pyasn1==0.6.5
+      - pyasn1-modules==0.4.2
+      - pycparser==3.12 ; implementation_name != 'PyPy'
+      - pydantic==2.14.4
+      - pydantic-core==2.50.5
+      - pydantic-settings==2.16.4
+      - pydot==4.0.1
+      - pygit2==1.21.1
+      - pygments==2.21.1
+      - pygtrie==2.6.2
+      - pyparsing==3.3.4
+      - python-calamine==0.12.0
+      - python-dateutil==2.9.0.post0
+      - python-dotenv==1.2.5
+      - python-multipart==0.0.37
+      - pywin32==312 ; sys_platform == 'win32'
+      - pyyaml==6.0.5
+      - regex==2026.12.32
+      - requests==2.34.2
+      - rich==15.0.0
+      - ruamel-yaml==0.19.1
+      - scikit-learn==1.9.1 ; python_full_version < '3.12'
+      - scikit-learn==1.10.0 ; python_full_version >= '3.12'
+      - scipy==1.17.1 ; python_full_version < '3.12'
+      - scipy==1.18.1 ; python_full_version >= '3.12'
+      - scmrepo==3.6.2
+      - semver==3.2.2
+      - setuptools==84.2.1
+      - shellingham==1.5.4
+      - shortuuid==1.0.13
+      - shtab==1.14.2
+      - six==1.17.0
+      - skops==0.16.0
+      - smmap==5.0.3
+      - sqlalchemy==2.1.10
+      - sqlparse==0.6.1
+      - sqltrie==0.13.0
+      - starlette==1.11.2
+      - tabulate==0.10.0
+      - tensorflow==2.22.1
+      - tensorflow-probability==0.25.0
+      - termcolor==3.4.0
+      - tf-keras==2.22.0
+      - threadpoolctl==3.8.0
+      - tomlkit==0.15.3
+      - tqdm==4.70.2
+      - typer==0.35.0
+      - typing-extensions==4.16.0
+      - typing-inspection==0.4.5
+      - tzdata==2026.6 ; sys_platform == 'emscripten' or sys_platform == 'win32'
+      - tzlocal==5.4.5
+      - urllib3==2.8.1
+      - uvicorn==0.58.0
+      - vine==5.1.0
+      - voluptuous==0.16.0
+      - waitress==3.0.2 ; sys_platform == 'win32'
+      - wcwidth==0.9.7
+      - werkzeug==3.1.9
+      - wheel==0.48.0
+      - wrapt==2.5.2
+      - yarl==1.25.1
+      - zc-lockfile==4.1

@@ -1,0 +1,116 @@
+# Each stage lists the source that it imports; tests/test_checkout.py keeps the lists true.
+stages:
+  safari_simulate:
+    cmd: >-
+      scripts/reactorml simulate wires
+      --params params.yaml:safari.simulate --out projects/safari/data/wires.csv
+    params: [safari.simulate]
+    deps:
+      - src/reactorml/files/cells.py
+      - src/reactorml/files/columns.py
+      - src/reactorml/files/layout.py
+      - src/reactorml/files/numbers.py
+      - src/reactorml/files/outputs.py
+      - src/reactorml/files/settings.py
+      - src/reactorml/files/tables.py
+      - src/reactorml/files/text.py
+      - src/reactorml/settings.py
+      - src/reactorml/simulators/wires.py
+      - src/reactorml/simulators/wires_physics.py
+      - src/reactorml/workflows/flux/simulate.py
+    outs:
+      - projects/safari/data/wires.csv
+      - projects/safari/data/wires.truth.csv
+
+  safari_cluster:
+    cmd: >-
+      scripts/reactorml flux cluster projects/safari/data/wires.csv
+      --params params.yaml:safari.cluster --out projects/safari/results/cluster
+    params: [safari.cluster]
+    deps:
+      - projects/safari/data/wires.csv
+      - src/reactorml/files/cells.py
+      - src/reactorml/files/columns.py
+      - src/reactorml/files/layout.py
+      - src/reactorml/files/numbers.py
+      - src/reactorml/files/outputs.py
+      - src/reactorml/files/settings.py
+      - src/reactorml/files/tables.py
+      - src/reactorml/files/text.py
+      - src/reactorml/flux/cluster_algorithms.py
+      - src/reactorml/flux/cluster_comparison.py
+      - src/reactorml/flux/cluster_geometry.py
+      - src/reactorml/flux/cluster_settings.py
+      - src/reactorml/flux/clustering.py
+      - src/reactorml/flux/profiles.py
+      - src/reactorml/flux/shapes.py
+      - src/reactorml/flux/smoothing.py
+      - src/reactorml/reports/flux/cluster_figures.py
+      - src/reactorml/reports/flux/cluster_study.py
+      - src/reactorml/reports/flux/clustering.py
+      - src/reactorml/reports/flux/core_map.py
+      - src/reactorml/reports/flux/labels.py
+      - src/reactorml/reports/page.py
+      - src/reactorml/reports/style.py
+      - src/reactorml/reports/templates
+      - src/reactorml/reports/wording.py
+      - src/reactorml/settings.py
+      - src/reactorml/workflows/flux/cluster.py
+    outs:
+      - projects/safari/results/cluster/clusters.csv
+      - projects/safari/results/cluster/report.html
+    metrics:
+      - projects/safari/results/cluster/metrics.json: {cache: false}
+
+  safari_train:
+    cmd: >-
+      scripts/reactorml flux train projects/safari/data/wires.csv
+      --params params.yaml:safari.train --out projects/safari/results/train
+    params: [safari.train]
+    deps: &safari_training
+      - projects/safari/data/wires.csv
+    outs:
+      - projects/safari/results/train/model
+      - projects/safari/results/train/report.html
+      - projects/safari/results/train/scores.csv
+      - projects/safari/results/train/plots/nrmse.csv: {cache: false}
+    metrics:
+      - projects/safari/results/train/metrics.json: {cache: false}
+
+  safari_paper:
+    cmd: >-
+      scripts/reactorml flux train projects/safari/data/wires.csv
+      --params params.yaml:safari.paper --out projects/safari/results/paper
+    params: [safari.paper]
+    deps: *safari_training
+    outs:
+      - projects/safari/results/paper/model
+      - projects/safari/results/paper/report.html
+      - projects/safari/results/paper/scores.csv
+      - projects/safari/results/paper/plots/nrmse.csv: {cache: false}
+    metrics:
+      - projects/safari/results/paper/metrics.json: {cache: false}
+
+  # Always runs, so that `dvc pull` and `dvc repro` fill an empty registry without training.
+  safari_register:
+    cmd: >-
+      scripts/reactorml models register projects/safari/results/train/model
+      --name "${safari.train.name}"
+    deps: [projects/safari/results/train/model]
+    always_changed: true
+
+plots:
+  - safari blind NRMSE:
+      template: bar_horizontal
+      x: blind
+      y:
+        projects/safari/results/train/plots/nrmse.csv: assembly
+        projects/safari/results/paper/plots/nrmse.csv: assembly
+      x_label: held-out NRMSE (%)
+  - safari assigned NRMSE:
+      template: bar_horizontal
+      x: assigned
+      y:
+        projects/safari/results/train/plots/nrmse.csv: assembly
+        projects/safari/results/paper/plots/nrmse.csv: assembly
+      x_label: held-out NRMSE (%)

@@ -1,0 +1,44 @@
+# One key per project, and under it one per stage. What is left out takes its default.
+
+safari:
+  simulate:
+    seed: 0
+    cycles: 86
+    points: 180
+  cluster:
+    origin: synthetic
+    seed: 0
+  train:
+    name: safari-flux
+    origin: synthetic
+    method: default
+    test: 10
+    seed: 0
+  paper:
+    name: safari-flux
+    register: false
+    origin: synthetic
+    method: paper
+    test: 10
+    seed: 0
+
+beavrs:
+  cluster:
+    origin: measured
+    signal: corrected
+    seed: 0
+  train:
+    name: beavrs-flux
+    origin: measured
+    signal: corrected
+    method: default
+    test: [C1-M09, C1-M13, C1-M18, C1-M22, C2-M06, C2-M10]
+    seed: 0
+  paper:
+    name: beavrs-flux
+    register: false
+    origin: measured
+    signal: corrected
+    method: paper
+    test: [C1-M09, C1-M13, C1-M18, C1-M22, C2-M06, C2-M10]
+    seed: 0

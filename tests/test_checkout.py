@@ -1,0 +1,82 @@
+"""The files that describe the checkout must agree with the code and the lock."""
+
+import ast
+import tomllib
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+ROOT = Path(__file__).parents[1]
+SOURCE = ROOT / "src"
+PIPELINES = [ROOT / "dvc.yaml", *ROOT.glob("projects/*/dvc.yaml")]
+WORKFLOWS = {
+    "simulate wires": "reactorml.workflows.flux.simulate",
+    "flux cluster": "reactorml.workflows.flux.cluster",
+    "flux train": "reactorml.workflows.flux.train",
+    "flux convert-beavrs": "reactorml.workflows.flux.beavrs",
+}
+# These write to MLflow or to the screen, and cannot change a stage's outputs.
+NO_EFFECT = {"reactorml.workflows.recording", "reactorml.errors", "reactorml.progress"}
+
+
+def read_yaml(path):
+    return YAML(typ="safe").load(path)
+
+
+def source_files(module, found):
+    """Add to `found` the file of a module, and those of all that it imports from the package."""
+    path = SOURCE.joinpath(*module.split(".")).with_suffix(".py")
+    if path.is_file() and path not in found and module not in NO_EFFECT:
+        found.add(path)
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.ImportFrom):
+                for name in (node.module, *(f"{node.module}.{name.name}" for name in node.names)):
+                    source_files(name, found)
+    return found
+
+
+def computing_stages():
+    for pipeline in PIPELINES:
+        for name, stage in read_yaml(pipeline)["stages"].items():
+            if "outs" in stage:
+                yield pytest.param(stage, id=f"{pipeline.parent.name}:{name}")
+
+
+@pytest.mark.parametrize("stage", list(computing_stages()))
+def test_a_stage_depends_on_the_source_it_uses_and_no_other(stage):
+    used = source_files(WORKFLOWS[" ".join(stage["cmd"].split()[1:3])], set())
+    declared = [ROOT / path for path in stage["deps"] if path.startswith("src/")]
+    assert used
+    missing = [path for path in used if not any(map(path.is_relative_to, declared))]
+    assert not missing
+    unused = [
+        path
+        for path in declared
+        if path.name != "templates" and not any(file.is_relative_to(path) for file in used)
+    ]
+    assert not unused
+
+
+def test_conda_yaml_pins_what_the_lock_does():
+    """If this fails, run `make conda.yaml`."""
+    packages = tomllib.loads((ROOT / "uv.lock").read_text())["package"]
+    locked, seen, waiting = set(), [], [{"name": "reactorml"}]
+    while waiting:
+        wanted = waiting.pop()
+        if wanted in seen:
+            continue
+        seen.append(wanted)
+        (package,) = (
+            package
+            for package in packages
+            if package["name"] == wanted["name"]
+            and wanted.get("version") in (None, package["version"])
+        )
+        if package["name"] != "reactorml":
+            locked.add(f"{package['name']}=={package['version']}")
+        waiting += package.get("dependencies", [])
+        for extra in wanted.get("extra", []):
+            waiting += package["optional-dependencies"][extra]
+    pip = read_yaml(ROOT / "conda.yaml")["dependencies"][-1]["pip"]
+    assert {line.split(" ;")[0] for line in pip} == locked

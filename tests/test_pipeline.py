@@ -1,0 +1,141 @@
+"""The checkout's own DVC pipeline and MLproject, run for real on a tiny simulation."""
+
+import io
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from ruamel.yaml import YAML
+
+from reactorml.files.model_folder import read_card
+from reactorml.tracking.registry import RegistryEntry
+from reactorml.tracking.store import open_store
+from reactorml.workflows.serving import KINDS, load_model
+
+ROOT = Path(__file__).parents[1]
+COPIED = ["dvc.yaml", "MLproject", "conda.yaml", ".dvc/config", ".dvc/.gitignore", ".dvcignore"]
+GIT = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org"]
+MODEL = Path("projects/safari/results/train/model")
+
+# Answers through MLflow, then names the libraries that the model's own code has imported.
+PREDICT = """
+import builtins, json, sys
+
+imported, real_import = set(), builtins.__import__
+
+def watch(name, globals=None, *arguments, **keywords):
+    if (globals or {}).get("__name__", "").startswith("reactorml_"):
+        imported.add(name.split(".")[0])
+    return real_import(name, globals, *arguments, **keywords)
+
+builtins.__import__ = watch
+import mlflow, pandas as pd
+
+model = mlflow.pyfunc.load_model("models:/safari-flux@champion")
+model.predict(pd.read_csv("states.csv")).to_csv("served.csv", index=False)
+assert not {"reactorml", "tensorflow"} & set(sys.modules)
+libraries = imported - sys.stdlib_module_names
+print(json.dumps(sorted(name for name in libraries if not name.startswith("reactorml_"))))
+"""
+
+
+def run(*command, cwd=None):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "DVC_SITE_CACHE_DIR": str(Path.cwd().parent / "dvc")}
+    result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def stages_run(output):
+    return set(re.findall(r"Running stage 'safari_(\w+)'", output))
+
+
+def entry():
+    return RegistryEntry(open_store(), "safari-flux")
+
+
+@pytest.fixture(scope="module")
+def reproduced(tmp_path_factory):
+    clone = tmp_path_factory.mktemp("pipeline") / "a clone"
+    for folder in ("src", "scripts"):
+        shutil.copytree(ROOT / folder, clone / folder)
+    (clone / ".dvc").mkdir()
+    for name in [*COPIED, ".gitignore"]:
+        shutil.copy(ROOT / name, clone / name)
+    params = YAML().load(ROOT / "params.yaml")
+    params["safari"]["simulate"].update(cycles=24, points=40, positions=["B3", "C5"])
+    for stage in ("train", "paper"):
+        params["safari"][stage]["test"] = 5
+    YAML().dump(params, clone / "params.yaml")
+    run("git", "init", "-q", cwd=clone)
+    run("dvc", "repro", cwd=clone)
+    run("git", "add", ".", cwd=clone)
+    run(*GIT, "commit", "-qm", "Reproduce", cwd=clone)
+    return clone
+
+
+@pytest.fixture
+def clone(reproduced, workspace, monkeypatch):
+    """A copy of the reproduced checkout, registry and all, to work in."""
+    monkeypatch.chdir(shutil.copytree(reproduced, workspace / "a copy"))
+    open_store()
+
+
+@pytest.mark.usefixtures("clone")
+class TestReproduced:
+    def test_the_champion_predicts_in_a_new_process_with_its_own_code(self):
+        assert entry().aliases() == {"champion": 1, "challenger": 1}
+        scans = pd.read_csv("projects/safari/data/wires.csv", nrows=1)
+        columns = dict.fromkeys(["assembly", *read_card(MODEL).inputs, "z"])
+        states = scans[list(columns)].apply(lambda c: c.astype(int) if c.dtype == float else c)
+        states.to_csv("states.csv", index=False)
+        libraries = json.loads(run(sys.executable, "-c", PREDICT))
+        assert libraries == sorted(KINDS["flux"].libraries)
+        direct = pd.read_csv(io.StringIO(load_model(MODEL).predict(states).to_csv(index=False)))
+        pd.testing.assert_frame_equal(pd.read_csv("served.csv"), direct)
+        assert len(direct) == 1
+        assert not list(Path("mlruns").rglob("*.pkl"))
+
+    def test_results_show_in_the_summary_and_in_dvc(self):
+        metrics = json.loads((MODEL.parent / "metrics.json").read_text())
+        summary = run("scripts/reactorml", "summary", "projects/safari")
+        for text in (f"{metrics['nrmse_blind']:.2f}%", "paper method", "train/report.html"):
+            assert text in summary
+        assert "nrmse_blind" in run("dvc", "metrics", "show", "--json")
+        plots = json.loads(run("dvc", "plots", "show", "--json"))
+        assert "errors" not in plots
+        assert "C5" in json.dumps(plots["data"]["safari blind NRMSE"])
+
+    def test_an_empty_registry_is_filled_without_training(self):
+        shutil.rmtree("mlruns")
+        Path("mlflow.db").rename("mlflow.db.old")
+        output = run("mlflow", "run", ".", "--env-manager", "local")
+        assert stages_run(output) == {"register"}
+        listed = run("scripts/reactorml", "models", "list")
+        assert re.search(r"safari-flux +flux +synthetic +1 ", listed)
+
+    def test_mlflow_run_makes_the_same_model_and_leaves_the_pipeline_alone(self):
+        run("mlflow", "run", ".", "-e", "flux_train", "--env-manager", "local")
+        (launched,) = open_store().client.search_runs(["0"], "tags.origin = 'synthetic'")
+        assert launched.info.status == "FINISHED"
+        assert launched.data.tags["reactorml.model"] == "models:/safari-flux/1"
+        assert launched.data.tags["mlflow.source.git.dirty"] == "false"
+        assert Path("outputs/flux_train/report.html").is_file()
+        assert run("git", "status", "--porcelain") == ""
+
+    def test_a_temporary_experiment_reruns_one_training_and_never_promotes(self):
+        run("git", "config", "user.name", "test")
+        run("git", "config", "user.email", "test@example.org")
+        output = run("dvc", "exp", "run", "--temp", "-S", "safari.train.test=6")
+        assert stages_run(output) == {"train", "register"}
+        assert entry().aliases() == {"champion": 1, "challenger": 2}
+        challenger = entry().version("challenger")
+        assert "dvc exp" in challenger.tags["reactorml.decision"]
+        assert entry().card(challenger).settings != read_card(MODEL).settings
