@@ -187,3 +187,9 @@ def test_reference_tables_agree_with_pandas(reference_data):
     for path in paths:
         expected = pd.read_csv(path).select_dtypes("number")
         np.testing.assert_allclose(read_table(path)[expected.columns.str.strip()], expected)
+
+
+def test_merged_cells_hold_for_each_row(tmp_path):
+    index = pd.MultiIndex.from_product([["C1", "C2"], ["A", "B"]], names=["cycle", "wire"])
+    pd.DataFrame({"x": range(4)}, index).to_excel(tmp_path / "book.xlsx")
+    assert list(read_table(tmp_path / "book.xlsx")["cycle"]) == ["C1", "C1", "C2", "C2"]

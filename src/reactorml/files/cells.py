@@ -98,9 +98,10 @@ def read_sheet_grids(path: Path) -> dict[str, Grid]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     grids = {}
+    merges = path.suffix.lower() != ".ods"  # Calamine has none for that format.
     try:
         with path.open("rb") as file:
-            workbook = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+            workbook = CalamineWorkbook.from_filelike(file)
         for sheet in workbook.sheets_metadata:
             if sheet.typ != SheetTypeEnum.WorkSheet:
                 continue
@@ -108,7 +109,13 @@ def read_sheet_grids(path: Path) -> dict[str, Grid]:
             if sheet.visible != SheetVisibleEnum.Visible:
                 logger.warning("%s is hidden, and is not read.", source)
                 continue
-            rows = workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+            content = workbook.get_sheet_by_name(sheet.name, load_merged_cells=merges)
+            rows = content.to_python(skip_empty_area=False)
+            # A cell merged down several rows, such as a cycle's name, holds for each of them.
+            for (top, left), (bottom, right) in content.merged_cell_ranges if merges else ():
+                if left == right and top < len(rows) and left < len(rows[top]):
+                    for row in rows[top + 1 : bottom + 1]:
+                        row[left] = rows[top][left]
             columns = [[_as_text(cell) for cell in column] for column in zip(*rows, strict=True)]
             grids[sheet.name] = Grid(source, [pa.chunked_array([cells]) for cells in columns])
     except CalamineError as error:
