@@ -38,6 +38,8 @@ SPELLINGS = {
     "spaces and commas": "wire z counts\nB3 -1,5 1200\nB4 2,25 35\n",
     "title": "Wire scans, hall 2\nReactor:,R1\n\nwire,z,counts\nB3,-1.5,1200\nB4,2.25,35\n",
     "title in words": "Copper wire scans of May\nwire z counts\nB3 -1.5 1200\nB4 2.25 35\n",
+    "facts": "Bank:,60,cm\nwire,z,counts\nB3,-1.5,1200\nB4,2.25,35\n",
+    "dashes": "wire,z,counts\n,-,-\nB3,-1.5,1200\nB4,2.25,35\n",
     "margins": ",,,,\n,wire,z,,counts\n,B3,-1.5,,1200\n,,,,\n,B4,2.25,,35\n\n",
     "comments": "# a, b, c\nwire,z,counts\nB3,-1.5,1200\n# moved\nB4,2.25,35\n",
     "two pages": "wire,z,counts\nB3,-1.5,1200\nwire,z,counts\nB4,2.25,35\n",
@@ -193,3 +195,16 @@ def test_merged_cells_hold_for_each_row(tmp_path):
     index = pd.MultiIndex.from_product([["C1", "C2"], ["A", "B"]], names=["cycle", "wire"])
     pd.DataFrame({"x": range(4)}, index).to_excel(tmp_path / "book.xlsx")
     assert list(read_table(tmp_path / "book.xlsx")["cycle"]) == ["C1", "C1", "C2", "C2"]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("name\nRod A\nRod B\n", {"name": ["Rod A", "Rod B"]}),
+        ("a,b\n1,x;y\n2,z;w\n", {"a": [1, 2], "b": ["x;y", "z;w"]}),
+        ("a,b\n\nx,y\nu,v\n", {"a": ["x", "u"], "b": ["y", "v"]}),
+        ("a,b\n#1,2\n#2,3\nB,4\n", {"a": ["#1", "#2", "B"], "b": [2, 3, 4]}),
+    ],
+)
+def test_text_is_not_taken_for_structure(read, content, expected):
+    assert read(content).to_dict("list") == expected

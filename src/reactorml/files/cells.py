@@ -155,15 +155,19 @@ def _dialect(sample: list[str], separators: str) -> tuple[str, int]:
     """
     lines = [line for line in sample if line.strip()]
     lines = [line for line in lines if not line.startswith(COMMENT)] or lines
+    body = "\n".join(lines[len(lines) // 2 :])
+    commas_may_be_decimal = not re.search(r"\D,|,\D", body)
     best, best_votes = (",", 1), len(lines) / 4
     for separator in separators:
         counts = Counter(len(_split(line, separator)) for line in lines)
         width, votes = max(counts.items(), key=lambda item: item[::-1], default=(1, 0))
-        if separator == " " and best[1] > 1:
-            # Spaces beat commas only where those are decimal commas, so the header has none.
-            if best[0] != "," or any(re.search(r"\D,|,\D", line) for line in lines[-20:]):
+        if separator == " ":
+            # Spaces also lie inside names and timestamps, so they separate only numbers, and only
+            # where nothing else does.
+            unclaimed = best[1] == 1 or (best[0] == "," and commas_may_be_decimal)
+            if not (unclaimed and re.search(r"(?m)(^|\s)[-+.]?\d", body)):
                 continue
-        elif separator == "," and best[1] > 1 and best_votes > len(lines) / 2:
+        elif separator == "," and best_votes > len(lines) / 2 and commas_may_be_decimal:
             continue
         if width > 1 and votes > best_votes:
             best, best_votes = (separator, width), votes

@@ -19,6 +19,7 @@ _UNIT = re.compile(
     r"|(1|[^\W\d][^\s/]*)/[^\W\d][^\s/]*|deg ?[CF]?",
     re.IGNORECASE,
 )
+_SENTENCE = re.compile(r"\D(.* .* |.*: )")
 SUMMARY = re.compile(r"((grand|sub) ?)?(totals?|sum|mean|average)\s*:?", re.IGNORECASE)
 
 
@@ -100,18 +101,13 @@ def _find_header(grid: Grid, positions: np.ndarray) -> tuple[int, np.ndarray]:
         )
 
     def rank(row: int) -> tuple[int, ...]:
-        # Of comments the last names the columns; of other rows the first, unless a blank row
-        # sets it apart from another as full, as it does a title.
-        apart = row + 1 < end and positions[row + 1] > positions[row] + 1
-        units = row > 0 and coverage[row - 1] > used.sum() / 2 and _is_units(rows[row])
-        is_title = apart and not number[row + 1].any()
-        return (
-            not units,
-            coverage[row],
-            not comment[row],
-            not is_title,
-            row if comment[row] else -row,
-        )
+        is_units = row > 0 and coverage[row - 1] > used.sum() / 2 and _is_units(rows[row])
+        is_fact = number[row].any() or rows[row][0].endswith(":")
+        set_apart = row + 1 < end and positions[row + 1] > positions[row] + 1
+        is_title = set_apart and numeric.sum() > 1 and not number[row + 1].any()
+        # Of comments the last names the columns, and of other rows the first.
+        order = row if comment[row] else -row
+        return not is_units, coverage[row], not comment[row], not is_fact, not is_title, order
 
     return positions[max(candidates, key=rank)], numeric
 
@@ -142,7 +138,7 @@ def _data_rows(
     named = sum(map(bool, names))
     for row in reversed(grid.rows(positions[1:][-20:])):
         label = next(cell for cell in row if cell)
-        is_note = filled[positions[-1]] == 1 and named > 1 and re.search(r"[^\W\d].* |: ", label)
+        is_note = filled[positions[-1]] == 1 and named > 1 and _SENTENCE.match(label)
         if not (is_note or SUMMARY.fullmatch(label)):
             break
         logger.warning(

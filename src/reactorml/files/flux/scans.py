@@ -25,6 +25,7 @@ logger = logging.getLogger(__name__)
 Column = Literal["cycle", "assembly", "z", "counts", "uncertainty", "date", "time"]
 COLUMNS = ("cycle", "assembly", "z", "counts", "uncertainty", "date", "time")
 POINT = ["cycle", "assembly", "z"]
+_QUANTITY = r"-?[\d.,]+( [A-Za-z/]+| ?%)"
 _UNIT = r"\s*[\[(].*[\])]$"
 
 
@@ -191,6 +192,11 @@ def _long_table(sheet: pd.DataFrame, cycle: str, layout: ScanLayout) -> pd.DataF
 
 
 def _melted(table: pd.DataFrame, layout: ScanLayout) -> pd.DataFrame:
+    if "uncertainty" in table:
+        raise InputError(
+            f"{source_of(table)} has a column a wire, so 'uncertainty' belongs to none of them. "
+            "Remove it, or use the columns assembly, z, counts and uncertainty."
+        )
     shared = [name for name in table if name in COLUMNS]
     wires = [name for name in table if name not in COLUMNS]
     if not wires or any(_mostly_text(table[wire]) for wire in wires):
@@ -232,6 +238,13 @@ def _checked_states(table: pd.DataFrame) -> pd.DataFrame:
     for name in table.columns.difference(COLUMNS, sort=False):
         if table[name].dtype.kind not in "iuf" and not _mostly_text(table[name]):
             table[name] = as_numbers(table, name)
+        elif table[name].dtype == "str" and table[name].str.fullmatch(_QUANTITY).mean() > 0.5:
+            logger.warning(
+                "%s: column '%s' is text, such as '%s'. To use it as a state, remove the units.",
+                source_of(table),
+                name,
+                table[name].dropna().iloc[0],
+            )
     return table
 
 
