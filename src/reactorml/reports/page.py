@@ -146,5 +146,5 @@ def _format_cell(value: Any) -> str:
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if isinstance(value, float | np.floating):
-        return f"{value:,.0f}" if 99.95 <= abs(value) < 1e9 else f"{value:#.3g}".rstrip(".")
+        return f"{value:,.0f}" if 99.95 <= abs(float(value)) < 1e9 else f"{value:#.3g}".rstrip(".")
     return str(value)

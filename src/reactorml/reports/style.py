@@ -9,7 +9,7 @@ PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, VERMILION, YELLOW)
 INK, GREY = "#1f2933", "#7b8794"
 
 # Light enough throughout for dark labels on the cells of a heat map.
-SEQUENTIAL = [[0, "#f4f9fc"], [1, "#3f9bd4"]]
+SEQUENTIAL = [[0, "#e6f1f8"], [1, "#3f9bd4"]]
 
 _AXIS = {
     "automargin": True,

@@ -1,0 +1,28 @@
+"""Words and colours that mean the same throughout the flux reports."""
+
+from reactorml.flux.profiles import Profiles
+from reactorml.reports.style import INK, colour
+from reactorml.reports.wording import count
+
+# The data do not say their unit of length.
+Z_TITLE = "Axial position z (unit of the data)"
+SHAPE_TITLE = "Flux shape (axial mean = 1)"
+
+
+def cluster_name(label: int) -> str:
+    """The label as the tables write it, where -1 marks an outlier."""
+    return "Outlier" if label < 0 else f"Cluster {label}"
+
+
+def cluster_colour(label: int) -> str:
+    return INK if label < 0 else colour(label)
+
+
+def describe_data(shapes: Profiles) -> str:
+    """A sentence on how much data there is."""
+    cycles = shapes.cycles
+    return (
+        f"{count(len(shapes), 'profile')} of "
+        f"{count(len(shapes.assemblies), 'assembly', 'assemblies')} in "
+        f"{count(len(cycles), 'cycle')}, from {cycles[0]} to {cycles[-1]}."
+    )
