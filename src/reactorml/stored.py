@@ -1,10 +1,10 @@
 """What a trained model is reduced to, so that it can be saved and judged without its class."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 Origin = Literal["measured", "simulated", "synthetic"]
 
@@ -15,6 +15,40 @@ class Parameters:
 
     description: dict[str, Any]
     arrays: dict[str, np.ndarray]
+
+
+class Fitted(BaseModel):
+    """A fitted model, or a part of one, whose fields are JSON values, arrays and other parts."""
+
+    model_config = ConfigDict(arbitrary_types_allowed=True, extra="forbid", defer_build=True)
+
+    def to_parameters(self) -> Parameters:
+        """Split the fields into a description and the arrays that it refers to."""
+        arrays: dict[str, np.ndarray] = {}
+
+        def describe(value: Any) -> Any:
+            if isinstance(value, np.ndarray):
+                name = str(len(arrays))
+                arrays[name] = value
+                return {"$array": name}
+            if isinstance(value, dict):
+                return {key: describe(item) for key, item in value.items()}
+            return [describe(item) for item in value] if isinstance(value, list) else value
+
+        return Parameters(describe(self.model_dump()), arrays)
+
+    @classmethod
+    def from_parameters(cls, parameters: Parameters) -> Self:
+        """The inverse of `to_parameters`."""
+
+        def restore(value: Any) -> Any:
+            if isinstance(value, dict):
+                if "$array" in value:
+                    return parameters.arrays[value["$array"]]
+                return {key: restore(item) for key, item in value.items()}
+            return [restore(item) for item in value] if isinstance(value, list) else value
+
+        return cls.model_validate(restore(parameters.description))
 
 
 class ModelCard(BaseModel):

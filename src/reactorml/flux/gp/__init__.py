@@ -1,0 +1,1 @@
+"""Exact Gaussian processes whose kernel factors into reactor state and axial position."""

@@ -1,0 +1,74 @@
+"""Training the paper's GP. The paper sets its two hyperparameters by eye; here they are fitted."""
+
+import numpy as np
+from joblib import Parallel, delayed
+from scipy.optimize import minimize
+
+from reactorml.flux.gp.paper import IsotropicGP, PaperCluster, PaperGP, standardise
+from reactorml.flux.grid import column_means, onto_grid
+from reactorml.flux.profiles import Profiles
+from reactorml.flux.shapes import z_scores
+from reactorml.progress import track
+
+# Start and bounds of the length scale, the amplitude and, if it is not known, the noise; all in
+# z-scores.
+SEARCH = np.log([(0.5, 0.1, 10.0), (1.0, 0.05, 20.0), (0.2, 1e-3, 2.0)])
+
+
+def fit_paper_gp(
+    shapes: Profiles, grid: np.ndarray, clusters: list[list[np.ndarray]], jobs: int | None
+) -> tuple[PaperGP, PaperGP]:
+    """Fit the paper's method with its clusters, and without.
+
+    `clusters` holds, for each of `shapes.assemblies`, the rows of `shapes` in each cluster.
+    """
+    states = shapes.state.to_numpy(dtype=float)
+    centre = np.append(states.mean(axis=0), grid.mean())
+    spread = np.append(np.where(np.ptp(states, axis=0) > 0, states.std(axis=0), 1.0), grid.std())
+    whole = [np.flatnonzero(shapes.assembly == name) for name in shapes.assemblies]
+    members = whole + [rows for parts in clusters if len(parts) > 1 for rows in parts]
+    tasks = (delayed(_fit_cluster)(shapes.select(rows), grid, centre, spread) for rows in members)
+    results = Parallel(jobs or -1, return_as="generator")(tasks)
+    fitted = list(track(results, "Fitting Gaussian processes", len(members)))
+
+    unsplit = [[cluster] for cluster in fitted[: len(whole)]]
+    remaining = iter(fitted[len(whole) :])
+    split = [
+        [next(remaining) for _ in parts] if len(parts) > 1 else own
+        for parts, own in zip(clusters, unsplit, strict=True)
+    ]
+    clustered = PaperGP(grid=grid, centre=centre, spread=spread, clusters=split)
+    return clustered, PaperGP(grid=grid, centre=centre, spread=spread, clusters=unsplit)
+
+
+def _fit_cluster(
+    shapes: Profiles, grid: np.ndarray, centre: np.ndarray, spread: np.ndarray
+) -> PaperCluster:
+    states, z = standardise(shapes.state.to_numpy(dtype=float), shapes.z, centre, spread)
+    values = z_scores(shapes.values)
+    contrast = np.maximum(np.nanstd(shapes.values, axis=1, keepdims=True), 1e-6)
+
+    def noise_variance(logs: np.ndarray) -> np.ndarray:
+        if shapes.noise is None:
+            return np.full(values.shape, np.exp(2 * logs[2]))
+        return np.maximum(shapes.noise / contrast, 1e-4) ** 2
+
+    def cost(logs: np.ndarray) -> float:
+        gp = IsotropicGP(states, z, values, noise_variance(logs), *np.exp(logs[:2]))
+        return -gp.log_likelihood
+
+    search = SEARCH[: 3 if shapes.noise is None else 2]
+    options = {"initial_tr_radius": 0.5, "final_tr_radius": 0.02}
+    logs = minimize(cost, search[:, 0], bounds=search[:, 1:], method="COBYQA", options=options).x
+    variance = noise_variance(logs)
+    return PaperCluster(
+        states=states,
+        z=z,
+        values=values,
+        noise_variance=variance,
+        length_scale=np.exp(logs[0]),
+        amplitude=np.exp(logs[1]),
+        level=np.nanmean(shapes.values),
+        contrast=contrast.mean(),
+        typical_noise=column_means(onto_grid(shapes.z, variance * contrast**2, grid)),
+    )

@@ -1,0 +1,96 @@
+"""The default method: a GP for the whole core's shape, plus one for each position's departure."""
+
+from typing import Literal
+
+import numpy as np
+
+from reactorml.flux.gp.modal import ModalGP
+from reactorml.flux.gp.state_kernel import StateScale
+from reactorml.flux.grid import off_grid
+from reactorml.flux.mixture import Mixture
+from reactorml.stored import Fitted
+
+LOG_OFFSET = 0.05
+"""Added to a shape before its logarithm is taken, so that a reading of zero stays finite."""
+
+
+class CoreShape(Fitted):
+    """The shape that all wires of a cycle share.
+
+    Tilts multiply a flux shape, so the GP models its logarithm, times the mean shape: that
+    product keeps errors in proportion to errors of the shape itself.
+
+    Attributes
+    ----------
+    columns : the state columns that it depends on: those constant within each cycle.
+    weight : ndarray, shape (n_nodes,), the mean shape plus `LOG_OFFSET`.
+    """
+
+    columns: list[int]
+    weight: np.ndarray
+    gp: ModalGP
+
+    def predict(self, states: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Mean and variance, shape (k, m), in a new cycle at scaled states."""
+        grid = self.gp.modes.grid
+        mean, variance = self.gp.solution(0).predict(states[:, self.columns], grid[None])
+        shape = self.to_shape(mean)
+        variance = variance * ((shape + LOG_OFFSET) / self.weight) ** 2
+        return off_grid(grid, shape, z), off_grid(grid, variance, z)
+
+    def to_shape(self, curves: np.ndarray) -> np.ndarray:
+        """Shapes of mean 1 from the GP's curves, both of shape (k, n_nodes)."""
+        logarithm = curves / self.weight
+        shifted = np.exp(logarithm - logarithm.max(axis=1, keepdims=True))
+        return shifted * (1 + LOG_OFFSET) / shifted.mean(axis=1, keepdims=True) - LOG_OFFSET
+
+
+class PooledGP(Fitted):
+    """The fitted default method.
+
+    Attributes
+    ----------
+    core : None where too few assemblies were measured to pool them.
+    groups : for each assembly, its clusters' groups in `departures`.
+    """
+
+    family: Literal["pooled_gp"] = "pooled_gp"
+    scale: StateScale
+    core: CoreShape | None
+    departures: ModalGP
+    groups: list[list[int]]
+
+    @property
+    def n_clusters(self) -> list[int]:
+        return [len(own) for own in self.groups]
+
+    def mixture(self, assembly: int, states: np.ndarray, z: np.ndarray) -> Mixture:
+        """The prediction at states (k, n_columns) and heights (k, m)."""
+        states = self.scale(states)
+        core = self.core.predict(states, z) if self.core else (0.0, 0.0)
+        groups = self.groups[assembly]
+        parts = [self.departures.solution(group).predict(states, z) for group in groups]
+        return combine(self.departures, groups, core, parts, z)
+
+    def length_scales(self, names: list[str]) -> dict[str, float]:
+        """Each input's length scale, roughly in its own unit: the core's, where there is one."""
+        gp = self.core.gp if self.core else self.departures
+        columns = self.core.columns if self.core else list(range(len(names)))
+        lengths = gp.kernel.length_scales * self.scale.spread[columns]
+        found = {names[c]: float(v) for c, v in zip(columns, lengths, strict=True) if v < np.inf}
+        return found | {"z": self.departures.modes.length_scale}
+
+
+def combine(
+    departures: ModalGP,
+    groups: list[int],
+    core: tuple[np.ndarray | float, np.ndarray | float],
+    parts: list[tuple[np.ndarray, np.ndarray]],
+    z: np.ndarray,
+) -> Mixture:
+    """Add the core's mean and variance to each cluster's, and weigh clusters by their sizes."""
+    members = [departures.groups[group] for group in groups]
+    sizes = np.array([len(group.values) for group in members])
+    means, variances = np.stack(parts, axis=1)
+    noise = [off_grid(departures.modes.grid, group.typical_noise[None], z) for group in members]
+    return Mixture(sizes / sizes.sum(), means + core[0], variances + core[1], np.array(noise))

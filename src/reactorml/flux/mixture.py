@@ -1,0 +1,93 @@
+"""Predictions as mixtures of normals, one component a cluster."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+LEVEL = 0.95
+TAILS = ((1 - LEVEL) / 2, (1 + LEVEL) / 2)
+BISECTIONS = 30
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """What a new measurement of k profiles of m points may read.
+
+    Attributes
+    ----------
+    probability : ndarray, shape (n_clusters,)
+    means, model_variance, noise_variance : ndarray, shape (n_clusters, k, m)
+        Each cluster's shape, the uncertainty of the true shape, and the measurement's noise.
+    """
+
+    probability: np.ndarray
+    means: np.ndarray
+    model_variance: np.ndarray
+    noise_variance: np.ndarray
+
+    @property
+    def variances(self) -> np.ndarray:
+        return self.model_variance + self.noise_variance
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self._average(self.means)
+
+    @property
+    def std(self) -> np.ndarray:
+        return np.sqrt(self._average(self.variances + (self.means - self.mean) ** 2))
+
+    def widened(self, factor: np.ndarray | float) -> "Mixture":
+        """With the model's standard deviation multiplied by `factor`; the noise stays."""
+        return replace(self, model_variance=self.model_variance * np.square(factor))
+
+    def given(self, cluster: np.ndarray) -> "Mixture":
+        """The single normal that is left when each profile's cluster, shape (k,), is known."""
+        pick = (cluster[None], np.arange(len(cluster))[None])
+        return Mixture(
+            np.ones(1), self.means[pick], self.model_variance[pick], self.noise_variance[pick]
+        )
+
+    def likeliest_cluster(self, measured: np.ndarray) -> np.ndarray:
+        """The cluster, shape (k,), that each measured profile lies closest to."""
+        distance = (measured - self.means) ** 2 / self._average(self.variances)
+        return np.argmin(np.nansum(distance, axis=2), axis=0)
+
+    def cdf(self, values: np.ndarray) -> np.ndarray:
+        return self._average(ndtr((values - self.means) / np.sqrt(self.variances)))
+
+    def covers(self, values: np.ndarray) -> np.ndarray:
+        """Whether each value lies inside `interval`; False where it is NaN."""
+        rank = self.cdf(values)
+        return (rank >= TAILS[0]) & (rank <= TAILS[1])
+
+    def interval(self) -> tuple[np.ndarray, np.ndarray]:
+        """The central 95% interval."""
+        return self._quantile(TAILS[0]), self._quantile(TAILS[1])
+
+    def crps(self, values: np.ndarray) -> np.ndarray:
+        """Continuous ranked probability score: E|X - value| - E|X - X'| / 2, in closed form."""
+        means, variances = self.means, self.variances
+        spread = _mean_absolute(means[:, None] - means, variances[:, None] + variances)
+        error = _mean_absolute(values - means, variances)
+        return self._average(error) - 0.5 * self._average(self._average(spread))
+
+    def _quantile(self, level: float) -> np.ndarray:
+        # The components' own quantiles bracket the mixture's.
+        own = self.means + ndtri(level) * np.sqrt(self.variances)
+        low, high = own.min(axis=0), own.max(axis=0)
+        for _ in range(BISECTIONS if len(own) > 1 else 0):
+            middle = (low + high) / 2
+            below = self.cdf(middle) < level
+            low, high = np.where(below, middle, low), np.where(below, high, middle)
+        return (low + high) / 2
+
+    def _average(self, per_cluster: np.ndarray) -> np.ndarray:
+        return np.einsum("c,c...->...", self.probability, per_cluster)
+
+
+def _mean_absolute(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """E|X| for a normal X."""
+    ratio = mean / np.sqrt(variance)
+    return mean * (2 * ndtr(ratio) - 1) + np.sqrt(2 * variance / np.pi) * np.exp(-(ratio**2) / 2)

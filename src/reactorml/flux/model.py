@@ -1,0 +1,75 @@
+"""A trained flux model, whatever its method, and the table that it predicts."""
+
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from reactorml.flux.calibration import Calibration
+from reactorml.flux.domain import Domain
+from reactorml.flux.gp.paper import PaperGP
+from reactorml.flux.gp.pooled import PooledGP
+from reactorml.flux.mixture import Mixture
+from reactorml.flux.request import BLIND, Request
+from reactorml.stored import Fitted
+
+OUTPUTS = ("mean", "std", "lower", "upper")
+
+
+class FluxModel(Fitted):
+    """Axial shapes as a function of assembly and reactor state.
+
+    Attributes
+    ----------
+    grid : ndarray, shape (n_points,), the heights predicted when none are asked for.
+    heights : the lowest and highest z at which each assembly was measured.
+    """
+
+    assemblies: list[str]
+    state_columns: list[str]
+    grid: np.ndarray
+    domain: Domain
+    heights: list[list[float]]
+    calibration: Calibration
+    regressor: Annotated[PooledGP | PaperGP, Field(discriminator="family")]
+
+    def mixture(self, assembly: int, states: np.ndarray, z: np.ndarray) -> Mixture:
+        """The calibrated prediction at states (k, n_columns) and heights (k, m)."""
+        outside = self.domain.overshoot(states, z, *self.heights[assembly])
+        return self.regressor.mixture(assembly, states, z).widened(self.calibration.factor(outside))
+
+    def in_domain(self, assembly: int, states: np.ndarray, z: np.ndarray) -> np.ndarray:
+        """Whether training saw states and heights like these; shape (k, m)."""
+        return self.domain.contains(states, z, *self.heights[assembly])
+
+    def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Predict shapes, with the 95% band of a new measurement.
+
+        Parameters
+        ----------
+        frame : DataFrame
+            `assembly` and the state columns; optionally `z` (else each row is repeated along the
+            training grid) and `cluster` (else, or where blank, the mixture of all clusters).
+
+        Returns
+        -------
+        DataFrame
+            The rows and columns given, plus `z, mean, std, lower, upper, in_domain`.
+        """
+        request = Request(frame, self.assemblies, self.state_columns, self.regressor.n_clusters)
+        z = np.tile(self.grid, (len(frame), 1)) if request.z is None else request.z[:, None]
+        outputs, in_domain = np.empty((len(OUTPUTS), *z.shape)), np.empty(z.shape, dtype=bool)
+        for assembly, cluster, rows in request.batches():
+            # A row of `rows` is one state, so that a state is solved once for all its heights.
+            states, heights = request.states[rows[:, 0]], z[rows].reshape(len(rows), -1)
+            mixture = self.mixture(assembly, states, heights)
+            if cluster != BLIND:
+                mixture = mixture.given(np.full(len(rows), cluster))
+            found = np.stack([mixture.mean, mixture.std, *mixture.interval()])
+            outputs[:, rows] = found.reshape(len(OUTPUTS), *rows.shape, -1)
+            in_domain[rows] = self.in_domain(assembly, states, heights).reshape(*rows.shape, -1)
+
+        table = frame.iloc[np.repeat(np.arange(len(frame)), z.shape[1])].reset_index(drop=True)
+        columns = dict(zip(OUTPUTS, outputs.reshape(len(OUTPUTS), -1), strict=True))
+        return table.assign(z=z.ravel(), **columns, in_domain=in_domain.ravel())

@@ -1,0 +1,15 @@
+"""Settings of a flux training."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from reactorml.flux.cluster_settings import ClusterSettings
+from reactorml.flux.preprocessing import PreprocessingSettings
+
+
+class FluxSettings(PreprocessingSettings, ClusterSettings):
+    """Everything that decides a flux model, given its data."""
+
+    method: Literal["default", "paper"] = Field("default", description="The regression method.")
+    model: Literal["gp"] = Field("gp", description="The family of models.")
