@@ -31,6 +31,7 @@ stages:
       - projects/safari/data/wires.csv
       - src/reactorml/files/cells.py
       - src/reactorml/files/columns.py
+      - src/reactorml/files/flux
       - src/reactorml/files/layout.py
       - src/reactorml/files/numbers.py
       - src/reactorml/files/outputs.py
@@ -42,9 +43,13 @@ stages:
       - src/reactorml/flux/cluster_geometry.py
       - src/reactorml/flux/cluster_settings.py
       - src/reactorml/flux/clustering.py
+      - src/reactorml/flux/preprocessing.py
       - src/reactorml/flux/profiles.py
+      - src/reactorml/flux/scan_table.py
       - src/reactorml/flux/shapes.py
       - src/reactorml/flux/smoothing.py
+      - src/reactorml/flux/state_columns.py
+      - src/reactorml/names.py
       - src/reactorml/reports/flux/cluster_figures.py
       - src/reactorml/reports/flux/cluster_study.py
       - src/reactorml/reports/flux/clustering.py
@@ -55,9 +60,13 @@ stages:
       - src/reactorml/reports/templates
       - src/reactorml/reports/wording.py
       - src/reactorml/settings.py
+      - src/reactorml/stored.py
       - src/reactorml/workflows/flux/cluster.py
+      - src/reactorml/workflows/flux/inputs.py
     outs:
+      - projects/safari/results/cluster/assemblies.csv
       - projects/safari/results/cluster/clusters.csv
+      - projects/safari/results/cluster/similarity.csv
       - projects/safari/results/cluster/report.html
     metrics:
       - projects/safari/results/cluster/metrics.json: {cache: false}
@@ -69,6 +78,27 @@ stages:
     params: [safari.train]
     deps: &safari_training
       - projects/safari/data/wires.csv
+      - src/reactorml/files/cells.py
+      - src/reactorml/files/columns.py
+      - src/reactorml/files/flux
+      - src/reactorml/files/layout.py
+      - src/reactorml/files/model_folder.py
+      - src/reactorml/files/numbers.py
+      - src/reactorml/files/outputs.py
+      - src/reactorml/files/settings.py
+      - src/reactorml/files/tables.py
+      - src/reactorml/files/text.py
+      - src/reactorml/flux
+      - src/reactorml/names.py
+      - src/reactorml/reports/flux
+      - src/reactorml/reports/page.py
+      - src/reactorml/reports/style.py
+      - src/reactorml/reports/templates
+      - src/reactorml/reports/wording.py
+      - src/reactorml/settings.py
+      - src/reactorml/stored.py
+      - src/reactorml/workflows/flux/inputs.py
+      - src/reactorml/workflows/flux/train.py
     outs:
       - projects/safari/results/train/model
       - projects/safari/results/train/report.html

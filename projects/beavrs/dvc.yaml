@@ -32,6 +32,7 @@ stages:
       - projects/beavrs/data/flux.csv
       - src/reactorml/files/cells.py
       - src/reactorml/files/columns.py
+      - src/reactorml/files/flux
       - src/reactorml/files/layout.py
       - src/reactorml/files/numbers.py
       - src/reactorml/files/outputs.py
@@ -43,9 +44,13 @@ stages:
       - src/reactorml/flux/cluster_geometry.py
       - src/reactorml/flux/cluster_settings.py
       - src/reactorml/flux/clustering.py
+      - src/reactorml/flux/preprocessing.py
       - src/reactorml/flux/profiles.py
+      - src/reactorml/flux/scan_table.py
       - src/reactorml/flux/shapes.py
       - src/reactorml/flux/smoothing.py
+      - src/reactorml/flux/state_columns.py
+      - src/reactorml/names.py
       - src/reactorml/reports/flux/cluster_figures.py
       - src/reactorml/reports/flux/cluster_study.py
       - src/reactorml/reports/flux/clustering.py
@@ -56,9 +61,13 @@ stages:
       - src/reactorml/reports/templates
       - src/reactorml/reports/wording.py
       - src/reactorml/settings.py
+      - src/reactorml/stored.py
       - src/reactorml/workflows/flux/cluster.py
+      - src/reactorml/workflows/flux/inputs.py
     outs:
+      - projects/beavrs/results/cluster/assemblies.csv
       - projects/beavrs/results/cluster/clusters.csv
+      - projects/beavrs/results/cluster/similarity.csv
       - projects/beavrs/results/cluster/report.html
     metrics:
       - projects/beavrs/results/cluster/metrics.json: {cache: false}
@@ -71,6 +80,27 @@ stages:
     params: [beavrs.train]
     deps: &training
       - projects/beavrs/data/flux.csv
+      - src/reactorml/files/cells.py
+      - src/reactorml/files/columns.py
+      - src/reactorml/files/flux
+      - src/reactorml/files/layout.py
+      - src/reactorml/files/model_folder.py
+      - src/reactorml/files/numbers.py
+      - src/reactorml/files/outputs.py
+      - src/reactorml/files/settings.py
+      - src/reactorml/files/tables.py
+      - src/reactorml/files/text.py
+      - src/reactorml/flux
+      - src/reactorml/names.py
+      - src/reactorml/reports/flux
+      - src/reactorml/reports/page.py
+      - src/reactorml/reports/style.py
+      - src/reactorml/reports/templates
+      - src/reactorml/reports/wording.py
+      - src/reactorml/settings.py
+      - src/reactorml/stored.py
+      - src/reactorml/workflows/flux/inputs.py
+      - src/reactorml/workflows/flux/train.py
     outs:
       - projects/beavrs/results/train/model
       - projects/beavrs/results/train/report.html

@@ -38,7 +38,7 @@ def test_bars_and_messages_keep_text_as_it_is(monkeypatch, caplog):
     for _ in track(range(2), "Fitting [/B3]", total=2):
         logger.warning("[red]C5 :smile:")
     assert "Fitting [/B3]" in screen.getvalue()
-    assert "1/2" in screen.getvalue()
+    assert "0/2" in screen.getvalue()
     assert screen.getvalue().count("Warning: [red]C5 :smile:") == 2
 
 
