@@ -24,7 +24,8 @@ def test_a_good_model_raises_no_worry(core, evaluate):
     [
         ({"coverage": 0.8}, "80.0% of the held-out points: they are too narrow"),
         ({"coverage": 0.999}, "too wide"),
-        ({"coverage": np.tile([0.8, 1, 1], 5)}, "A1 (80%)"),
+        ({"coverage": np.tile([0.8, 1, 1], 5)}, "1 of 3 assemblies: A1 (80.0%)"),
+        ({"coverage": np.repeat([1, 0.8, 1, 1, 1], 3)}, "1 of 5 cycles: 27 (80.0%)"),
         ({"nrmse_baseline": 7.0}, "no better than each position's mean shape (7.00%)"),
         ({"crps": 0.03}, "CRPS 0.03 against 0.02"),
     ],
@@ -78,5 +79,6 @@ def test_what_the_model_and_data_lack_is_left_out(core, evaluate):
     evaluation = replace(evaluation, clusters_used=dict.fromkeys(core[1], 1), length_scales={})
     html = training_report(evaluation, *core, "measured", "default")
     assert "No noise floor is shown" in html
+    assert "uses none of the clusters" in html
     for absent in ("Noise floor", "Assigned", "Without clusters", "Length scale", "nan%"):
         assert absent not in html

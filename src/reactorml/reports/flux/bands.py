@@ -23,8 +23,7 @@ def pick_profiles(scores: pd.DataFrame, limit: int) -> pd.DataFrame:
     evenly from the worst to the best.
     """
     ranked = scores.sort_values("nrmse_blind", ascending=False, kind="stable")
-    roles = {len(ranked) // 2: "typical"}
-    roles.setdefault(0, "worst")
+    roles = {(len(ranked) - 1) // 2: "typical", 0: "worst"}
     for rank in np.linspace(len(ranked) - 1, 0, min(limit, len(ranked))).round().astype(int):
         if len(roles) < limit:
             roles.setdefault(int(rank), "")

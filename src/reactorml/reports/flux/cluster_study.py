@@ -112,14 +112,14 @@ class ClusterStudy:
         if self.pairs.empty:
             return []
         alike = int((self.pairs["ari"] > ALIKE_ARI).sum())
-        text = (
-            f"Split assemblies change cluster in the same cycles in {alike:,} of "
-            f"{count(len(self.pairs), 'pair')} (ARI above {ALIKE_ARI}; the median is "
-            f"{self.pairs['ari'].median():z.2f})"
-        )
         if 2 * alike > len(self.pairs):
-            return [Finding(f"{text}. That points to a cause common to the core.")]
-        return [Finding(f"{text}." if alike else f"{text}, so no cause common to the core shows.")]
+            text = "Assemblies change cluster together, which points to a cause common to the core"
+        elif alike:
+            text = "Some assemblies change cluster together"
+        else:
+            text = "Assemblies change cluster independently, so no cause common to the core shows"
+        pairs = count(len(self.pairs), "pair")
+        return [Finding(f"{text} (ARI above {ALIKE_ARI} in {alike:,} of {pairs}).")]
 
     def _outliers(self) -> pd.DataFrame:
         return self.labels[self.labels["cluster"] == OUTLIER]

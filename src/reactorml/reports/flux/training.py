@@ -7,12 +7,12 @@ import pandas as pd
 from reactorml.flux.clustering import AssemblyClusters
 from reactorml.flux.evaluation import Evaluation
 from reactorml.flux.profiles import Profiles
-from reactorml.reports.flux.accuracy import coverage_section, error_section
+from reactorml.reports.flux.accuracy import coverage_section, error_section, split_assemblies
 from reactorml.reports.flux.bands import band_section
 from reactorml.reports.flux.cluster_study import ClusterStudy
 from reactorml.reports.flux.labels import describe_data
 from reactorml.reports.flux.training_findings import training_findings
-from reactorml.reports.page import Block, Section, Table, render_page
+from reactorml.reports.page import Block, Finding, Section, Table, render_page
 from reactorml.reports.wording import listing
 
 
@@ -36,6 +36,8 @@ def training_report(
         _model_section(evaluation, shapes, method),
     ]
     findings = [*training_findings(evaluation), *study.findings()]
+    if study.split and not split_assemblies(evaluation):
+        findings.append(Finding("The model uses none of the clusters that were found."))
     return render_page("Model of axial flux shapes", origin, findings, sections)
 
 

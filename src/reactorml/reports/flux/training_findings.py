@@ -5,9 +5,9 @@ from reactorml.reports.flux.accuracy import coverage_by, split_assemblies
 from reactorml.reports.page import Finding
 from reactorml.reports.wording import count, listing
 
-# The coverage of a 95% band that counts as right overall, and as too low in one assembly.
+# For a 95% band: what counts as right overall, and as too low in one cycle or assembly.
 COVERAGE_RANGE = (0.92, 0.98)
-LOW_ASSEMBLY_COVERAGE = 0.85
+LOW_LOCAL_COVERAGE = 0.85
 FEW_CYCLES = 3
 
 
@@ -57,18 +57,22 @@ def _coverage(evaluation: Evaluation) -> list[Finding]:
     if not coverage >= low:
         return [Finding(f"{text}: they are too narrow, and understate the uncertainty.", True)]
     findings = [Finding(f"{text}, close to what they promise.")]
-    shares = coverage_by(evaluation.scores, "assembly").sort_values(kind="stable")
-    if len(poor := shares[shares < LOW_ASSEMBLY_COVERAGE]):
-        names = listing(f"{name} ({share:.0%})" for name, share in poor.items())
-        text = f"The bands hold under {LOW_ASSEMBLY_COVERAGE:.0%} of the points in {names}."
-        findings.append(Finding(text, worrying=True))
+    for key, kind in (("cycle", "cycles"), ("assembly", "assemblies")):
+        shares = coverage_by(evaluation.scores, key).sort_values(kind="stable")
+        if len(poor := shares[shares < LOW_LOCAL_COVERAGE]):
+            names = listing(f"{name} ({share:.1%})" for name, share in poor.items())
+            text = (
+                f"The 95% bands hold under {LOW_LOCAL_COVERAGE:.0%} of the points in {len(poor)} "
+                f"of {len(shares)} {kind}: {names}."
+            )
+            findings.append(Finding(text, worrying=True))
     return findings
 
 
 def _clusters(evaluation: Evaluation) -> list[Finding]:
     split = split_assemblies(evaluation)
     if not split:
-        return [Finding("The model uses no clusters in any assembly.")]
+        return []
     text = f"The model splits {listing(split)} into clusters."
     own = evaluation.scores[evaluation.scores["assembly"].isin(split)]
     if len(own):
