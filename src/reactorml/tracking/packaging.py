@@ -57,6 +57,7 @@ def save_pyfunc(folder: Path, card: ModelCard, libraries: Sequence[str], target:
             str(target),
             python_model=str(loader),
             artifacts={"model": str(model)},
+            signature=False,
             code_paths=[str(package)],
             pip_requirements=[f"{name}=={version(name)}" for name in ("mlflow", *libraries)],
             metadata=card.model_dump(include={"kind", "origin", "inputs", "outputs"}),

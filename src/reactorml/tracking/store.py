@@ -74,8 +74,7 @@ def workspace() -> Path:
 
 def open_store(*, create: bool = True) -> Store:
     """Open MLFLOW_TRACKING_URI, else `mlflow.db` in the workspace."""
-    for talkative in ("mlflow", "alembic"):
-        logging.getLogger(talkative).setLevel(logging.WARNING)
+    _quieten_mlflow()
     uri = os.environ.get("MLFLOW_TRACKING_URI") or f"{SQLITE}{workspace() / 'mlflow.db'}"
     try:
         if uri.startswith(SQLITE):
@@ -86,6 +85,14 @@ def open_store(*, create: bool = True) -> Store:
         raise InputError(
             f"The MLflow store cannot be opened; check MLFLOW_TRACKING_URI. {error.message}"
         ) from error
+
+
+def _quieten_mlflow() -> None:
+    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+    for talkative in ("mlflow", "alembic"):
+        logging.getLogger(talkative).setLevel(logging.WARNING)
+    # It warns at each saved model that uv's environments have no pip, which they do not need.
+    logging.getLogger("mlflow.utils.environment").setLevel(logging.ERROR)
 
 
 def _open_sqlite(database: Path, create: bool) -> Store:
