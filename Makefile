@@ -19,7 +19,7 @@ run: install
 beavrs: install
 	@test -d "$$BEAVRS" || { \
 		echo "Clone https://github.com/mit-crpg/BEAVRS, then: make beavrs BEAVRS=PATH" >&2; exit 2; }
-	$(RUN) dvc repro projects/beavrs/dvc.yaml
+	BEAVRS=$$(cd "$$BEAVRS" && pwd) $(RUN) dvc --cd projects/beavrs repro
 	@echo
 	@scripts/reactorml summary projects/beavrs
 

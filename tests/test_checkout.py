@@ -40,13 +40,13 @@ def computing_stages():
     for pipeline in PIPELINES:
         for name, stage in read_yaml(pipeline)["stages"].items():
             if "outs" in stage:
-                yield pytest.param(stage, id=f"{pipeline.parent.name}:{name}")
+                yield pytest.param(pipeline.parent, stage, id=f"{pipeline.parent.name}:{name}")
 
 
-@pytest.mark.parametrize("stage", list(computing_stages()))
-def test_a_stage_depends_on_the_source_it_uses_and_no_other(stage):
+@pytest.mark.parametrize(("folder", "stage"), list(computing_stages()))
+def test_a_stage_depends_on_the_source_it_uses_and_no_other(folder, stage):
     used = source_files(WORKFLOWS[" ".join(stage["cmd"].split()[1:3])], set())
-    declared = [ROOT / path for path in stage["deps"] if path.startswith("src/")]
+    declared = [(folder / path).resolve() for path in stage["deps"] if "src/" in path]
     assert used
     missing = [path for path in used if not any(map(path.is_relative_to, declared))]
     assert not missing

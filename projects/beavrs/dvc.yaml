@@ -1,4 +1,5 @@
-# Run with `make beavrs BEAVRS=PATH`. The stages work in the top-level folder.
+# Run with `make beavrs BEAVRS=PATH`. This folder is a DVC project of its own, so that `dvc pull`
+# and `dvc metrics` at the top do not miss results that need a checkout of BEAVRS.
 vars:
   - ../../params.yaml
 
@@ -6,131 +7,129 @@ stages:
   # Reads $BEAVRS so that no path of one machine enters dvc.lock. DVC cannot watch that folder,
   # so this always runs; the other stages rerun only if the table changes.
   convert:
-    wdir: ../..
-    cmd: scripts/reactorml flux convert-beavrs "$BEAVRS" --out projects/beavrs/data/flux.csv
+    cmd: ../../scripts/reactorml flux convert-beavrs "$BEAVRS" --out data/flux.csv
     always_changed: true
     deps:
-      - src/reactorml/files/cells.py
-      - src/reactorml/files/columns.py
-      - src/reactorml/files/flux/beavrs.py
-      - src/reactorml/files/layout.py
-      - src/reactorml/files/numbers.py
-      - src/reactorml/files/outputs.py
-      - src/reactorml/files/tables.py
-      - src/reactorml/files/text.py
-      - src/reactorml/workflows/flux/beavrs.py
+      - ../../src/reactorml/files/cells.py
+      - ../../src/reactorml/files/columns.py
+      - ../../src/reactorml/files/flux/beavrs.py
+      - ../../src/reactorml/files/layout.py
+      - ../../src/reactorml/files/numbers.py
+      - ../../src/reactorml/files/outputs.py
+      - ../../src/reactorml/files/tables.py
+      - ../../src/reactorml/files/text.py
+      - ../../src/reactorml/workflows/flux/beavrs.py
     outs:
-      - projects/beavrs/data/flux.csv: {persist: true}
+      - data/flux.csv: {persist: true}
 
   cluster:
-    wdir: ../..
     cmd: >-
-      scripts/reactorml flux cluster projects/beavrs/data/flux.csv
-      --params params.yaml:beavrs.cluster --out projects/beavrs/results/cluster
-    params: [beavrs.cluster]
+      ../../scripts/reactorml flux cluster data/flux.csv
+      --params ../../params.yaml:beavrs.cluster --out results/cluster
+    params:
+      - ../../params.yaml: [beavrs.cluster]
     deps:
-      - projects/beavrs/data/flux.csv
-      - src/reactorml/files/cells.py
-      - src/reactorml/files/columns.py
-      - src/reactorml/files/flux
-      - src/reactorml/files/layout.py
-      - src/reactorml/files/numbers.py
-      - src/reactorml/files/outputs.py
-      - src/reactorml/files/settings.py
-      - src/reactorml/files/tables.py
-      - src/reactorml/files/text.py
-      - src/reactorml/flux/cluster_algorithms.py
-      - src/reactorml/flux/cluster_comparison.py
-      - src/reactorml/flux/cluster_geometry.py
-      - src/reactorml/flux/cluster_settings.py
-      - src/reactorml/flux/clustering.py
-      - src/reactorml/flux/preprocessing.py
-      - src/reactorml/flux/profiles.py
-      - src/reactorml/flux/scan_table.py
-      - src/reactorml/flux/shapes.py
-      - src/reactorml/flux/smoothing.py
-      - src/reactorml/flux/state_columns.py
-      - src/reactorml/names.py
-      - src/reactorml/reports/flux/cluster_figures.py
-      - src/reactorml/reports/flux/cluster_study.py
-      - src/reactorml/reports/flux/clustering.py
-      - src/reactorml/reports/flux/core_map.py
-      - src/reactorml/reports/flux/labels.py
-      - src/reactorml/reports/page.py
-      - src/reactorml/reports/style.py
-      - src/reactorml/reports/templates
-      - src/reactorml/reports/wording.py
-      - src/reactorml/settings.py
-      - src/reactorml/stored.py
-      - src/reactorml/workflows/flux/cluster.py
-      - src/reactorml/workflows/flux/inputs.py
+      - data/flux.csv
+      - ../../src/reactorml/files/cells.py
+      - ../../src/reactorml/files/columns.py
+      - ../../src/reactorml/files/flux
+      - ../../src/reactorml/files/layout.py
+      - ../../src/reactorml/files/numbers.py
+      - ../../src/reactorml/files/outputs.py
+      - ../../src/reactorml/files/settings.py
+      - ../../src/reactorml/files/tables.py
+      - ../../src/reactorml/files/text.py
+      - ../../src/reactorml/flux/cluster_algorithms.py
+      - ../../src/reactorml/flux/cluster_comparison.py
+      - ../../src/reactorml/flux/cluster_geometry.py
+      - ../../src/reactorml/flux/cluster_settings.py
+      - ../../src/reactorml/flux/clustering.py
+      - ../../src/reactorml/flux/preprocessing.py
+      - ../../src/reactorml/flux/profiles.py
+      - ../../src/reactorml/flux/scan_table.py
+      - ../../src/reactorml/flux/shapes.py
+      - ../../src/reactorml/flux/smoothing.py
+      - ../../src/reactorml/flux/state_columns.py
+      - ../../src/reactorml/names.py
+      - ../../src/reactorml/reports/flux/cluster_figures.py
+      - ../../src/reactorml/reports/flux/cluster_study.py
+      - ../../src/reactorml/reports/flux/clustering.py
+      - ../../src/reactorml/reports/flux/core_map.py
+      - ../../src/reactorml/reports/flux/labels.py
+      - ../../src/reactorml/reports/page.py
+      - ../../src/reactorml/reports/style.py
+      - ../../src/reactorml/reports/templates
+      - ../../src/reactorml/reports/wording.py
+      - ../../src/reactorml/settings.py
+      - ../../src/reactorml/stored.py
+      - ../../src/reactorml/workflows/flux/cluster.py
+      - ../../src/reactorml/workflows/flux/inputs.py
     outs:
-      - projects/beavrs/results/cluster/assemblies.csv
-      - projects/beavrs/results/cluster/clusters.csv
-      - projects/beavrs/results/cluster/similarity.csv
-      - projects/beavrs/results/cluster/report.html
+      - results/cluster/assemblies.csv
+      - results/cluster/clusters.csv
+      - results/cluster/similarity.csv
+      - results/cluster/report.html
     metrics:
-      - projects/beavrs/results/cluster/metrics.json: {cache: false}
+      - results/cluster/metrics.json: {cache: false}
 
   train:
-    wdir: ../..
     cmd: >-
-      scripts/reactorml flux train projects/beavrs/data/flux.csv
-      --params params.yaml:beavrs.train --out projects/beavrs/results/train
-    params: [beavrs.train]
+      ../../scripts/reactorml flux train data/flux.csv
+      --params ../../params.yaml:beavrs.train --out results/train
+    params:
+      - ../../params.yaml: [beavrs.train]
     deps: &training
-      - projects/beavrs/data/flux.csv
-      - src/reactorml/files/cells.py
-      - src/reactorml/files/columns.py
-      - src/reactorml/files/flux
-      - src/reactorml/files/layout.py
-      - src/reactorml/files/model_folder.py
-      - src/reactorml/files/numbers.py
-      - src/reactorml/files/outputs.py
-      - src/reactorml/files/settings.py
-      - src/reactorml/files/tables.py
-      - src/reactorml/files/text.py
-      - src/reactorml/flux
-      - src/reactorml/names.py
-      - src/reactorml/reports/flux
-      - src/reactorml/reports/page.py
-      - src/reactorml/reports/style.py
-      - src/reactorml/reports/templates
-      - src/reactorml/reports/wording.py
-      - src/reactorml/settings.py
-      - src/reactorml/stored.py
-      - src/reactorml/workflows/flux/inputs.py
-      - src/reactorml/workflows/flux/train.py
+      - data/flux.csv
+      - ../../src/reactorml/files/cells.py
+      - ../../src/reactorml/files/columns.py
+      - ../../src/reactorml/files/flux
+      - ../../src/reactorml/files/layout.py
+      - ../../src/reactorml/files/model_folder.py
+      - ../../src/reactorml/files/numbers.py
+      - ../../src/reactorml/files/outputs.py
+      - ../../src/reactorml/files/settings.py
+      - ../../src/reactorml/files/tables.py
+      - ../../src/reactorml/files/text.py
+      - ../../src/reactorml/flux
+      - ../../src/reactorml/names.py
+      - ../../src/reactorml/reports/flux
+      - ../../src/reactorml/reports/page.py
+      - ../../src/reactorml/reports/style.py
+      - ../../src/reactorml/reports/templates
+      - ../../src/reactorml/reports/wording.py
+      - ../../src/reactorml/settings.py
+      - ../../src/reactorml/stored.py
+      - ../../src/reactorml/workflows/flux/inputs.py
+      - ../../src/reactorml/workflows/flux/train.py
     outs:
-      - projects/beavrs/results/train/model
-      - projects/beavrs/results/train/report.html
-      - projects/beavrs/results/train/scores.csv
-      - projects/beavrs/results/train/plots/nrmse.csv: {cache: false}
+      - results/train/model
+      - results/train/report.html
+      - results/train/scores.csv
+      - results/train/plots/nrmse.csv: {cache: false}
     metrics:
-      - projects/beavrs/results/train/metrics.json: {cache: false}
+      - results/train/metrics.json: {cache: false}
 
   paper:
-    wdir: ../..
     cmd: >-
-      scripts/reactorml flux train projects/beavrs/data/flux.csv
-      --params params.yaml:beavrs.paper --out projects/beavrs/results/paper
-    params: [beavrs.paper]
+      ../../scripts/reactorml flux train data/flux.csv
+      --params ../../params.yaml:beavrs.paper --out results/paper
+    params:
+      - ../../params.yaml: [beavrs.paper]
     deps: *training
     outs:
-      - projects/beavrs/results/paper/model
-      - projects/beavrs/results/paper/report.html
-      - projects/beavrs/results/paper/scores.csv
-      - projects/beavrs/results/paper/plots/nrmse.csv: {cache: false}
+      - results/paper/model
+      - results/paper/report.html
+      - results/paper/scores.csv
+      - results/paper/plots/nrmse.csv: {cache: false}
     metrics:
-      - projects/beavrs/results/paper/metrics.json: {cache: false}
+      - results/paper/metrics.json: {cache: false}
 
   # Always runs, so that `dvc pull` and `dvc repro` fill an empty registry without training.
   register:
-    wdir: ../..
     cmd: >-
-      scripts/reactorml models register projects/beavrs/results/train/model
+      ../../scripts/reactorml models register results/train/model
       --name "${beavrs.train.name}"
-    deps: [projects/beavrs/results/train/model]
+    deps: [results/train/model]
     always_changed: true
 
 plots:

@@ -160,6 +160,14 @@ def test_two_commands_can_create_the_store_at_once():
     assert aliases() == {"champion": 1, "challenger": 1}
 
 
+def test_nested_dvc_projects_share_the_store_of_their_repository(workspace, monkeypatch):
+    for folder in (".dvc", "repo/.git", "repo/.dvc", "repo/inner/.dvc", "repo/inner/data"):
+        (workspace / folder).mkdir(parents=True)
+    monkeypatch.chdir("repo/inner/data")
+    with pytest.raises(InputError, match=r"/repo/mlflow\.db"):
+        list_models()
+
+
 def test_reading_makes_no_store(workspace):
     with pytest.raises(InputError, match="no registry"):
         resolve_model("models:/core@champion")
