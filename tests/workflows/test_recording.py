@@ -22,7 +22,7 @@ from reactorml.workflows.models import (
     unpin_model,
 )
 from reactorml.workflows.recording import Child, recorded_run
-from reactorml.workflows.serving import resolve_model
+from reactorml.workflows.serving import load_model, resolve_model
 
 
 def model_folder(crps, coverage=0.95):
@@ -166,6 +166,11 @@ def test_nested_dvc_projects_share_the_store_of_their_repository(workspace, monk
     monkeypatch.chdir("repo/inner/data")
     with pytest.raises(InputError, match=r"/repo/mlflow\.db"):
         list_models()
+
+
+def test_parameters_of_another_release_are_refused():
+    with pytest.raises(InputError, match="another release"):
+        load_model(model_folder(1.0))
 
 
 def test_reading_makes_no_store(workspace):

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Protocol
 
 import pandas as pd
+from pydantic import ValidationError
 
 from reactorml.errors import InputError
 from reactorml.files.model_folder import read_model
@@ -53,7 +54,13 @@ def kind_named(name: str) -> Kind:
 def load_model(folder: Path) -> Predictor:
     """Return the model in a model folder, whichever study made it."""
     card, parameters = read_model(folder)
-    return kind_named(card.kind).build(parameters)
+    try:
+        return kind_named(card.kind).build(parameters)
+    except ValidationError as error:
+        raise InputError(
+            f"{folder} was written by another release of reactorml. Train it again or, if it is "
+            "registered, load it with mlflow.pyfunc, which runs the code that it was made with."
+        ) from error
 
 
 def split_reference(reference: str) -> tuple[str, str | None]:
