@@ -7,7 +7,7 @@ from scipy.stats import zscore
 
 from reactorml.errors import InputError
 from reactorml.flux.profiles import Profiles
-from reactorml.flux.shapes import resample, to_shapes, z_scores
+from reactorml.flux.shapes import to_shapes, z_scores
 
 Z = (np.arange(60) + 0.5) / 60
 
@@ -68,17 +68,6 @@ def test_positions_outside_the_reference_are_refused():
     profiles = family(3, 0)
     with pytest.raises(InputError, match="unit of z"):
         to_shapes(replace(profiles, z=profiles.z + 5), profiles)
-
-
-def test_resample_equals_a_loop():
-    random = np.random.default_rng(0)
-    profiles = family(20, 6, np.sort(random.random((20, 60))))
-    profiles, grid = without(profiles, random.random((20, 60)) < 0.3), np.linspace(-0.1, 1.1, 37)
-    expected = [
-        np.interp(grid, z[np.isfinite(row)], row[np.isfinite(row)])
-        for z, row in zip(profiles.z, profiles.values, strict=True)
-    ]
-    np.testing.assert_allclose(resample(profiles, grid), expected)
 
 
 def test_z_scores():

@@ -15,7 +15,8 @@ from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.nodes import ScalarNode
 
 from reactorml.errors import InputError
-from reactorml.files.text import check_file, name_key, read_utf8, suggestion
+from reactorml.files.text import check_file, read_utf8, suggestion
+from reactorml.names import name_key
 
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -14,7 +14,8 @@ from reactorml.files.cells import MAX_CELLS, Grid, read_sheet_grids, read_text_g
 from reactorml.files.columns import as_numbers, as_times, find_column
 from reactorml.files.layout import find_table
 from reactorml.files.outputs import output_file
-from reactorml.files.text import check_file, name_key
+from reactorml.files.text import check_file
+from reactorml.names import name_key
 
 __all__ = ["as_numbers", "as_times", "find_column", "read_sheets", "read_table", "write_table"]
 

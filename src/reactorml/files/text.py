@@ -1,11 +1,11 @@
-"""The contents of users' files, and how names in them are compared."""
+"""The contents of users' files."""
 
 import difflib
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from reactorml.errors import InputError
+from reactorml.names import name_key
 
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
@@ -33,11 +33,6 @@ def read_utf8(path: Path) -> bytes:
     if match is None or "\0" in str(match):
         raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
     return str(match).lstrip("\ufeff").encode()
-
-
-def name_key(name: object) -> str:
-    """A name without its letter case, spaces, underscores and hyphens."""
-    return re.sub(r"[\s_\-\u200b]+", "", str(name)).casefold()
 
 
 def suggestion(name: str, known: Iterable[object]) -> str:

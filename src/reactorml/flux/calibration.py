@@ -11,7 +11,7 @@ from reactorml.stored import Fitted
 FULLY_OUTSIDE = 0.1
 """Overshoot, as a share of a column's range, from which the outside factor applies in full."""
 
-FACTOR_RANGE = (0.7, 30.0)
+FACTOR_RANGE = (0.3, 30.0)
 BISECTIONS = 10
 MIN_CYCLES_INSIDE = 5
 
@@ -39,22 +39,26 @@ def calibrate(shapes: Profiles, held_out: list[Mixture]) -> Calibration:
     if len(np.unique(cycle[~extreme])) < MIN_CYCLES_INSIDE:
         extreme[:] = False
 
+    rows = [shapes.assembly == name for name in shapes.assemblies]
+    n_points = np.isfinite(shapes.values).sum(axis=1)
+
+    def miss_rate(factor: float, chosen: np.ndarray) -> float:
+        misses = n_points.copy()
+        for mixture, own in zip(held_out, rows, strict=True):
+            misses[own] -= mixture.widened(factor).covers(shapes.values[own]).sum(axis=1)
+        missed, seen = (np.bincount(cycle, chosen * count) for count in (misses, n_points))
+        # A cycle's points miss together, and the next cycle may be worse than all those seen.
+        # Counting the worst one twice allows for that, and matters less as cycles accrue.
+        worst = missed.argmax()
+        return (missed.sum() + missed[worst]) / (seen.sum() + seen[worst])
+
     def factor(chosen: np.ndarray) -> float:
-        measured = np.where(chosen[:, None], shapes.values, np.nan)
-        parts = [measured[shapes.assembly == name] for name in shapes.assemblies]
-        return _factor_for_coverage(held_out, parts)
+        low, high = FACTOR_RANGE
+        for _ in range(BISECTIONS):
+            middle = np.sqrt(low * high)
+            low, high = (middle, high) if miss_rate(middle, chosen) > 1 - LEVEL else (low, middle)
+        return float(high)
 
     inside = factor(~extreme)
     outside = max(inside, factor(extreme)) if extreme.any() else inside
     return Calibration(inside=inside, outside=outside)
-
-
-def _factor_for_coverage(mixtures: list[Mixture], measured: list[np.ndarray]) -> float:
-    needed = LEVEL * sum(np.isfinite(values).sum() for values in measured)
-    low, high = FACTOR_RANGE
-    for _ in range(BISECTIONS):
-        middle = np.sqrt(low * high)
-        pairs = zip(mixtures, measured, strict=True)
-        covered = sum(mixture.widened(middle).covers(values).sum() for mixture, values in pairs)
-        low, high = (middle, high) if covered < needed else (low, middle)
-    return float(high)

@@ -2,18 +2,34 @@
 
 import numpy as np
 
+GAP_STEPS = 2.5
+"""Neighbours further apart than this many of a wire's steps have a gap between them."""
+
+
+def common_grid(z: np.ndarray) -> np.ndarray:
+    """The grid that all rows of `z` share, or else an even one over their whole range."""
+    return z[0] if np.all(z == z[0]) else np.linspace(z.min(), z.max(), z.shape[1])
+
 
 def onto_grid(z: np.ndarray, values: np.ndarray, grid: np.ndarray) -> np.ndarray:
-    """Interpolate profiles to shape (n_profiles, len(grid)), leaving NaN in their gaps."""
+    """Profiles (n, m) interpolated to (n, len(grid)), NaN wherever the wire was not measured."""
     if z.shape[1] == len(grid) and np.all(z == grid):
         return values
-    reach = 0.5 * np.median(np.diff(grid))
-    rows = np.empty((len(z), len(grid)))
-    for row, positions, measured in zip(rows, z, values, strict=True):
-        positions, first = np.unique(positions, return_index=True)
-        row[:] = np.interp(grid, positions, measured[first])
-        row[(grid < positions[0] - reach) | (grid > positions[-1] + reach)] = np.nan
-    return rows
+    measured = np.isfinite(values)
+    z, values, sizes = z[measured], values[measured], measured.sum(axis=1)
+    last = np.cumsum(sizes)[:, None] - 1
+    first = last - sizes[:, None] + 1
+    inside = np.clip(grid, z[first], z[last])
+    # Laid end to end, all wires are searched in one call.
+    offsets = np.arange(len(sizes)) * (2 * np.ptp(z) + 1)
+    left = np.searchsorted(z + np.repeat(offsets, sizes), inside + offsets[:, None], "right") - 1
+    right = np.minimum(left + 1, last)
+    width = z[right] - z[left]
+    fraction = (inside - z[left]) / np.where(width > 0, width, 1)
+    step = (z[last] - z[first]) / np.maximum(sizes[:, None] - 1, 1)
+    nearest = np.minimum(np.abs(grid - z[left]), np.abs(grid - z[right]))
+    supported = (nearest <= step / 2) | ((grid == inside) & (width <= GAP_STEPS * step))
+    return np.where(supported, values[left] + fraction * (values[right] - values[left]), np.nan)
 
 
 def off_grid(grid: np.ndarray, table: np.ndarray, z: np.ndarray) -> np.ndarray:

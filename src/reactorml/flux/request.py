@@ -43,7 +43,12 @@ class Request:
             given = self._column("cluster").notna().to_numpy()
             number = self._numbers("cluster", given)
             self._refuse(
-                given & ((number % 1 != 0) | (number < 0) | (number >= np.take(n_clusters, self.assembly))),
+                given
+                & (
+                    (number % 1 != 0)
+                    | (number < 0)
+                    | (number >= np.take(n_clusters, self.assembly))
+                ),
                 "cluster",
                 "a cluster of that assembly. They count from 0, and a blank means all of them",
             )

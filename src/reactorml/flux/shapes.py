@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reactorml.errors import InputError
+from reactorml.flux.grid import common_grid, onto_grid
 from reactorml.flux.profiles import Profiles
 
 # Ways in which an assembly's shape may vary when a gap is filled from its other profiles.
@@ -12,8 +13,6 @@ MAX_MODES = 4
 ROUNDS_PER_MODE = 3
 # With fewer profiles than this, a stretch that all of them lack is a gap, not the assembly's end.
 MIN_PROFILES_FOR_HEIGHT = 3
-# Neighbours further apart than this many of a wire's steps have a gap between them.
-GAP_STEPS = 2.5
 
 
 def to_shapes(profiles: Profiles, reference: Profiles | None = None) -> Profiles:
@@ -24,9 +23,9 @@ def to_shapes(profiles: Profiles, reference: Profiles | None = None) -> Profiles
     The reference may be in any unit, and on another grid.
     """
     reference = profiles if reference is None else reference
-    grid = common_grid(reference)
-    known = _on_grid(reference, grid)
-    values = known if reference is profiles else _on_grid(profiles, grid)
+    grid = common_grid(reference.z)
+    known = onto_grid(reference.z, reference.values, grid)
+    values = known if reference is profiles else onto_grid(profiles.z, profiles.values, grid)
     _require_signal(profiles, values, grid)
     core_height = _height(known)
     core = None
@@ -50,58 +49,15 @@ def z_scores(values: np.ndarray) -> np.ndarray:
     return (values - mean) / np.where(spread > 1e-12 * np.abs(mean), spread, np.inf)
 
 
-def common_grid(profiles: Profiles) -> np.ndarray:
-    """The grid that all profiles share, or else an even one between the wires' usual ends."""
-    z = profiles.z
-    if np.all(z == z[0]):
-        return z[0]
-    ends = [
-        np.median(z[profiles.assembly == name], axis=0)[[0, -1]] for name in profiles.assemblies
-    ]
-    return np.linspace(np.min(ends), np.max(ends), z.shape[1])
-
-
-def resample(profiles: Profiles, grid: np.ndarray) -> np.ndarray:
-    """Values at `grid`, shape (n_profiles, len(grid)): linear across gaps, level past the ends."""
-    return _interpolate(profiles, grid)[0]
-
-
 def complete(profiles: Profiles) -> tuple[np.ndarray, np.ndarray]:
     """One assembly's profiles on one grid, each gap filled as the other profiles suggest.
 
     Returns the grid (n_points,), and the values (n_profiles, n_points).
     """
-    grid = common_grid(profiles)
-    values = _on_grid(profiles, grid)
+    grid = common_grid(profiles.z)
+    values = onto_grid(profiles.z, profiles.values, grid)
     family = _ShapeFamily.learn(values, grid)
     return grid[family.height], family.fill(values)
-
-
-def _interpolate(profiles: Profiles, grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Interpolated values, and the mask of those that are neither in a gap nor past an end."""
-    measured = np.isfinite(profiles.values)
-    z, values, sizes = profiles.z[measured], profiles.values[measured], measured.sum(axis=1)
-    last = np.cumsum(sizes)[:, None] - 1
-    first = last - sizes[:, None] + 1
-    inside = np.clip(grid, z[first], z[last])
-    # Laid end to end, all wires are searched in one call.
-    offsets = np.arange(len(sizes)) * (2 * np.ptp(z) + 1)
-    left = np.searchsorted(z + np.repeat(offsets, sizes), inside + offsets[:, None], "right") - 1
-    right = np.minimum(left + 1, last)
-    width = z[right] - z[left]
-    fraction = (inside - z[left]) / np.where(width > 0, width, 1)
-    step = (z[last] - z[first]) / np.maximum(sizes[:, None] - 1, 1)
-    nearest = np.minimum(np.abs(grid - z[left]), np.abs(grid - z[right]))
-    supported = (nearest <= step / 2) | ((grid == inside) & (width <= GAP_STEPS * step))
-    return values[left] + fraction * (values[right] - values[left]), supported
-
-
-def _on_grid(profiles: Profiles, grid: np.ndarray) -> np.ndarray:
-    """Values at `grid`, NaN wherever the wire was not measured."""
-    if profiles.z.shape[1] == len(grid) and np.all(profiles.z == grid):
-        return profiles.values
-    values, supported = _interpolate(profiles, grid)
-    return np.where(supported, values, np.nan)
 
 
 def _require_signal(profiles: Profiles, values: np.ndarray, grid: np.ndarray) -> None:

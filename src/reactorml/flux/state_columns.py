@@ -8,6 +8,7 @@ import pandas as pd
 
 from reactorml.errors import InputError
 from reactorml.flux.scan_table import REQUIRED_COLUMNS, ScanTable
+from reactorml.names import match_name
 
 logger = logging.getLogger(__name__)
 
@@ -32,15 +33,12 @@ def _other_columns(table: ScanTable) -> list[str]:
 
 def _find_column(table: ScanTable, name: str) -> str:
     offered = _other_columns(table)
-    if name in offered:
-        return name
-    matches = [column for column in offered if str(column).casefold() == name.casefold()]
-    if len(matches) != 1:
+    if (found := match_name(name, offered)) is None:
         raise InputError(
             f"The scans have no state column '{name}'. "
             f"Add it, or choose from: {', '.join(map(str, offered)) or '(none)'}."
         )
-    return matches[0]
+    return found
 
 
 def _cycle_values(table: ScanTable, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -26,8 +26,8 @@ class StudySettings(FluxSettings):
 
     test: NonNegativeInt | list[str] | None = Field(
         None,
-        description="Cycles to hold out: how many of the latest, or their names. 0 cross-validates. "
-        "By default 10 in 86, and at least one.",
+        description="Cycles to hold out: how many of the latest, or their names. "
+        "0 cross-validates. By default 10 in 86, and at least one.",
     )
     refit: bool = Field(True, description="Train again on all cycles after scoring.")
 

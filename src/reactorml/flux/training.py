@@ -13,10 +13,11 @@ from reactorml.flux.gp.paper import PaperGP
 from reactorml.flux.gp.paper_fit import fit_paper_gp
 from reactorml.flux.gp.pooled import PooledGP
 from reactorml.flux.gp.pooled_fit import fit_pooled_gp
+from reactorml.flux.grid import common_grid
 from reactorml.flux.model import FluxModel
 from reactorml.flux.profiles import Profiles
 from reactorml.flux.settings import FluxSettings
-from reactorml.flux.shapes import common_grid, to_shapes
+from reactorml.flux.shapes import to_shapes
 
 MIN_CYCLES = 4
 MIN_POINTS = 3
@@ -41,7 +42,7 @@ def train(profiles: Profiles, settings: FluxSettings, seed: int, jobs: int | Non
     # The matrices are small: BLAS threads would cost more than they save.
     with threadpool_limits(1):
         shapes = to_shapes(profiles)
-        grid = np.unique(common_grid(shapes))
+        grid = common_grid(shapes.z)
         clusters = cluster_core(shapes, settings, seed)
         rows = [_rows_by_cluster(shapes, name, found) for name, found in clusters.items()]
         if settings.method == "paper":
@@ -60,7 +61,7 @@ def _require_enough(profiles: Profiles) -> None:
             f"Too few cycles: training needs {MIN_CYCLES} besides those held out, and has "
             f"{len(profiles.cycles)}. Add cycles, or hold out fewer with --test."
         )
-    if (points := len(np.unique(common_grid(profiles)))) < MIN_POINTS:
+    if (points := profiles.z.shape[1]) < MIN_POINTS:
         raise InputError(f"A profile needs {MIN_POINTS} heights, and z has {points}. Check z.")
 
 

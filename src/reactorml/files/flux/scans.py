@@ -17,7 +17,7 @@ from reactorml.files.columns import refuse_cells, source_of, text_cells
 from reactorml.files.flux.scan_times import read_scan_times
 from reactorml.files.layout import SUMMARY
 from reactorml.files.tables import as_numbers, find_column, read_sheets, read_table
-from reactorml.files.text import name_key
+from reactorml.names import name_key
 from reactorml.settings import Settings
 
 logger = logging.getLogger(__name__)

@@ -42,7 +42,7 @@ def fit_core(shapes: Profiles, states: np.ndarray, grid: np.ndarray) -> CoreFit:
         weight = shared[cycles].mean(axis=0)
         curves = np.log(shared[cycles]) * weight
         z = np.broadcast_to(grid, curves.shape)
-        gp = fit_modal_gp(grid, [Curves(cycle_states[cycles][:, columns], z, curves)])
+        gp = fit_modal_gp(grid, [Curves(cycle_states[cycles][:, columns], z, curves)], rough=True)
         return CoreShape(columns=columns, weight=weight, gp=gp)
 
     # The core's error dominates a forecast and rests on few curves, so the closed-form

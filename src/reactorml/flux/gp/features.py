@@ -16,6 +16,12 @@ def squared_exponential(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.exp(-0.5 * np.sum((first - second) ** 2, axis=-1))
 
 
+def matern(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The Matern-3/2 kernel, for points already divided by their length scales."""
+    distance = np.sqrt(3 * np.sum((first - second) ** 2, axis=-1))
+    return (1 + distance) * np.exp(-distance)
+
+
 class Features:
     """A map phi with phi(x) . phi(p) = kernel(x, p) for any x and each of the given points p.
 

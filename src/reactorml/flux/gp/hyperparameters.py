@@ -26,7 +26,7 @@ POOLING = 4.0
 # Log-normal priors, as (median, standard deviation of the logarithm). Tens of cycles cannot
 # settle several length scales alone.
 LENGTH_SCALE_PRIOR = (3.0, 1.0)
-TREND_PRIOR = (0.3, 1.5)
+RESCALING_PRIOR = (1.0, 2.0)
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class _Block:
 
 
 def fit_hyperparameters(
-    states: list[np.ndarray], coefficients: list[np.ndarray]
+    states: list[np.ndarray], coefficients: list[np.ndarray], rough: bool
 ) -> Hyperparameters:
     """Fit groups with scaled states (n_curves, n_columns) and coefficients (n_curves, n_modes)."""
     oddness = [np.ones(len(group)) for group in states]
@@ -83,11 +83,11 @@ def fit_hyperparameters(
     variance = np.vstack([values - values.mean(axis=0) for values in coefficients]).var(axis=0)
     variance = np.maximum(variance, 1e-12)
     # Modes that carry more of the shape have more say in the length scales and in who is odd.
-    importance = np.sqrt(variance / variance.max())
+    importance = (variance / variance.max()) ** 0.25
     signal = np.tile(variance, (len(states), 1))
     scatter = 0.1 * signal
     kernel = StateKernel(
-        length_scales=np.full(states[0].shape[1], LENGTH_SCALE_PRIOR[0]), trend=TREND_PRIOR[0]
+        length_scales=np.full(states[0].shape[1], LENGTH_SCALE_PRIOR[0]), rough=rough
     )
     sample = blocks[:: -(-len(blocks) // BLOCKS_FOR_LENGTH_SCALES)]
     for round_ in range(ROUNDS + 1):
@@ -107,11 +107,11 @@ def _fit_kernel(
 ) -> tuple[StateKernel, np.ndarray, np.ndarray]:
     """The likeliest kernel, and the variances rescaled by one factor each to suit it."""
     n_columns = len(start.length_scales)
-    median, width = np.array([LENGTH_SCALE_PRIOR] * n_columns + [TREND_PRIOR] + [(1, 2)] * 2).T
+    median, width = np.array([LENGTH_SCALE_PRIOR] * n_columns + [RESCALING_PRIOR] * 2).T
 
     def unpack(logs: np.ndarray) -> tuple[StateKernel, np.ndarray, np.ndarray]:
-        *scales, trend, signal_factor, scatter_factor = np.exp(logs)
-        kernel = StateKernel(length_scales=np.array(scales), trend=trend)
+        *scales, signal_factor, scatter_factor = np.exp(logs)
+        kernel = StateKernel(length_scales=np.array(scales), rough=start.rough)
         return kernel, signal * signal_factor, scatter * scatter_factor
 
     def objective(logs: np.ndarray) -> tuple[float, np.ndarray]:
@@ -119,8 +119,8 @@ def _fit_kernel(
         surprise = (logs - np.log(median)) / width
         return cost + 0.5 * surprise @ surprise, gradient + surprise / width
 
-    first = np.log([*start.length_scales, start.trend, 1.0, 1.0])
-    bounds = [(-2.5, 6.0)] * n_columns + [(-6.0, 3.0)] * 3
+    first = np.log([*start.length_scales, 1.0, 1.0])
+    bounds = [(-2.5, 6.0)] * n_columns + [(-6.0, 3.0)] * 2
     options = {"maxiter": 25, "ftol": 1e-6}
     return unpack(minimize(objective, first, jac=True, bounds=bounds, options=options).x)
 
@@ -132,12 +132,12 @@ def _cost(
     scatter: np.ndarray,
     importance: np.ndarray,
 ) -> tuple[float, np.ndarray]:
-    """Negative log likelihood, and its gradient in log(length scales, trend, signal, scatter)."""
-    cost, gradient = 0.0, np.zeros(len(kernel.length_scales) + 3)
+    """Negative log likelihood, and its gradient in log(length scales, signal, scatter)."""
+    cost, gradient = 0.0, np.zeros(len(kernel.length_scales) + 2)
     for block in blocks:
         pairs = block.states[:, None], block.states[None]
-        smooth, linear = kernel.smooth(*pairs), kernel.linear(*pairs)
-        contrasts, spectrum = block.diagonalise(smooth + linear)
+        covariance = kernel(*pairs)
+        contrasts, spectrum = block.diagonalise(covariance)
         own_signal, own_scatter = signal[block.group], scatter[block.group]
         total = spectrum * own_signal + own_scatter
         data = contrasts.T @ block.coefficients
@@ -147,10 +147,8 @@ def _cost(
         weight = importance * own_signal
         slope = (contrasts * (weight / total).sum(axis=1)) @ contrasts.T
         slope = 0.5 * (slope - (solved * weight) @ solved.T)
-        apart = ((pairs[0] - pairs[1]) / kernel.length_scales) ** 2
-        gradient[:-3] += np.tensordot(slope * smooth, apart, axes=2)
-        gradient[-3] += 2 * np.sum(slope * linear)
-        gradient[-2] += np.sum(slope * (smooth + linear))
+        gradient[:-2] += np.tensordot(slope, kernel.gradient(*pairs), axes=2)
+        gradient[-2] += np.sum(slope * covariance)
         gradient[-1] += 0.5 * np.sum(importance * own_scatter * (1 - data**2 / total) / total)
     return cost, gradient
 
@@ -176,7 +174,9 @@ def _update(
 
         odd = block.oddness[:, None]
         # Each deviation's posterior second moment, in units of its mode's scatter.
-        moment = odd + odd**2 * own_scatter * ((contrasts @ solved) ** 2 - contrasts**2 @ (1 / total))
+        moment = odd + odd**2 * own_scatter * (
+            (contrasts @ solved) ** 2 - contrasts**2 @ (1 / total)
+        )
         block.oddness[:] = (TAIL_DEGREES + moment @ importance) / (TAIL_DEGREES + importance.sum())
     return _pool(squares[0], counts[0], variance), _pool(squares[1], counts[1], variance)
 

@@ -70,7 +70,7 @@ class GroupSolution:
     """A group's exact posterior."""
 
     def __init__(self, group: Group, modes: Modes, kernel: StateKernel) -> None:
-        self._group, self._modes, self._kernel = group, modes, kernel
+        self._group, self._modes = group, modes
         self._features = Features(kernel, group.states, MAX_WEIGHTS // len(group.signal))
         features = self._with_constant(self._features(group.states))
         variances = np.vstack([group.offset, np.tile(group.signal, (features.shape[1] - 1, 1))])
@@ -98,7 +98,7 @@ class GroupSolution:
         axial = self._modes(z)
         mean, variance = beliefs.along(axial)
         # Away from the training states, part of the prior lies outside the features' span.
-        unseen = self._kernel(states, states) - np.sum(self._features(states) ** 2, axis=1)
+        unseen = 1 - np.sum(self._features(states) ** 2, axis=1)
         own = np.outer(np.maximum(unseen, 0.0), self._group.signal) + self._group.deviation
         return mean, variance + (axial**2 @ own[:, :, None])[:, :, 0]
 

@@ -26,13 +26,13 @@ class Curves:
     noise: np.ndarray | None = None
 
 
-def fit_modal_gp(grid: np.ndarray, groups: list[Curves]) -> ModalGP:
+def fit_modal_gp(grid: np.ndarray, groups: list[Curves], rough: bool) -> ModalGP:
     """Learn the modes, kernel, variances and noise. Gaps are filled for this search only."""
     gridded = [onto_grid(curves.z, curves.values, grid) for curves in groups]
     filled = [np.where(np.isnan(values), column_means(values), values) for values in gridded]
     modes = find_modes(grid, filled)
     coefficients = [values @ modes.table for values in filled]
-    fitted = fit_hyperparameters([curves.states for curves in groups], coefficients)
+    fitted = fit_hyperparameters([curves.states for curves in groups], coefficients, rough)
 
     leftovers = [
         _leftover(curves, modes, found) for curves, found in zip(groups, coefficients, strict=True)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from reactorml.flux.gp.features import matern
 from reactorml.flux.gp.modal import Modes
 
 MIN_MODES = 8
@@ -27,7 +28,7 @@ def find_modes(grid: np.ndarray, groups: list[np.ndarray]) -> Modes:
     # White noise has a Marchenko-Pastur spectrum. Its median gives its level and its upper edge.
     aspect = short / long
     noise_power = np.median(power) / (1 - aspect / 3)
-    above_noise = np.count_nonzero(power > noise_power * (1 + np.sqrt(aspect)) ** 2)
+    above_noise = int(np.sum(power > noise_power * (1 + np.sqrt(aspect)) ** 2))
     count = min(max(above_noise, MIN_MODES), MAX_MODES, short, len(grid) - 1)
 
     # With hardly more curves or points than modes, the median is signal and tells no noise level.
@@ -44,12 +45,11 @@ def _smooth(grid: np.ndarray, vectors: np.ndarray, noise: np.ndarray) -> tuple[n
 
     `noise`, shape (n_vectors,), is the variance of each vector's elements' error.
     """
-    distance = np.sqrt(3) * np.abs(grid[:, None] - grid)
     amplitudes = np.logspace(-2, 3, 11)[:, None, None] / len(grid)
     candidates = []
     for length_scale in np.geomspace(np.median(np.diff(grid)), np.ptp(grid), 7):
-        scaled = distance / length_scale
-        spectrum, axes = np.linalg.eigh((1 + scaled) * np.exp(-scaled))
+        scaled = grid[:, None] / length_scale
+        spectrum, axes = np.linalg.eigh(matern(scaled[:, None], scaled[None]))
         rotated = axes.T @ vectors
         signal = amplitudes * np.maximum(spectrum, 1e-14)[:, None]
         cost = np.sum(rotated**2 / (signal + noise) + np.log(signal + noise), axis=1)

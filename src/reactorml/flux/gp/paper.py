@@ -41,7 +41,8 @@ class IsotropicGP:
         self._axial_features = Features(squared_exponential, heights[:, None] / length_scale)
         self._state_features = Features(squared_exponential, states / length_scale)
         state = self._state_features(states / length_scale)
-        self._posterior = Posterior(state, self._axial(z), values, noise_variance, amplitude)
+        self._training_axial = self._axial(z)
+        self._posterior = Posterior(state, self._training_axial, values, noise_variance, amplitude)
         self.log_likelihood = self._posterior.log_likelihood
 
     def predict(self, states: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -51,6 +52,10 @@ class IsotropicGP:
         # Away from the data, part of the prior lies outside the features' span.
         spanned = np.sum(state**2, axis=1)[:, None] * np.sum(axial**2, axis=-1)
         return mean, variance + self._amplitude**2 * np.maximum(1 - spanned, 0.0)
+
+    def leave_one_out(self) -> tuple[np.ndarray, np.ndarray]:
+        """As `predict`, for each training profile from all the others."""
+        return self._posterior.leave_one_out().along(self._training_axial)
 
     def _axial(self, z: np.ndarray) -> np.ndarray:
         z = z[0] if np.all(z == z[0]) else z

@@ -1,4 +1,4 @@
-"""Training the paper's GP. The paper sets its two hyperparameters by eye; here they are fitted."""
+"""Training the paper's GP. Cross-validation sets the hyperparameters that it sets by eye."""
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -54,8 +54,14 @@ def _fit_cluster(
         return np.maximum(shapes.noise / contrast, 1e-4) ** 2
 
     def cost(logs: np.ndarray) -> float:
-        gp = IsotropicGP(states, z, values, noise_variance(logs), *np.exp(logs[:2]))
-        return -gp.log_likelihood
+        # The marginal likelihood would take each profile's own deviation for an effect of the
+        # bank, and shrink the length scale until the GP predicts worse than a mean shape.
+        noise = noise_variance(logs)
+        gp = IsotropicGP(states, z, values, noise, *np.exp(logs[:2]))
+        if len(values) == 1:
+            return -gp.log_likelihood
+        mean, variance = gp.leave_one_out()
+        return np.nanmean((values - mean) ** 2 / (variance + noise) + np.log(variance + noise))
 
     search = SEARCH[: 3 if shapes.noise is None else 2]
     options = {"initial_tr_radius": 0.5, "final_tr_radius": 0.02}

@@ -57,7 +57,7 @@ def fit_pooled_gp(
         noise = None if shapes.noise is None else shapes.noise[rows]
         return Curves(states[rows], shapes.z[rows], departure[rows], noise)
 
-    departures = fit_modal_gp(grid, [curves(rows) for rows in members])
+    departures = fit_modal_gp(grid, [curves(rows) for rows in members], rough=False)
 
     def cross_validate(assembly: int, groups: list[int]) -> Mixture:
         rows = members[assembly]

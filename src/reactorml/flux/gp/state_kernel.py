@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reactorml.flux.gp.features import squared_exponential
+from reactorml.flux.gp.features import matern, squared_exponential
 from reactorml.stored import Fitted
 
 N_QUANTILES = 64
@@ -40,22 +40,23 @@ class StateScale(Fitted):
 
 
 class StateKernel(Fitted):
-    """A squared-exponential kernel with a length scale per column, plus a linear trend.
+    """A unit-variance kernel with a length scale per column.
 
     Attributes
     ----------
     length_scales : ndarray, shape (n_columns,), in the units of `StateScale`
-    trend : the slopes' standard deviation, relative to the smooth part's.
+    rough : Matern-3/2 if true, else the squared exponential, whose low rank is cheaper to solve.
     """
 
     length_scales: np.ndarray
-    trend: float
+    rough: bool
 
     def __call__(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        return self.smooth(first, second) + self.linear(first, second)
+        kernel = matern if self.rough else squared_exponential
+        return kernel(first / self.length_scales, second / self.length_scales)
 
-    def smooth(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        return squared_exponential(first / self.length_scales, second / self.length_scales)
-
-    def linear(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        return self.trend**2 * np.sum(first * second, axis=-1)
+    def gradient(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """Derivatives by the logarithm of each length scale, along a new last axis."""
+        apart = ((first - second) / self.length_scales) ** 2
+        total = apart.sum(axis=-1, keepdims=True)
+        return apart * (3 * np.exp(-np.sqrt(3 * total)) if self.rough else np.exp(-total / 2))
