@@ -6,7 +6,7 @@ TESTS ?= -n 2 --dist loadfile
 # scripts/in-checkout runs a command in .venv, on this checkout's source.
 RUN := scripts/in-checkout
 
-.PHONY: install run beavrs test lint moved
+.PHONY: install run beavrs test lint bench moved
 
 install: $(STAMP)
 
@@ -31,6 +31,14 @@ lint: install
 	$(RUN) ruff format --check
 	$(RUN) mypy
 	$(RUN) lint-imports
+
+bench: install .venv-peers/.installed
+	$(RUN) python -m benchmarks $(ONLY)
+
+.venv-peers/.installed: benchmarks/requirements.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet --requirement $<
+	@touch $@
 
 conda.yaml: uv.lock | $(UV)
 	$(UV) export --quiet --locked --no-dev --no-emit-project --no-hashes --no-header --no-annotate \

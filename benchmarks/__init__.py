@@ -1,0 +1,1 @@
+"""Benchmarks. Each module beside `harness` is one; its `run(folder)` returns its Markdown."""
