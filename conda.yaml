@@ -28,9 +28,7 @@ dependencies:
       - celery==5.7.0
       - certifi==2026.10.19.post1
       - cffi==2.1.1
-      - chardet==7.8.0
       - charset-normalizer==3.5.3
-      - clevercsv==0.8.5
       - click==8.5.1
       - click-didyoumean==0.3.1
       - click-plugins==1.1.1.2
@@ -152,7 +150,6 @@ dependencies:
       - python-multipart==0.0.37
       - pywin32==312 ; sys_platform == 'win32'
       - pyyaml==6.0.5
-      - regex==2026.12.32
       - requests==2.34.2
       - rich==15.0.0
       - ruamel-yaml==0.19.1

@@ -6,18 +6,12 @@ stages:
       --params params.yaml:safari.simulate --out projects/safari/data/wires.csv
     params: [safari.simulate]
     deps:
-      - src/reactorml/files/cells.py
-      - src/reactorml/files/columns.py
-      - src/reactorml/files/layout.py
-      - src/reactorml/files/numbers.py
-      - src/reactorml/files/outputs.py
-      - src/reactorml/files/settings.py
-      - src/reactorml/files/tables.py
-      - src/reactorml/files/text.py
+      - src/reactorml/files
+      - src/reactorml/names.py
       - src/reactorml/settings.py
       - src/reactorml/simulators/wires.py
       - src/reactorml/simulators/wires_physics.py
-      - src/reactorml/workflows/flux/simulate.py
+      - src/reactorml/workflows/flux
     outs:
       - projects/safari/data/wires.csv
       - projects/safari/data/wires.truth.csv
@@ -29,40 +23,13 @@ stages:
     params: [safari.cluster]
     deps:
       - projects/safari/data/wires.csv
-      - src/reactorml/files/cells.py
-      - src/reactorml/files/columns.py
-      - src/reactorml/files/flux
-      - src/reactorml/files/layout.py
-      - src/reactorml/files/numbers.py
-      - src/reactorml/files/outputs.py
-      - src/reactorml/files/settings.py
-      - src/reactorml/files/tables.py
-      - src/reactorml/files/text.py
-      - src/reactorml/flux/cluster_algorithms.py
-      - src/reactorml/flux/cluster_comparison.py
-      - src/reactorml/flux/cluster_geometry.py
-      - src/reactorml/flux/cluster_settings.py
-      - src/reactorml/flux/clustering.py
-      - src/reactorml/flux/preprocessing.py
-      - src/reactorml/flux/profiles.py
-      - src/reactorml/flux/scan_table.py
-      - src/reactorml/flux/shapes.py
-      - src/reactorml/flux/smoothing.py
-      - src/reactorml/flux/state_columns.py
+      - src/reactorml/files
+      - src/reactorml/flux
       - src/reactorml/names.py
-      - src/reactorml/reports/flux/cluster_figures.py
-      - src/reactorml/reports/flux/cluster_study.py
-      - src/reactorml/reports/flux/clustering.py
-      - src/reactorml/reports/flux/core_map.py
-      - src/reactorml/reports/flux/labels.py
-      - src/reactorml/reports/page.py
-      - src/reactorml/reports/style.py
-      - src/reactorml/reports/templates
-      - src/reactorml/reports/wording.py
+      - src/reactorml/reports
       - src/reactorml/settings.py
       - src/reactorml/stored.py
-      - src/reactorml/workflows/flux/cluster.py
-      - src/reactorml/workflows/flux/inputs.py
+      - src/reactorml/workflows/flux
     outs:
       - projects/safari/results/cluster/assemblies.csv
       - projects/safari/results/cluster/clusters.csv
@@ -78,27 +45,13 @@ stages:
     params: [safari.train]
     deps: &safari_training
       - projects/safari/data/wires.csv
-      - src/reactorml/files/cells.py
-      - src/reactorml/files/columns.py
-      - src/reactorml/files/flux
-      - src/reactorml/files/layout.py
-      - src/reactorml/files/model_folder.py
-      - src/reactorml/files/numbers.py
-      - src/reactorml/files/outputs.py
-      - src/reactorml/files/settings.py
-      - src/reactorml/files/tables.py
-      - src/reactorml/files/text.py
+      - src/reactorml/files
       - src/reactorml/flux
       - src/reactorml/names.py
-      - src/reactorml/reports/flux
-      - src/reactorml/reports/page.py
-      - src/reactorml/reports/style.py
-      - src/reactorml/reports/templates
-      - src/reactorml/reports/wording.py
+      - src/reactorml/reports
       - src/reactorml/settings.py
       - src/reactorml/stored.py
-      - src/reactorml/workflows/flux/inputs.py
-      - src/reactorml/workflows/flux/train.py
+      - src/reactorml/workflows/flux
     outs:
       - projects/safari/results/train/model
       - projects/safari/results/train/report.html

@@ -17,6 +17,7 @@ safari:
   paper:
     name: safari-flux
     register: false
+    refit: false
     origin: synthetic
     method: paper
     test: 10
@@ -37,8 +38,10 @@ beavrs:
   paper:
     name: beavrs-flux
     register: false
+    refit: false
     origin: measured
     signal: corrected
     method: paper
+    clusters: 2
     test: [C1-M09, C1-M13, C1-M18, C1-M22, C2-M06, C2-M10]
     seed: 0

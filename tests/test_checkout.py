@@ -50,11 +50,7 @@ def test_a_stage_depends_on_the_source_it_uses_and_no_other(folder, stage):
     assert used
     missing = [path for path in used if not any(map(path.is_relative_to, declared))]
     assert not missing
-    unused = [
-        path
-        for path in declared
-        if path.name != "templates" and not any(file.is_relative_to(path) for file in used)
-    ]
+    unused = [path for path in declared if not any(file.is_relative_to(path) for file in used)]
     assert not unused
 
 

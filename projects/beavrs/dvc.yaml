@@ -10,15 +10,9 @@ stages:
     cmd: ../../scripts/reactorml flux convert-beavrs "$BEAVRS" --out data/flux.csv
     always_changed: true
     deps:
-      - ../../src/reactorml/files/cells.py
-      - ../../src/reactorml/files/columns.py
-      - ../../src/reactorml/files/flux/beavrs.py
-      - ../../src/reactorml/files/layout.py
-      - ../../src/reactorml/files/numbers.py
-      - ../../src/reactorml/files/outputs.py
-      - ../../src/reactorml/files/tables.py
-      - ../../src/reactorml/files/text.py
-      - ../../src/reactorml/workflows/flux/beavrs.py
+      - ../../src/reactorml/files
+      - ../../src/reactorml/names.py
+      - ../../src/reactorml/workflows/flux
     outs:
       - data/flux.csv: {persist: true}
 
@@ -30,40 +24,13 @@ stages:
       - ../../params.yaml: [beavrs.cluster]
     deps:
       - data/flux.csv
-      - ../../src/reactorml/files/cells.py
-      - ../../src/reactorml/files/columns.py
-      - ../../src/reactorml/files/flux
-      - ../../src/reactorml/files/layout.py
-      - ../../src/reactorml/files/numbers.py
-      - ../../src/reactorml/files/outputs.py
-      - ../../src/reactorml/files/settings.py
-      - ../../src/reactorml/files/tables.py
-      - ../../src/reactorml/files/text.py
-      - ../../src/reactorml/flux/cluster_algorithms.py
-      - ../../src/reactorml/flux/cluster_comparison.py
-      - ../../src/reactorml/flux/cluster_geometry.py
-      - ../../src/reactorml/flux/cluster_settings.py
-      - ../../src/reactorml/flux/clustering.py
-      - ../../src/reactorml/flux/preprocessing.py
-      - ../../src/reactorml/flux/profiles.py
-      - ../../src/reactorml/flux/scan_table.py
-      - ../../src/reactorml/flux/shapes.py
-      - ../../src/reactorml/flux/smoothing.py
-      - ../../src/reactorml/flux/state_columns.py
+      - ../../src/reactorml/files
+      - ../../src/reactorml/flux
       - ../../src/reactorml/names.py
-      - ../../src/reactorml/reports/flux/cluster_figures.py
-      - ../../src/reactorml/reports/flux/cluster_study.py
-      - ../../src/reactorml/reports/flux/clustering.py
-      - ../../src/reactorml/reports/flux/core_map.py
-      - ../../src/reactorml/reports/flux/labels.py
-      - ../../src/reactorml/reports/page.py
-      - ../../src/reactorml/reports/style.py
-      - ../../src/reactorml/reports/templates
-      - ../../src/reactorml/reports/wording.py
+      - ../../src/reactorml/reports
       - ../../src/reactorml/settings.py
       - ../../src/reactorml/stored.py
-      - ../../src/reactorml/workflows/flux/cluster.py
-      - ../../src/reactorml/workflows/flux/inputs.py
+      - ../../src/reactorml/workflows/flux
     outs:
       - results/cluster/assemblies.csv
       - results/cluster/clusters.csv
@@ -80,27 +47,13 @@ stages:
       - ../../params.yaml: [beavrs.train]
     deps: &training
       - data/flux.csv
-      - ../../src/reactorml/files/cells.py
-      - ../../src/reactorml/files/columns.py
-      - ../../src/reactorml/files/flux
-      - ../../src/reactorml/files/layout.py
-      - ../../src/reactorml/files/model_folder.py
-      - ../../src/reactorml/files/numbers.py
-      - ../../src/reactorml/files/outputs.py
-      - ../../src/reactorml/files/settings.py
-      - ../../src/reactorml/files/tables.py
-      - ../../src/reactorml/files/text.py
+      - ../../src/reactorml/files
       - ../../src/reactorml/flux
       - ../../src/reactorml/names.py
-      - ../../src/reactorml/reports/flux
-      - ../../src/reactorml/reports/page.py
-      - ../../src/reactorml/reports/style.py
-      - ../../src/reactorml/reports/templates
-      - ../../src/reactorml/reports/wording.py
+      - ../../src/reactorml/reports
       - ../../src/reactorml/settings.py
       - ../../src/reactorml/stored.py
-      - ../../src/reactorml/workflows/flux/inputs.py
-      - ../../src/reactorml/workflows/flux/train.py
+      - ../../src/reactorml/workflows/flux
     outs:
       - results/train/model
       - results/train/report.html
