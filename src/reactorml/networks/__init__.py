@@ -1,0 +1,1 @@
+"""Dense networks: one forward pass, and the ways to train it."""

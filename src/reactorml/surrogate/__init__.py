@@ -1,0 +1,1 @@
+"""Fast stand-ins for a simulation code, learned from a table of its runs."""
