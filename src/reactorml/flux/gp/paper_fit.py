@@ -1,14 +1,15 @@
 """Training the paper's GP. Cross-validation sets the hyperparameters that it sets by eye."""
 
+from functools import partial
+
 import numpy as np
-from joblib import Parallel, delayed
 from scipy.optimize import minimize
 
 from reactorml.flux.gp.paper import IsotropicGP, PaperCluster, PaperGP, standardise
 from reactorml.flux.grid import column_means, onto_grid
 from reactorml.flux.profiles import Profiles
 from reactorml.flux.shapes import z_scores
-from reactorml.progress import track
+from reactorml.parallel import run_all
 
 # Start and bounds of the length scale, the amplitude and, if it is not known, the noise; all in
 # z-scores.
@@ -27,9 +28,8 @@ def fit_paper_gp(
     spread = np.append(np.where(np.ptp(states, axis=0) > 0, states.std(axis=0), 1.0), grid.std())
     whole = [np.flatnonzero(shapes.assembly == name) for name in shapes.assemblies]
     members = whole + [rows for parts in clusters if len(parts) > 1 for rows in parts]
-    tasks = (delayed(_fit_cluster)(shapes.select(rows), grid, centre, spread) for rows in members)
-    results = Parallel(jobs or -1, return_as="generator")(tasks)
-    fitted = list(track(results, "Fitting Gaussian processes", len(members)))
+    tasks = [partial(_fit_cluster, shapes.select(rows), grid, centre, spread) for rows in members]
+    fitted = run_all(tasks, jobs, "Fitting Gaussian processes")
 
     unsplit = [[cluster] for cluster in fitted[: len(whole)]]
     remaining = iter(fitted[len(whole) :])

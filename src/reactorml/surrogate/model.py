@@ -1,0 +1,87 @@
+"""A trained surrogate, and the table that it predicts."""
+
+from types import ModuleType
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from reactorml.frames import numbers_in
+from reactorml.networks.forward import Array
+from reactorml.stored import Fitted
+from reactorml.surrogate.band import Band
+from reactorml.surrogate.domain import Domain
+from reactorml.surrogate.gp import GaussianProcess
+from reactorml.surrogate.linear import Linear
+from reactorml.surrogate.network import NetworkEnsemble
+from reactorml.surrogate.trees import Trees
+from reactorml.surrogate.warp import Warp
+
+Member = NetworkEnsemble | GaussianProcess | Linear | Trees
+
+ROWS_PER_BLOCK = {"gp": 128, "network": 2048}
+"""Intermediate arrays of this many rows stay in the processor's cache."""
+
+ROWS_PER_LARGE_BLOCK = 16384
+
+
+class Part(Fitted):
+    """One fitted model, between its scalings, and its weight in a blend."""
+
+    weight: float = 1.0
+    input_warp: Warp
+    output_warp: Warp
+    member: Annotated[Member, Field(discriminator="family")]
+
+    def __call__(self, x: Array, xp: ModuleType = np) -> Array:
+        """Predictions, shape (n_rows,), in the output's unit and without the weight."""
+        size = ROWS_PER_BLOCK.get(self.member.family, ROWS_PER_LARGE_BLOCK)
+        if xp is np and len(x) > size:
+            return np.concatenate([self(x[row : row + size]) for row in range(0, len(x), size)])
+        return self.output_warp.inverse(self.member(self.input_warp(x, xp), xp), xp)
+
+
+def blend(parts: list[Part], x: Array, xp: ModuleType = np) -> Array:
+    """The weighted sum of the parts' predictions, shape (n_rows,)."""
+    return sum(part.weight * part(x, xp) for part in parts)
+
+
+class Response(Fitted):
+    """The model of one output."""
+
+    name: str
+    parts: list[Part]
+    band: Band
+
+    def mean(self, x: Array, xp: ModuleType = np) -> Array:
+        return blend(self.parts, x, xp)
+
+
+class Surrogate(Fitted):
+    """A stand-in for a simulation code."""
+
+    inputs: list[str]
+    responses: list[Response]
+    domain: Domain
+
+    @property
+    def outputs(self) -> list[str]:
+        return [response.name for response in self.responses]
+
+    def means(self, x: Array, xp: ModuleType = np) -> Array:
+        """Shape (n_rows, n_outputs), for x of shape (n_rows, n_inputs)."""
+        return xp.stack([response.mean(x, xp) for response in self.responses], axis=1)
+
+    def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The rows given, plus `NAME, NAME_std, NAME_lower, NAME_upper` (95%) and `in_domain`."""
+        x = numbers_in(frame, self.inputs)
+        means = self.means(x)
+        columns = {}
+        for response, mean in zip(self.responses, means.T, strict=True):
+            name, (lower, upper) = response.name, response.band.interval(x, mean)
+            columns[name], columns[f"{name}_std"] = mean, response.band.std(x, mean)
+            columns[f"{name}_lower"], columns[f"{name}_upper"] = lower, upper
+        columns["in_domain"] = self.domain.contains(x, means)
+        kept = frame.drop(columns=[name for name in columns if name in frame])
+        return pd.concat([kept, pd.DataFrame(columns, index=frame.index)], axis=1)
