@@ -1,0 +1,43 @@
+"""`reactorml surrogate sample`: a design of cases drawn from priors."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import Field
+
+from reactorml.files.outputs import refuse_overwriting
+from reactorml.files.priors import read_priors
+from reactorml.files.settings import load_settings
+from reactorml.files.tables import write_table
+from reactorml.priors import SamplingMethod
+from reactorml.settings import Settings
+
+logger = logging.getLogger(__name__)
+
+
+class SampleSettings(Settings):
+    """How a design is drawn."""
+
+    size: int = Field(1000, ge=1, description="Number of cases.")
+    method: SamplingMethod = Field("lhs", description="random, lhs (Latin hypercube) or sobol.")
+    seed: int = Field(0, ge=0, lt=2**32, description="Seed of the design.")
+
+
+def sample(
+    priors: Path,
+    size: int | None,
+    out: Path,
+    method: str | None,
+    params: str | None,
+    assignments: Sequence[str],
+    seed: int | None,
+) -> None:
+    """Write a row a case and a column a parameter to `out`."""
+    settings = load_settings(
+        SampleSettings, params, assignments, size=size, method=method, seed=seed
+    )
+    refuse_overwriting([priors], out)
+    design = read_priors(priors).sample(settings.size, settings.method, settings.seed)
+    write_table(design, out)
+    logger.info("Wrote %d cases of %d parameters (%s) to %s.", *design.shape, settings.method, out)
