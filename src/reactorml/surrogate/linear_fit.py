@@ -56,6 +56,11 @@ def clearly_lower(losses: np.ndarray, others: np.ndarray) -> bool:
 
 def fit_linear(u: np.ndarray, t: np.ndarray) -> Linear:
     """Fit `t` (n_rows,) on `u` (n_rows, n_inputs), adding squares and products if they validate."""
+    return fit_linear_with_errors(u, t)[0]
+
+
+def fit_linear_with_errors(u: np.ndarray, t: np.ndarray) -> tuple[Linear, np.ndarray]:
+    """`fit_linear`, and its leave-one-out errors (n_rows,)."""
     n_rows, n_inputs = u.shape
     centre = u.mean(axis=0)
     v = u - centre
@@ -69,4 +74,5 @@ def fit_linear(u: np.ndarray, t: np.ndarray) -> Linear:
             best, curvature = fit, np.zeros((n_inputs, n_inputs))
             curvature[first, second] = fit.slopes[n_inputs:]
     slopes = best.slopes[:n_inputs]
-    return Linear(centre=centre, intercept=best.intercept, slopes=slopes, curvature=curvature)
+    model = Linear(centre=centre, intercept=best.intercept, slopes=slopes, curvature=curvature)
+    return model, best.errors

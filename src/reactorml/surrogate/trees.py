@@ -6,10 +6,24 @@ import numpy as np
 
 from reactorml.stored import Fitted
 from reactorml.surrogate.blocks import in_blocks
+from reactorml.surrogate.linear import Linear
+
+
+class Regimes(Fitted):
+    """A small tree whose leaves are response surfaces."""
+
+    feature: int
+    threshold: float
+    below: "Regimes | Linear"
+    above: "Regimes | Linear"
+
+    def __call__(self, u: Any, xp: Any = np) -> Any:
+        """Predict (n_rows,) from the inputs `u`, (n_rows, n_inputs)."""
+        return xp.where(u[:, self.feature] > self.threshold, self.above(u, xp), self.below(u, xp))
 
 
 class Trees(Fitted):
-    """`offset` plus the sum of one leaf's value from each tree. It has no useful gradient.
+    """`offset`, any `trend`, and one leaf's value from each tree. Only a trend has a gradient.
 
     Attributes
     ----------
@@ -30,6 +44,7 @@ class Trees(Fitted):
     value: np.ndarray
     depth: int
     directions: np.ndarray | None = None
+    trend: Regimes | Linear | None = None
 
     def __call__(self, u: Any, xp: Any = np) -> Any:
         """Predict (n_rows,) from the inputs `u`, (n_rows, n_inputs)."""
@@ -38,6 +53,7 @@ class Trees(Fitted):
         return self._descend(u, xp)
 
     def _descend(self, u: Any, xp: Any = np) -> Any:
+        start = self.offset if self.trend is None else self.offset + self.trend(u, xp)
         if self.directions is not None:
             u = xp.concatenate([u, xp.dot(u, self.directions)], axis=1)
         cells = xp.asarray(xp.reshape(u, [-1]), dtype=np.float32)
@@ -47,4 +63,4 @@ class Trees(Fitted):
             seen = xp.take(cells, row_starts + xp.take(self.feature, nodes))
             right = xp.asarray(seen > xp.take(self.threshold, nodes), dtype=np.int32)
             nodes = xp.take(self.children, 2 * nodes + right)
-        return xp.sum(xp.take(self.value, nodes), axis=1) + self.offset
+        return xp.sum(xp.take(self.value, nodes), axis=1) + start

@@ -8,11 +8,13 @@ from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor
 
 from reactorml.surrogate.linear_fit import Ridge
 from reactorml.surrogate.trees import Trees
+from reactorml.surrogate.trees_regimes import fit_regimes
 
 MAX_NODES = 150_000  # of 24 bytes each
 MAX_DEPTH = 24
-FOREST_ROWS = 20_000
-BOOSTING_ROWS = 3_000
+MAX_ROWS = 20_000
+FOREST_ROWS = 8_000  # for each tree
+BOOSTING_ROWS = 3_000  # for each tree
 
 
 def export_trees(estimators: Sequence[Any], weight: float, offset: float = 0.0) -> Trees:
@@ -60,20 +62,28 @@ def fit_forest(u: np.ndarray, t: np.ndarray, seed: int) -> Trees:
 
 
 def fit_boosting(u: np.ndarray, t: np.ndarray, seed: int) -> Trees:
-    """Gradient-boosted trees for `t` (n_rows,) on `u` (n_rows, n_inputs), scaled to 0-1."""
-    features, directions = _with_trend(u, t)
+    """Gradient-boosted trees for `t` (n_rows,) on `u` (n_rows, n_inputs), scaled to 0-1.
+
+    They start from a response surface in each regime, and learn what it leaves.
+    """
+    trend = fit_regimes(u, t)
+    rows = np.random.default_rng(seed).permutation(len(t))[:MAX_ROWS]
+    u, residual = u[rows], t[rows] - trend(u[rows])
     boosting = GradientBoostingRegressor(
-        n_estimators=80,
-        learning_rate=0.12,
-        max_depth=4,
-        subsample=min(0.5, BOOSTING_ROWS / len(t)),
+        init="zero",
+        n_estimators=100,
+        learning_rate=0.08,
+        max_depth=4 if len(rows) < BOOSTING_ROWS else 6,
+        min_samples_leaf=3,
+        subsample=min(0.6, BOOSTING_ROWS / len(rows)),
         max_features=0.5,
         random_state=seed,
     )
-    mean, spread = float(t.mean()), float(t.std()) or 1.0
-    boosting.fit(features, (t - mean) / spread)
-    trees = export_trees(boosting.estimators_[:, 0], spread * boosting.learning_rate, mean)
-    return trees.model_copy(update={"directions": directions})
+    # scikit-learn stops splitting at an absolute impurity, which small units would reach at once.
+    spread = float(residual.std()) or 1.0
+    boosting.fit(u, residual / spread)
+    trees = export_trees(boosting.estimators_[:, 0], spread * boosting.learning_rate)
+    return trees.model_copy(update={"trend": trend})
 
 
 def _with_trend(u: np.ndarray, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,125 @@
+"""The columns of a table of runs: which hold numbers, which name runs, which are responses."""
+
+import difflib
+import re
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from reactorml.errors import InputError
+from reactorml.names import match_name, name_key
+from reactorml.surrogate.linear_fit import Ridge
+
+_NO_VALUE = r"(?i)|n[/.]?a\.?|[-+]?nan(\(\w*\))?|null|none|missing|#n/?a|<na>|[-.\u2013\u2014]+"
+# However it is written, and with or without a unit after it.
+_NUMBER_LIKE = r"[-+\x{2212}]?[.,]?\d[\d.,' ]*([eEdD]?[-+]\d\d?\d?|[eEdD]\d+)?\s*(\D{1,8}\d?)?"
+_ID_NAME = re.compile(
+    r"(eval(uation)?|run|case|sample|sim(ulation)?|job|trial|row|reali[sz]ation|iter(ation)?)"
+    r"(id|no|nr|num|number|index)?|id|no|nr|index|idx|(random)?seed|unnamed\d*|"
+)
+NUMBER_SHARE = 0.2  # of a column's filled cells, from which the rest are mistakes
+RESPONSE_ROWS = 1_000
+RESPONSE_EXPLAINED = 0.9
+
+
+class Columns:
+    """A table whose columns are read as numbers once, with errors that name the cell.
+
+    `numbers` holds each number column as floats (n_rows,), NaN where a cell is empty or is text.
+    """
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        self.source = frame.attrs.get("source", "The table")
+        self.frame = frame.rename(columns=str)
+        self.names = list(self.frame.columns)
+        if self.frame.columns.has_duplicates:
+            name = self.frame.columns[self.frame.columns.duplicated()][0]
+            raise InputError(f"{self.source}: two columns are named '{name}'. Rename one.")
+        self.numbers: dict[str, np.ndarray] = {}
+        self._text: dict[str, np.ndarray] = {}
+        for name in self.names:
+            self._read(name)
+
+    def find(self, name: str) -> str:
+        """The table's spelling of a column's name."""
+        if (found := match_name(name, self.names)) is not None:
+            return found
+        by_key = {name_key(other): other for other in self.names}
+        close = difflib.get_close_matches(name_key(name), by_key, n=1)
+        guess = f" Did you mean '{by_key[close[0]]}'?" if close else ""
+        raise InputError(
+            f"{self.source} has no column '{name}'.{guess} Its columns are: {listed(self.names)}."
+        )
+
+    def checked(self, name: str, cure: str) -> np.ndarray:
+        """A column as floats, NaN where it is empty. Text is refused, with the `cure`."""
+        if name in self._text:
+            self.refuse(name, self._text[name], f"is not a plain number. {cure}")
+        return self.numbers.get(name, np.full(len(self.frame), np.nan))
+
+    def refuse(self, name: str, bad: np.ndarray, why: str) -> None:
+        """Raise an InputError that names the first of the `bad` cells, if there is one."""
+        if bad.any():
+            value = self.frame[name].iloc[bad.argmax()]
+            shown = "the empty cell" if pd.isna(value) else f"'{str(value)[:80]}'"
+            more = f" The same holds for {bad.sum() - 1} more of its rows." if bad.sum() > 1 else ""
+            place = f"{self.source}, row {self.frame.index[bad.argmax()]}, column '{name}'"
+            raise InputError(f"{place}: {shown} {why}{more}")
+
+    def is_id(self, name: str) -> bool:
+        """Whether a column names or counts the runs."""
+        key = re.sub(r"[%#:.]", "", name_key(name))
+        if key in ("evalid", "interface", "interfaceid"):
+            return True
+        named = bool(_ID_NAME.fullmatch(key))
+        if name not in self.numbers:
+            return named and self.frame[name].nunique() > len(self.frame) / 4
+        values = self.numbers[name][np.isfinite(self.numbers[name])]
+        # An "ID" that is not whole is an inner diameter, and a "case" of few values is a setting.
+        if (values % 1).any():
+            return False
+        levels = np.unique(values)
+        counts = len(levels) == len(values) > 0 and levels[0] in (0, 1)
+        counts = counts and np.ptp(levels) == len(levels) - 1
+        return bool(counts or (named and len(levels) > len(self.frame) / 4))
+
+    def _read(self, name: str) -> None:
+        column = self.frame[name]
+        if column.dtype.kind in "fiub" or pd.api.types.infer_dtype(column) == "boolean":
+            values = column.to_numpy(dtype=float, na_value=np.nan)
+            if not np.isnan(values).all():
+                self.numbers[name] = values
+            return
+        cells = column.astype("string[pyarrow]").fillna("").str.strip()
+        filled = ~cells.str.fullmatch(_NO_VALUE).to_numpy(bool)
+        number_like = cells.str.fullmatch(_NUMBER_LIKE).to_numpy(bool)
+        self._text[name] = filled
+        if number_like.sum() > NUMBER_SHARE * filled.sum():
+            values = pd.to_numeric(cells.astype(object), errors="coerce").to_numpy(float)
+            self.numbers[name], text = values, filled & np.isnan(values)
+            # One word among decimal commas leaves them all unread, and it is the one to name.
+            words = text & ~number_like
+            self._text[name] = words if words.any() else text
+
+
+def listed(names: list[str], most: int = 30) -> str:
+    """Names for a message."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def response_like(x: np.ndarray) -> np.ndarray:
+    """Which columns of `x` (n_rows, n_inputs) the columns before them all but determine.
+
+    Tables put responses after variables, which tells the effect from its causes. Normal scores
+    make the test blind to skew, and leave-one-out errors keep it honest on few rows.
+    """
+    ranks = pd.DataFrame(x[:: -(-len(x) // RESPONSE_ROWS)]).rank().to_numpy()
+    scores = ndtri(ranks / (len(ranks) + 1))
+    found = np.zeros(x.shape[1], bool)
+    for column in range(1, x.shape[1]):
+        before, own = scores[:, :column], scores[:, column]
+        errors = Ridge(np.hstack([before, before**2])).fit(own).errors
+        found[column] = np.mean(errors**2) < (1 - RESPONSE_EXPLAINED) * own.var() - 1e-12
+    return found
