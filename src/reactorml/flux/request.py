@@ -26,7 +26,8 @@ class Request:
     ) -> None:
         codes, names = pd.factorize(column_in(frame, "assembly"), use_na_sentinel=False)
         known = [match_name(str(name), assemblies) for name in names]
-        refuse_rows(frame,
+        refuse_rows(
+            frame,
             np.array([name is None for name in known], dtype=bool)[codes],
             "assembly",
             f"one that the model was trained on: {', '.join(assemblies)}",
@@ -38,7 +39,8 @@ class Request:
         if match_name("cluster", frame.columns):
             given = column_in(frame, "cluster").notna().to_numpy()
             number = numbers_in(frame, ["cluster"], given)[:, 0]
-            refuse_rows(frame,
+            refuse_rows(
+                frame,
                 given
                 & (
                     (number % 1 != 0)

@@ -56,7 +56,10 @@ class Learner:
         random = np.random.default_rng(seed)
         values = [np.zeros(sizes[0])]
         for n_in, n_out in pairwise(sizes):
-            values += [random.normal(0, 0.6 / np.sqrt(n_in), n_in * n_out), random.normal(0, 0.5, n_out)]
+            values += [
+                random.normal(0, 0.6 / np.sqrt(n_in), n_in * n_out),
+                random.normal(0, 0.5, n_out),
+            ]
         flat = np.concatenate(values)
         return cls(sizes, activation, flat, np.full(len(flat), FIRST_DECAY), decay_factor)
 
@@ -93,7 +96,9 @@ class Learner:
             np.multiply(entering[:, None], back, out=block[:-1])
             block[-1], end = back, start
             if index:
-                back = (network.weights[index] @ back) * SLOPES[self.activation](*passes[index - 1]).T
+                back = (network.weights[index] @ back) * SLOPES[self.activation](
+                    *passes[index - 1]
+                ).T
         return jacobian
 
 
@@ -170,7 +175,9 @@ def _update_decay(
     # How far the data, and not the decay, settle each parameter: from 0 to 1.
     settled = np.clip(1 - (learner.decay + 10 * floor) * np.einsum("ij,ij->j", root, root), 0, 1)
     noise = residual @ residual / max(len(residual) - settled.sum(), 0.1 * len(residual))
-    precision = (np.bincount(groups, settled) + 0.1) / (np.bincount(groups, learner.values**2) + 1e-5)
+    precision = (np.bincount(groups, settled) + 0.1) / (
+        np.bincount(groups, learner.values**2) + 1e-5
+    )
     decay = learner.decay_factor * noise * precision[groups]
     # Early residuals are misfit and not noise: a sudden rise in decay would flatten the network.
     return replace(learner, decay=np.clip(decay, 1e-10, 3 * learner.decay))

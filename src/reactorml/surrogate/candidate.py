@@ -37,7 +37,9 @@ def assign_folds(x: np.ndarray, count: int, seed: int) -> np.ndarray:
     return np.random.default_rng(seed).permutation(group.max() + 1)[group] % count
 
 
-def cross_validate(name: str, fit: Fit, x: np.ndarray, y: np.ndarray, fold: np.ndarray) -> Candidate:
+def cross_validate(
+    name: str, fit: Fit, x: np.ndarray, y: np.ndarray, fold: np.ndarray
+) -> Candidate:
     """The candidate of a model that is simply trained again for each fold."""
     out_of_fold = np.empty(len(y))
     for held in (fold == number for number in np.unique(fold)):

@@ -14,7 +14,14 @@ from scipy.optimize import nnls
 from reactorml.parallel import run_all
 from reactorml.settings import Settings
 from reactorml.surrogate import gp_fit, network_fit
-from reactorml.surrogate.candidate import Candidate, assign_folds, cross_validate, evenly, fit_between
+from reactorml.surrogate.candidate import (
+    Candidate,
+    assign_folds,
+    cross_validate,
+    evenly,
+    fit_between,
+)
+from reactorml.surrogate.jumps import Jumps, find_jumps
 from reactorml.surrogate.linear_fit import fit_linear
 from reactorml.surrogate.model import Part
 from reactorml.surrogate.network_fit import Design, Problem
@@ -55,12 +62,14 @@ class DefaultFit:
     Attributes
     ----------
     chosen : for each output, its candidates with their weights.
+    jumps : for each output, the thresholds that its candidates see as further inputs.
     out_of_fold : ndarray, shape (n_rows, n_outputs)
     leaderboard : `output, candidate, rmse, mae, weight`, cross-validated.
     learning_curve : `output, runs, rmse`, of the heaviest candidate.
     """
 
     chosen: list[list[tuple[Candidate, float]]]
+    jumps: list[Jumps]
     out_of_fold: np.ndarray
     leaderboard: pd.DataFrame
     learning_curve: pd.DataFrame
@@ -73,8 +82,8 @@ class DefaultFit:
     def refit(self, x: np.ndarray, y: np.ndarray, jobs: int | None) -> list[list[Part]]:
         """The same choices, trained on more rows."""
         tasks = [
-            partial(candidate.refit, x, column)
-            for own, column in zip(self.chosen, y.T, strict=True)
+            partial(candidate.refit, jumps(x), column)
+            for own, jumps, column in zip(self.chosen, self.jumps, y.T, strict=True)
             for candidate, _ in own
         ]
         return self._weighted(run_all(tasks, jobs, "Refitting"))
@@ -82,8 +91,8 @@ class DefaultFit:
     def _weighted(self, parts: Iterable[Part]) -> list[list[Part]]:
         remaining = iter(parts)
         return [
-            [next(remaining).model_copy(update={"weight": weight}) for _, weight in own]
-            for own in self.chosen
+            [next(remaining).model_copy(update={"weight": w, "jumps": jumps}) for _, w in own]
+            for own, jumps in zip(self.chosen, self.jumps, strict=True)
         ]
 
 
@@ -99,11 +108,13 @@ def fit_default(
 ) -> DefaultFit:
     """Fit x, shape (n_rows, n_inputs), to the outputs y, shape (n_rows, n_outputs)."""
     fold = assign_folds(x, settings.folds, seed)
+    jumps = [find_jumps(x, column) for column in y.T]
+    tables = [(own(x), column) for own, column in zip(jumps, y.T, strict=True)]
     # The GP's likelihood also finds the scalings on which an output is simplest, for all to use.
-    kernels = run_all([partial(gp_fit.tune, x, column) for column in y.T], jobs, "Fitting scalings")
+    kernels = run_all([partial(gp_fit.tune, *table) for table in tables], jobs, "Fitting scalings")
     problems = [
-        Problem(x, column, fold, kernel.input_warp, kernel.output_warp)
-        for column, kernel in zip(y.T, kernels, strict=True)
+        Problem(*table, fold, kernel.input_warp, kernel.output_warp)
+        for table, kernel in zip(tables, kernels, strict=True)
     ]
     tasks = [
         partial(_plain_candidate, family, problem, kernel, seed)
@@ -135,7 +146,9 @@ def fit_default(
         for name, own, problem in zip(names, chosen, problems, strict=True)
     ]
     curve = pd.concat(run_all(curves, jobs, "Drawing learning curves"), ignore_index=True)
-    return DefaultFit(chosen, out_of_fold, pd.concat(board, ignore_index=True), curve, trials)
+    return DefaultFit(
+        chosen, jumps, out_of_fold, pd.concat(board, ignore_index=True), curve, trials
+    )
 
 
 def blend_weights(errors: np.ndarray) -> np.ndarray:
@@ -152,7 +165,9 @@ def blend_weights(errors: np.ndarray) -> np.ndarray:
         kept = np.delete(kept, shares.argmin())
 
 
-def _plain_candidate(family: Family, problem: Problem, kernel: gp_fit.Kernel, seed: int) -> Candidate:
+def _plain_candidate(
+    family: Family, problem: Problem, kernel: gp_fit.Kernel, seed: int
+) -> Candidate:
     x, y, fold = problem.x, problem.y, problem.fold
     if family == "gp":
         return gp_fit.gp_candidate(kernel, x, y, fold)

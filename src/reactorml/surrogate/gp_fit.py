@@ -89,14 +89,18 @@ def gp_candidate(kernel: Kernel, x: np.ndarray, y: np.ndarray, fold: np.ndarray)
     return Candidate("gp", part, out_of_fold, partial(solve, kernel), fit_afresh)
 
 
-def tune(x: np.ndarray, y: np.ndarray, smoothnesses: tuple[Smoothness, ...] = SMOOTHNESSES) -> Kernel:
+def tune(
+    x: np.ndarray, y: np.ndarray, smoothnesses: tuple[Smoothness, ...] = SMOOTHNESSES
+) -> Kernel:
     """The likeliest hyperparameters."""
     inputs, output = Warp.spanning(x), Warp.spanning(y)
     prior = _Prior(inputs, output)
     rows, steps = evenly(len(y), STAGES[0][0]), STAGES[0][1]
     start, found = prior.start, []
     for smoothness in smoothnesses:
-        found.append(_optimise(Kernel(smoothness, start, inputs, output), prior, x[rows], y[rows], steps))
+        found.append(
+            _optimise(Kernel(smoothness, start, inputs, output), prior, x[rows], y[rows], steps)
+        )
         start, steps = found[-1][1].values, STAGES[0][1] // 2
     kernel = min(found, key=lambda pair: pair[0])[1]
     if len(y) > len(rows):
@@ -155,7 +159,9 @@ class _Prior:
         count = len(inputs.low)
         # Physical laws are often near power laws, so halfway to the logarithm is a fair guess.
         bends = np.append(inputs.logarithmic_bend, output.logarithmic_bend)
-        self.mean = np.concatenate([np.full(count, 0.5 * np.log(count) + 0.5), bends / 2, [0, 0, -5]])
+        self.mean = np.concatenate(
+            [np.full(count, 0.5 * np.log(count) + 0.5), bends / 2, [0, 0, -5]]
+        )
         self.std = np.concatenate([np.full(count, 1.5), 0.3 + bends / 2, [2, 2, 4]])
         self.std[-4] += 1
         self.start = np.concatenate([self.mean[:-3], [-1, -1, -3]])
@@ -189,7 +195,9 @@ def _optimise(
     return result.fun, with_values(result.x)
 
 
-def negative_log_likelihood(kernel: Kernel, x: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]:
+def negative_log_likelihood(
+    kernel: Kernel, x: np.ndarray, y: np.ndarray
+) -> tuple[float, np.ndarray]:
     """Of y scaled to 0-1, up to a constant, and its gradient in `kernel.values`."""
     input_warp, output_warp = kernel.input_warp, kernel.output_warp
     u, target = input_warp(x) - 0.5, output_warp(y) - 0.5

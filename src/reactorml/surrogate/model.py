@@ -11,8 +11,10 @@ from reactorml.frames import numbers_in
 from reactorml.networks.forward import Array
 from reactorml.stored import Fitted
 from reactorml.surrogate.band import Band
+from reactorml.surrogate.blocks import in_blocks
 from reactorml.surrogate.domain import Domain
 from reactorml.surrogate.gp import GaussianProcess
+from reactorml.surrogate.jumps import Jumps
 from reactorml.surrogate.linear import Linear
 from reactorml.surrogate.network import NetworkEnsemble
 from reactorml.surrogate.trees import Trees
@@ -20,26 +22,27 @@ from reactorml.surrogate.warp import Warp
 
 Member = NetworkEnsemble | GaussianProcess | Linear | Trees
 
-ROWS_PER_BLOCK = {"gp": 128, "network": 2048}
-"""Intermediate arrays of this many rows stay in the processor's cache."""
-
-ROWS_PER_LARGE_BLOCK = 16384
+# Roughly how many numbers a row needs at once. Trees make their own blocks.
+WIDTH = {"gp": 512, "network": 16, "linear": 16}
 
 
 class Part(Fitted):
     """One fitted model, between its scalings, and its weight in a blend."""
 
     weight: float = 1.0
+    jumps: Jumps = Field(default_factory=Jumps)
     input_warp: Warp
     output_warp: Warp
     member: Annotated[Member, Field(discriminator="family")]
 
     def __call__(self, x: Array, xp: ModuleType = np) -> Array:
         """Predictions, shape (n_rows,), in the output's unit and without the weight."""
-        size = ROWS_PER_BLOCK.get(self.member.family, ROWS_PER_LARGE_BLOCK)
-        if xp is np and len(x) > size:
-            return np.concatenate([self(x[row : row + size]) for row in range(0, len(x), size)])
-        return self.output_warp.inverse(self.member(self.input_warp(x, xp), xp), xp)
+
+        def predict(rows: Array) -> Array:
+            u = self.input_warp(self.jumps(rows, xp), xp)
+            return self.output_warp.inverse(self.member(u, xp), xp)
+
+        return in_blocks(predict, WIDTH.get(self.member.family, 1), x) if xp is np else predict(x)
 
 
 def blend(parts: list[Part], x: Array, xp: ModuleType = np) -> Array:

@@ -93,7 +93,9 @@ class Problem:
             weights[0] = weights[0] / u_std[:, None]
             biases[0] = biases[0] - u_mean @ weights[0]
             weights[-1], biases[-1] = weights[-1] * std, biases[-1] * std + mean - u_mean @ slopes
-            networks.append(Network(weights=weights, biases=biases, activations=trained.activations))
+            networks.append(
+                Network(weights=weights, biases=biases, activations=trained.activations)
+            )
         member = NetworkEnsemble(networks=networks, slopes=slopes)
         return Part(input_warp=self.input_warp, output_warp=self.output_warp, member=member)
 
@@ -108,8 +110,12 @@ def search_error(problems: list[Problem], seed: int, design: Design, fold: int) 
     for problem in problems:
         designed, held = problem.designed(design), problem.fold == fold
         x, y = problem.x, problem.y
-        learner = designed.train(designed.start(design, seed + fold), x[~held], y[~held], SEARCH_STEPS)
-        miss = (designed.part([learner])(x[held]) - y[held]) * error_weights(problem.output_warp, y)[held]
+        learner = designed.train(
+            designed.start(design, seed + fold), x[~held], y[~held], SEARCH_STEPS
+        )
+        miss = (designed.part([learner])(x[held]) - y[held]) * error_weights(
+            problem.output_warp, y
+        )[held]
         errors.append(float(np.log(np.sqrt(np.mean(miss**2)) / y.std() + 1e-12)))
     return errors
 
@@ -120,7 +126,9 @@ def error_weights(warp: Warp, y: np.ndarray) -> np.ndarray:
     return weights / weights.mean()
 
 
-def train_fold(problem: Problem, design: Design, fold: int, seed: int) -> tuple[np.ndarray, Learner]:
+def train_fold(
+    problem: Problem, design: Design, fold: int, seed: int
+) -> tuple[np.ndarray, Learner]:
     """A network's predictions of the fold that it has not seen, and that network trained on all."""
     x, y, held = problem.x, problem.y, problem.fold == fold
     learner = problem.train(problem.start(design, seed + fold), x[~held], y[~held], FOLD_STEPS)

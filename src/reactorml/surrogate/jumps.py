@@ -1,0 +1,60 @@
+"""Thresholds in an input at which an output jumps, as where a code switches correlation."""
+
+from types import ModuleType
+
+import numpy as np
+
+from reactorml.networks.forward import Array
+from reactorml.stored import Fitted
+
+MAX_JUMPS = 2
+MIN_ROWS_A_SIDE = 10
+MAX_ROWS = 5000
+MIN_EXPLAINED = 0.5
+"""Share of what a smooth additive model leaves, that a jump must explain."""
+
+
+class Jumps(Fitted):
+    """Adds a 0/1 column for each threshold, so that smooth models need not bridge the jump."""
+
+    columns: list[int] = []
+    thresholds: list[float] = []
+
+    def __call__(self, x: Array, xp: ModuleType = np) -> Array:
+        if not self.columns:
+            return x
+        pairs = zip(self.columns, self.thresholds, strict=True)
+        sides = [xp.asarray(x[:, column] > limit, dtype=np.float64) for column, limit in pairs]
+        return xp.concatenate([x, xp.stack(sides, axis=1)], axis=1)
+
+
+def find_jumps(x: np.ndarray, y: np.ndarray) -> Jumps:
+    """The steps that explain most of what a quintic in each input cannot."""
+    step = -(-len(y) // MAX_ROWS)
+    x, y = x[::step], y[::step]
+    scaled = 2 * (x - x.min(axis=0)) / np.maximum(np.ptp(x, axis=0), 1e-300) - 1
+    smooth = np.polynomial.legendre.legvander(scaled, 5).reshape(len(y), -1)
+    jumps = Jumps()
+    while len(jumps.columns) < MAX_JUMPS and len(y) >= 2 * max(smooth.shape[1], MIN_ROWS_A_SIDE):
+        design = np.column_stack([smooth, jumps(x)[:, x.shape[1] :]])
+        axes, strength, _ = np.linalg.svd(design, full_matrices=False)
+        basis = axes[:, strength > 1e-10 * strength[0]]
+        residual = y - basis @ (basis.T @ y)
+        if residual @ residual <= 1e-20 * (y @ y):
+            break
+        gain, limit, column = max((*_best_step(v, basis, residual), j) for j, v in enumerate(x.T))
+        if gain < MIN_EXPLAINED * (residual @ residual):
+            break
+        jumps = Jumps(columns=[*jumps.columns, column], thresholds=[*jumps.thresholds, limit])
+    return jumps
+
+
+def _best_step(values: np.ndarray, basis: np.ndarray, residual: np.ndarray) -> tuple[float, float]:
+    """The largest fall in squared residual from adding a step in `values`, and its threshold."""
+    order = np.argsort(values)
+    ordered, below = values[order], np.arange(1, len(values))
+    novelty = below - np.sum(np.cumsum(basis[order], axis=0)[:-1] ** 2, axis=1)
+    allowed = (np.minimum(below, len(values) - below) >= MIN_ROWS_A_SIDE) & (np.diff(ordered) > 0)
+    gain = np.cumsum(residual[order])[:-1] ** 2 / np.maximum(novelty, 1e-6) * allowed
+    best = gain.argmax()
+    return float(gain[best]), float(ordered[best : best + 2].mean())

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+
+from reactorml.priors import Priors
+from reactorml.simulators.fuel_rod import TRAINING_PRIORS, FuelRod
+from reactorml.surrogate.default import SearchSettings, blend_weights, fit_default
+from reactorml.surrogate.jumps import find_jumps
+from reactorml.surrogate.model import blend
+
+
+def fit(x, y, jobs=1, **options):
+    names = [str(index) for index in range(y.shape[1])]
+    return fit_default(x, y, names, SearchSettings(trials=2, **options), seed=0, jobs=jobs)
+
+
+def test_blend_weights_equal_a_constrained_optimiser():
+    errors = np.random.default_rng(0).normal(size=(200, 3)) * [1, 1.2, 1.5]
+    best = minimize(
+        lambda weights: np.mean((errors @ weights) ** 2),
+        np.full(3, 1 / 3),
+        bounds=[(0, 1)] * 3,
+        constraints={"type": "eq", "fun": lambda weights: weights.sum() - 1},
+        tol=1e-12,
+    )
+    np.testing.assert_allclose(blend_weights(errors), best.x, atol=1e-5)
+    assert blend_weights(errors * [1, 9, 1e6]).tolist() == [1, 0, 0]
+
+
+def test_a_jump_is_found_and_smooth_or_noisy_outputs_have_none():
+    random = np.random.default_rng(0)
+    x = random.random((400, 4))
+    smooth = np.exp(3 * x[:, 0]) * x[:, 1] / 10
+    jumps = find_jumps(x, smooth + 2 * (x[:, 2] > 0.3))
+    assert jumps.columns == [2]
+    assert jumps.thresholds == pytest.approx([0.3], abs=0.01)
+    for y in (smooth, random.normal(size=400), x[:, 0], np.ones(400)):
+        assert not find_jumps(x, y).columns
+
+
+def test_seventy_runs_of_the_rod_give_a_surrogate_within_ten_kelvin():
+    rod = FuelRod()
+    x = Priors(TRAINING_PRIORS).sample(1070, "random", 0)[list(rod.inputs)].to_numpy()
+    y = rod.means(x)
+    fitted = fit(x[:70], y[:70])
+    error = np.abs(blend(fitted.parts[0], x[70:]) - y[70:, 0]).mean()
+    assert error < 10
+    assert np.abs(fitted.out_of_fold - y[:70]).mean() > 0.7 * error
+    refitted = fitted.refit(x[:300], y[:300], jobs=1)
+    assert np.abs(blend(refitted[0], x[300:]) - y[300:, 0]).mean() < error / 2
+
+
+def test_each_output_gets_its_own_model_whatever_the_number_of_workers():
+    x = np.random.default_rng(1).random((320, 2))
+    y = np.column_stack([10 ** (6 * x[:, 0] - x[:, 1]), x[:, 1] + (x[:, 0] > 0.5), 0 * x[:, 0]])
+    serial, parallel = (fit(x[:220], y[:220], jobs) for jobs in (1, 2))
+    np.testing.assert_array_equal(serial.out_of_fold, parallel.out_of_fold)
+    for parts, truth in zip(serial.parts, y[220:].T, strict=True):
+        assert np.mean(np.isclose(blend(parts, x[220:]), truth, rtol=0.01, atol=1e-3)) > 0.97
