@@ -112,12 +112,13 @@ def _correlation(entry: Any, names: list[str]) -> np.ndarray:
     listed, rows = names, entry
     if isinstance(entry, Mapping):
         entry = _respelt(entry, ["parameters", "matrix"], CORRELATION)
-        if set(entry) != {"parameters", "matrix"} or not isinstance(entry["parameters"], list):
+        chosen = entry.get("parameters")
+        if set(entry) != {"parameters", "matrix"} or not (isinstance(chosen, list) and chosen):
             raise InputError(
                 f"Write {CORRELATION} as {{parameters: [a, b], matrix: [[1, 0.5], [0.5, 1]]}}."
             )
         listed, rows = [], entry["matrix"]
-        for written in entry["parameters"]:
+        for written in chosen:
             name = match_name(str(written), names)
             if name is None or name in listed:
                 raise InputError(

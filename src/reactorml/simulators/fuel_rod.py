@@ -121,9 +121,11 @@ class FuelRod:
             if name is not None:
                 found[name] = column
         others = [column for column in frame.columns if name_key(column) not in names]
+        missing = [name for name in self.inputs if name not in found]
         for column in others:
-            # A misspelt input would otherwise take its default without a word.
-            if (meant := _resembled(name_key(column), names)) and meant not in found:
+            # A misspelt input would otherwise take its default. `gap_width_std` is no misspelling.
+            qualifies = name_key(column).startswith(tuple(map(name_key, found)))
+            if not qualifies and (meant := _resembled(name_key(column), missing)):
                 raise InputError(
                     f"{_source(frame)} has the column '{column}', which is not an input of the "
                     f"rod. Did you mean '{meant}'? Rename it, and give it in SI units."
@@ -132,7 +134,7 @@ class FuelRod:
             raise InputError(
                 f"{_source(frame)} has none of the rod's inputs: {', '.join(self.inputs)}."
             )
-        if missing := [name for name in self.inputs if name not in found]:
+        if missing:
             unused = f" Not inputs: {', '.join(map(str, others))}." if others else ""
             logger.info("The rod takes its defaults for %s.%s", ", ".join(missing), unused)
         return found
@@ -152,11 +154,17 @@ class FuelRod:
         return fields
 
 
-def _resembled(key: str, names: dict[str, str]) -> str | None:
-    """The input that `key` misspells, shortens (`gap`) or lengthens (`gap_width_mm`)."""
-    close = difflib.get_close_matches(key, names, n=1, cutoff=0.8)
-    close += [other for other in names if other in key or (len(key) > 2 and key in other)]
-    return names[close[0]] if close else None
+def _resembled(key: str, names: list[str]) -> str | None:
+    """The input that `key` misspells, shortens (`gap`) or shares a quantity with (`power_kw`)."""
+    likeness = {name: difflib.SequenceMatcher(None, key, name_key(name)).ratio() for name in names}
+    close = [
+        name
+        for name in names
+        if likeness[name] >= 0.8
+        or name.rpartition("_")[2] in key
+        or (len(key) > 2 and name_key(name).startswith(key))
+    ]
+    return max(close, key=likeness.__getitem__, default=None)
 
 
 def _source(frame: pd.DataFrame) -> str:
