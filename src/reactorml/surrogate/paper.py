@@ -14,7 +14,7 @@ from pydantic import Field, field_validator
 from reactorml.progress import track
 from reactorml.settings import Settings
 from reactorml.surrogate.model import Part
-from reactorml.surrogate.paper_network import TOPOLOGIES, fit_topology
+from reactorml.surrogate.paper_network import MAX_EPOCHS, TOPOLOGIES, fit_topology
 
 PAPER_CHOICE = "elu-sigmoid"
 SCORES = ("train_mae", "test_mae", "test_max")
@@ -28,7 +28,11 @@ class PaperSettings(Settings):
     """How `method=paper` trains."""
 
     steps: int = Field(
-        100_000, ge=1, le=10**8, description="Adam updates for each of the paper's networks."
+        150_000,
+        ge=1,
+        le=10**8,
+        description="Adam updates for each of the paper's networks. "
+        f"A small table stops sooner, after {MAX_EPOCHS} epochs.",
     )
     topology: str | None = Field(
         None,

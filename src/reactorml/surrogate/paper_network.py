@@ -12,6 +12,8 @@ from reactorml.surrogate.warp import Warp
 
 BATCH_SIZE = 128
 LEARNING_RATE = 0.01
+MAX_EPOCHS = 5000
+"""A small table is fitted long before this; more steps only make the network wander off it."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ TOPOLOGIES = {
 def fit_topology(name: str, x: np.ndarray, y: np.ndarray, steps: int, seed: int) -> Part:
     """Train a network with 0-1 inputs and a ReLU output on the absolute error.
 
-    Shapes: x (n_rows, n_inputs), y (n_rows,). As in the paper, nothing limits overfitting.
+    Shapes: x (n_rows, n_inputs), y (n_rows,). As in the paper, there is no regularisation.
     """
     topology = TOPOLOGIES[name]
     input_warp = Warp.spanning(x)
@@ -69,7 +71,7 @@ def fit_topology(name: str, x: np.ndarray, y: np.ndarray, steps: int, seed: int)
         [start],
         u - centre,
         target[:, None],
-        steps=steps,
+        steps=min(steps, MAX_EPOCHS * max(len(x) // BATCH_SIZE, 1)),
         batch_size=BATCH_SIZE,
         learning_rate=LEARNING_RATE,
         seed=seed,
