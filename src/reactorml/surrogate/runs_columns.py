@@ -96,11 +96,15 @@ class Columns:
         number_like = cells.str.fullmatch(_NUMBER_LIKE).to_numpy(bool)
         self._text[name] = filled
         if number_like.sum() > NUMBER_SHARE * filled.sum():
-            values = pd.to_numeric(cells.astype(object), errors="coerce").to_numpy(float)
+            values = _parse(cells)
             self.numbers[name], text = values, filled & np.isnan(values)
             # One word among decimal commas leaves them all unread, and it is the one to name.
-            words = text & ~number_like
+            words = text & np.isnan(_parse(cells.str.replace(",", ".")))
             self._text[name] = words if words.any() else text
+
+
+def _parse(cells: pd.Series) -> np.ndarray:
+    return pd.to_numeric(cells.astype(object), errors="coerce").to_numpy(float)
 
 
 def listed(names: list[str], most: int = 30) -> str:

@@ -71,12 +71,12 @@ def fit_boosting(u: np.ndarray, t: np.ndarray, seed: int) -> Trees:
     u, residual = u[rows], t[rows] - trend(u[rows])
     boosting = GradientBoostingRegressor(
         init="zero",
-        n_estimators=100,
-        learning_rate=0.08,
-        max_depth=4 if len(rows) < BOOSTING_ROWS else 6,
+        n_estimators=80,
+        learning_rate=0.1,
+        max_depth=5 if len(rows) < BOOSTING_ROWS else 6,
         min_samples_leaf=3,
         subsample=min(0.6, BOOSTING_ROWS / len(rows)),
-        max_features=0.5,
+        max_features=max(min(u.shape[1], 4), u.shape[1] // 3),
         random_state=seed,
     )
     # scikit-learn stops splitting at an absolute impurity, which small units would reach at once.
