@@ -3,6 +3,7 @@
 from types import ModuleType
 
 import numpy as np
+from pydantic import Field
 
 from reactorml.networks.forward import Array
 from reactorml.stored import Fitted
@@ -17,8 +18,8 @@ MIN_EXPLAINED = 0.5
 class Jumps(Fitted):
     """Adds a 0/1 column for each threshold, so that smooth models need not bridge the jump."""
 
-    columns: list[int] = []
-    thresholds: list[float] = []
+    columns: list[int] = Field(default_factory=list)
+    thresholds: list[float] = Field(default_factory=list)
 
     def __call__(self, x: Array, xp: ModuleType = np) -> Array:
         if not self.columns:

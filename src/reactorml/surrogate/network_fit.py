@@ -65,7 +65,7 @@ class Problem:
     def designed(self, design: Design) -> "Problem":
         """With the design's output transform."""
         warp = self.output_warp
-        bend = {"learned": warp.bend, "log": warp.logarithmic_bend, "none": 0.0}
+        bend = {"learned": warp.bend, "log": warp.logarithmic_bend, "none": np.zeros(())}
         return replace(self, output_warp=warp.bent(bend[design["transform"]]))
 
     def thinned(self, most: int) -> "Problem":
@@ -116,7 +116,7 @@ def search_error(problems: list[Problem], seed: int, design: Design, fold: int) 
         miss = (designed.part([learner])(x[held]) - y[held]) * error_weights(
             problem.output_warp, y
         )[held]
-        errors.append(float(np.log(np.sqrt(np.mean(miss**2)) / y.std() + 1e-12)))
+        errors.append(float(np.log(np.sqrt(np.mean(miss**2)) / problem.output_warp.span + 1e-12)))
     return errors
 
 
