@@ -76,4 +76,4 @@ class Domain(Fitted):
 
 
 def _within(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    return ((values >= low) & (values <= high)).all(axis=1)
+    return np.all((values >= low) & (values <= high), axis=1)

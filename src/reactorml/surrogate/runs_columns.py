@@ -122,7 +122,8 @@ def response_like(x: np.ndarray) -> np.ndarray:
     ranks = pd.DataFrame(x[:: -(-len(x) // RESPONSE_ROWS)]).rank().to_numpy()
     scores = ndtri(ranks / (len(ranks) + 1))
     found = np.zeros(x.shape[1], bool)
-    for column in range(1, x.shape[1]):
+    # With fewer than two rows a term, some column fits by chance.
+    for column in range(1, min(x.shape[1], len(scores) // 4 + 1)):
         before, own = scores[:, :column], scores[:, column]
         errors = Ridge(np.hstack([before, before**2])).fit(own).errors
         found[column] = np.mean(errors**2) < (1 - RESPONSE_EXPLAINED) * own.var() - 1e-12
