@@ -30,6 +30,7 @@ stages:
       - src/reactorml/settings.py
       - src/reactorml/stored.py
       - src/reactorml/workflows/flux
+      - src/reactorml/workflows/training.py
     outs:
       - projects/safari/results/cluster/assemblies.csv
       - projects/safari/results/cluster/clusters.csv
@@ -47,11 +48,14 @@ stages:
       - projects/safari/data/wires.csv
       - src/reactorml/files
       - src/reactorml/flux
+      - src/reactorml/frames.py
       - src/reactorml/names.py
+      - src/reactorml/parallel.py
       - src/reactorml/reports
       - src/reactorml/settings.py
       - src/reactorml/stored.py
       - src/reactorml/workflows/flux
+      - src/reactorml/workflows/training.py
     outs:
       - projects/safari/results/train/model
       - projects/safari/results/train/report.html
@@ -82,6 +86,76 @@ stages:
     deps: [projects/safari/results/train/model]
     always_changed: true
 
+  ifa432_simulate:
+    cmd: >-
+      scripts/reactorml simulate fuel
+      --params params.yaml:ifa432.simulate --out projects/ifa432/data/runs.csv
+    params: [ifa432.simulate]
+    deps:
+      - src/reactorml/files
+      - src/reactorml/names.py
+      - src/reactorml/settings.py
+      - src/reactorml/simulators/fuel_gap.py
+      - src/reactorml/simulators/fuel_inputs.py
+      - src/reactorml/simulators/fuel_materials.py
+      - src/reactorml/simulators/fuel_rod.py
+      - src/reactorml/simulators/fuel_solver.py
+      - src/reactorml/workflows/surrogate
+    outs:
+      - projects/ifa432/data/runs.csv
+
+  ifa432_train:
+    cmd: >-
+      scripts/reactorml surrogate train projects/ifa432/data/runs.csv
+      --params params.yaml:ifa432.train --out projects/ifa432/results/train
+    params: [ifa432.train]
+    deps: &ifa432_training
+      - projects/ifa432/data/runs.csv
+      - src/reactorml/files
+      - src/reactorml/frames.py
+      - src/reactorml/names.py
+      - src/reactorml/networks
+      - src/reactorml/parallel.py
+      - src/reactorml/reports
+      - src/reactorml/settings.py
+      - src/reactorml/stored.py
+      - src/reactorml/surrogate
+      - src/reactorml/tuning.py
+      - src/reactorml/workflows/surrogate
+      - src/reactorml/workflows/training.py
+    outs:
+      - projects/ifa432/results/train/model
+      - projects/ifa432/results/train/report.html
+      - projects/ifa432/results/train/scores.csv
+      - projects/ifa432/results/train/leaderboard.csv
+      - projects/ifa432/results/train/plots/learning_curve.csv: {cache: false}
+      - projects/ifa432/results/train/plots/errors.csv: {cache: false}
+    metrics:
+      - projects/ifa432/results/train/metrics.json: {cache: false}
+
+  ifa432_paper:
+    cmd: >-
+      scripts/reactorml surrogate train projects/ifa432/data/runs.csv
+      --params params.yaml:ifa432.paper --out projects/ifa432/results/paper
+    params: [ifa432.paper]
+    deps: *ifa432_training
+    outs:
+      - projects/ifa432/results/paper/model
+      - projects/ifa432/results/paper/report.html
+      - projects/ifa432/results/paper/scores.csv
+      - projects/ifa432/results/paper/topologies.csv
+      - projects/ifa432/results/paper/plots/learning_curve.csv: {cache: false}
+      - projects/ifa432/results/paper/plots/errors.csv: {cache: false}
+    metrics:
+      - projects/ifa432/results/paper/metrics.json: {cache: false}
+
+  ifa432_register:
+    cmd: >-
+      scripts/reactorml models register projects/ifa432/results/train/model
+      --name "${ifa432.train.name}"
+    deps: [projects/ifa432/results/train/model]
+    always_changed: true
+
 plots:
   - safari blind NRMSE:
       template: bar_horizontal
@@ -97,3 +171,14 @@ plots:
         projects/safari/results/train/plots/nrmse.csv: assembly
         projects/safari/results/paper/plots/nrmse.csv: assembly
       x_label: held-out NRMSE (%)
+  - ifa432 held-out errors:
+      x: percentile
+      y:
+        projects/ifa432/results/train/plots/errors.csv: absolute_error
+        projects/ifa432/results/paper/plots/errors.csv: absolute_error
+      y_label: absolute error (K)
+  - ifa432 learning curve:
+      x: runs
+      y:
+        projects/ifa432/results/train/plots/learning_curve.csv: rmse
+      y_label: cross-validated RMSE (K)

@@ -45,3 +45,24 @@ beavrs:
     clusters: 2
     test: [C1-M09, C1-M13, C1-M18, C1-M22, C2-M06, C2-M10]
     seed: 0
+
+ifa432:
+  simulate:
+    seed: 0
+    size: 10000
+  train:
+    name: ifa432-surrogate
+    outputs: [centre_temperature]
+    origin: simulated
+    method: default
+    test: 0.15
+    seed: 0
+  paper:
+    name: ifa432-surrogate
+    outputs: [centre_temperature]
+    register: false
+    refit: false
+    origin: simulated
+    method: paper
+    test: 0.15
+    seed: 0

@@ -47,6 +47,11 @@ class Result:
     megabytes: float
 
 
+def repeats(full: int) -> int:
+    """How many campaigns or splits to run: `full`, or fewer if BENCH_REPEATS says so."""
+    return min(full, int(os.environ.get("BENCH_REPEATS", full)))
+
+
 def run_command(command: Sequence[object], folder: Path) -> Usage:
     """Run a command once in `folder`, which also holds any MLflow store that it makes."""
     environment = {**os.environ, "PYTHONPATH": f"{ROOT}{os.pathsep}{ROOT / 'src'}"}

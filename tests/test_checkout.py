@@ -15,9 +15,16 @@ WORKFLOWS = {
     "flux cluster": "reactorml.workflows.flux.cluster",
     "flux train": "reactorml.workflows.flux.train",
     "flux convert-beavrs": "reactorml.workflows.flux.beavrs",
+    "simulate fuel": "reactorml.workflows.surrogate.simulate",
+    "surrogate train": "reactorml.workflows.surrogate.train",
 }
 # These write to MLflow or to the screen, and cannot change a stage's outputs.
-NO_EFFECT = {"reactorml.workflows.recording", "reactorml.errors", "reactorml.progress"}
+NO_EFFECT = {
+    "reactorml.workflows.recording",
+    "reactorml.tracking.store",
+    "reactorml.errors",
+    "reactorml.progress",
+}
 
 
 def read_yaml(path):

@@ -22,6 +22,7 @@ ROOT = Path(__file__).parents[1]
 COPIED = ["dvc.yaml", "MLproject", "conda.yaml", ".dvc/config", ".dvc/.gitignore", ".dvcignore"]
 GIT = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org"]
 MODEL = Path("projects/safari/results/train/model")
+REGISTERING = {"safari_register", "ifa432_register"}
 
 # Answers through MLflow, then names the libraries that the model's own code has imported.
 PREDICT = """
@@ -54,7 +55,7 @@ def run(*command, cwd=None):
 
 
 def stages_run(output):
-    return set(re.findall(r"Running stage 'safari_(\w+)'", output))
+    return set(re.findall(r"Running stage '(\w+)'", output))
 
 
 def entry():
@@ -73,6 +74,9 @@ def reproduced(tmp_path_factory):
     params["safari"]["simulate"].update(cycles=24, points=40, positions=["B3", "C5"])
     for stage in ("train", "paper"):
         params["safari"][stage]["test"] = 5
+    params["ifa432"]["simulate"]["size"] = 150
+    params["ifa432"]["train"].update(trials=1, folds=3, candidates=["gp", "linear"], jobs=1)
+    params["ifa432"]["paper"].update(steps=50, compare=False)
     YAML().dump(params, clone / "params.yaml")
     run("git", "init", "-q", cwd=clone)
     run("dvc", "repro", cwd=clone)
@@ -105,36 +109,42 @@ class TestReproduced:
 
     def test_results_show_in_the_summary_and_in_dvc(self):
         metrics = json.loads((MODEL.parent / "metrics.json").read_text())
-        summary = run("scripts/reactorml", "summary", "projects/safari")
+        summary = run("scripts/reactorml", "summary", "projects/safari", "projects/ifa432")
         for text in (f"{metrics['nrmse_blind']:.2f}%", "paper method", "train/report.html"):
             assert text in summary
+        assert re.search(r"Mean absolute error +[\d.]+ +[\d.]+", summary)
         assert "nrmse_blind" in run("dvc", "metrics", "show", "--json")
         plots = json.loads(run("dvc", "plots", "show", "--json"))
         assert "errors" not in plots
         assert "C5" in json.dumps(plots["data"]["safari blind NRMSE"])
+        assert "centre_temperature" in json.dumps(plots["data"]["ifa432 held-out errors"])
 
     def test_an_empty_registry_is_filled_without_training(self):
         shutil.rmtree("mlruns")
         Path("mlflow.db").rename("mlflow.db.old")
         output = run("mlflow", "run", ".", "--env-manager", "local")
-        assert stages_run(output) == {"register"}
+        assert stages_run(output) == REGISTERING
         listed = run("scripts/reactorml", "models", "list")
         assert re.search(r"safari-flux +flux +synthetic +1 ", listed)
+        assert re.search(r"ifa432-surrogate +surrogate +simulated +1 ", listed)
 
-    def test_mlflow_run_makes_the_same_model_and_leaves_the_pipeline_alone(self):
-        run("mlflow", "run", ".", "-e", "flux_train", "--env-manager", "local")
-        (launched,) = open_store().client.search_runs(["0"], "tags.origin = 'synthetic'")
+    @pytest.mark.parametrize(
+        ("point", "name"), [("flux_train", "safari-flux"), ("surrogate_train", "ifa432-surrogate")]
+    )
+    def test_mlflow_run_makes_the_same_model_and_leaves_the_pipeline_alone(self, point, name):
+        run("mlflow", "run", ".", "-e", point, "--env-manager", "local")
+        (launched,) = open_store().client.search_runs(["0"], "tags.origin LIKE 's%'")
         assert launched.info.status == "FINISHED"
-        assert launched.data.tags["reactorml.model"] == "models:/safari-flux/1"
+        assert launched.data.tags["reactorml.model"] == f"models:/{name}/1"
         assert launched.data.tags["mlflow.source.git.dirty"] == "false"
-        assert Path("outputs/flux_train/report.html").is_file()
+        assert Path("outputs", point, "report.html").is_file()
         assert run("git", "status", "--porcelain") == ""
 
     def test_a_temporary_experiment_reruns_one_training_and_never_promotes(self):
         run("git", "config", "user.name", "test")
         run("git", "config", "user.email", "test@example.org")
         output = run("dvc", "exp", "run", "--temp", "-S", "safari.train.test=6")
-        assert stages_run(output) == {"train", "register"}
+        assert stages_run(output) == {"safari_train", *REGISTERING}
         assert entry().aliases() == {"champion": 1, "challenger": 2}
         challenger = entry().version("challenger")
         assert "dvc exp" in challenger.tags["reactorml.decision"]

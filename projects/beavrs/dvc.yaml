@@ -31,6 +31,7 @@ stages:
       - ../../src/reactorml/settings.py
       - ../../src/reactorml/stored.py
       - ../../src/reactorml/workflows/flux
+      - ../../src/reactorml/workflows/training.py
     outs:
       - results/cluster/assemblies.csv
       - results/cluster/clusters.csv
@@ -49,11 +50,14 @@ stages:
       - data/flux.csv
       - ../../src/reactorml/files
       - ../../src/reactorml/flux
+      - ../../src/reactorml/frames.py
       - ../../src/reactorml/names.py
+      - ../../src/reactorml/parallel.py
       - ../../src/reactorml/reports
       - ../../src/reactorml/settings.py
       - ../../src/reactorml/stored.py
       - ../../src/reactorml/workflows/flux
+      - ../../src/reactorml/workflows/training.py
     outs:
       - results/train/model
       - results/train/report.html

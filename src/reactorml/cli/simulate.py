@@ -18,3 +18,13 @@ def wires(
     from reactorml.workflows.flux.simulate import simulate_wires
 
     simulate_wires(out=out, params=params, assignments=assignments or (), seed=seed)
+
+
+@app.command()
+def fuel(
+    out: OutFile, params: Params = None, assignments: Assignments = None, seed: Seed = None
+) -> None:
+    """Run the built-in fuel rod on a sample of its 16 inputs."""
+    from reactorml.workflows.surrogate.simulate import simulate_fuel
+
+    simulate_fuel(out=out, params=params, assignments=assignments or (), seed=seed)

@@ -40,7 +40,16 @@ def _build_flux(parameters: Parameters) -> Predictor:
     return FluxModel.from_parameters(parameters)
 
 
-KINDS = {"flux": Kind(_build_flux, ("numpy", "pandas", "pydantic", "scipy"))}
+def _build_surrogate(parameters: Parameters) -> Predictor:
+    from reactorml.surrogate.model import Surrogate
+
+    return Surrogate.from_parameters(parameters)
+
+
+KINDS = {
+    "flux": Kind(_build_flux, ("numpy", "pandas", "pydantic", "scipy")),
+    "surrogate": Kind(_build_surrogate, ("numpy", "pandas", "pydantic", "scipy")),
+}
 
 
 def kind_named(name: str) -> Kind:

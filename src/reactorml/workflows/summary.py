@@ -15,6 +15,9 @@ HEADLINES = {
     "nrmse_unclustered": "NRMSE without clusters",
     "nrmse_baseline": "NRMSE of the trivial baseline",
     "noise_floor": "NRMSE of noise alone",
+    "mae": "Mean absolute error",
+    "max_error": "Largest error",
+    "r2": "R2",
     "coverage": "Coverage of the 95% bands",
     "crps": "CRPS",
 }

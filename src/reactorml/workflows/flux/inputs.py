@@ -2,29 +2,22 @@
 
 import logging
 from pathlib import Path
-from typing import cast, get_args
-
-import pandas as pd
-from pydantic import Field
 
 from reactorml.files.flux.scans import ScanLayout, read_scans
 from reactorml.flux.cluster_settings import ClusterSettings
 from reactorml.flux.preprocessing import PreprocessingSettings, prepare_profiles
 from reactorml.flux.profiles import Profiles
-from reactorml.names import match_name
 from reactorml.settings import RunSettings
 from reactorml.stored import Origin
+from reactorml.workflows.training import OriginSettings, stated_origin
 
 logger = logging.getLogger(__name__)
 
 
-class FluxInputSettings(ScanLayout, PreprocessingSettings, ClusterSettings, RunSettings):
+class FluxInputSettings(
+    ScanLayout, PreprocessingSettings, ClusterSettings, OriginSettings, RunSettings
+):
     """How scans are read, prepared and clustered."""
-
-    origin: Origin | None = Field(
-        None,
-        description="What the data are. By default what their origin column says, else measured.",
-    )
 
 
 def read_profiles(
@@ -33,7 +26,7 @@ def read_profiles(
     """Read and pre-process scans, and say whether they are measured, simulated or synthetic."""
     scans = read_scans(data, settings, states)
     profiles = prepare_profiles(scans, settings)
-    origin = settings.origin or _stated_origin(scans)
+    origin = settings.origin or stated_origin(scans, "measured")
     logger.info(
         "Read %d %s profiles of %d assemblies in %d cycles.",
         len(profiles),
@@ -42,11 +35,3 @@ def read_profiles(
         len(profiles.cycles),
     )
     return profiles, origin
-
-
-def _stated_origin(scans: pd.DataFrame) -> Origin:
-    """The least real of the origins that the table states."""
-    column = match_name("origin", scans.columns)
-    stated = {str(value).strip().lower() for value in scans[column].unique()} if column else set()
-    found = (origin for origin in reversed(get_args(Origin)) if origin in stated)
-    return cast(Origin, next(found, "measured"))

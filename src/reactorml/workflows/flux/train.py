@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import Field
 
 from reactorml.files.model_folder import write_model
-from reactorml.files.outputs import file_hash, output_folder, refuse_overwriting, write_json
+from reactorml.files.outputs import output_folder, refuse_overwriting, write_json
 from reactorml.files.settings import load_settings
 from reactorml.files.tables import write_table
 from reactorml.flux.study import Study, StudySettings, run_study
@@ -16,6 +16,7 @@ from reactorml.reports.flux.training import training_report
 from reactorml.stored import ModelCard, Origin
 from reactorml.workflows.flux.inputs import FluxInputSettings, read_profiles
 from reactorml.workflows.recording import Child, recorded_run
+from reactorml.workflows.training import TrainingSettings, model_card
 
 logger = logging.getLogger(__name__)
 
@@ -26,17 +27,12 @@ PLOTTED = {
     "nrmse_unclustered": "unclustered",
     "noise_floor": "noise_floor",
 }
-NOT_IN_CARD = {"name", "registers", "seed", "jobs"}
-"""Settings that do not change what is learned; the card has the seed in a field of its own."""
 
 
-class TrainSettings(StudySettings, FluxInputSettings):
+class TrainSettings(StudySettings, FluxInputSettings, TrainingSettings):
     """All settings of `flux train`."""
 
     name: str = Field("flux", description="The model's name in the registry.")
-    registers: bool = Field(
-        True, alias="register", description="Make the model a version in the registry."
-    )
 
 
 def train(
@@ -103,16 +99,15 @@ def train(
 def _card(study: Study, settings: TrainSettings, origin: Origin, inputs: list[Path]) -> ModelCard:
     scores = study.evaluation.scores
     cases = scores["cycle"] + "/" + scores["assembly"]
-    return ModelCard(
+    return model_card(
+        settings,
+        inputs,
+        study.evaluation.metrics,
         kind="flux",
         origin=origin,
         inputs=["assembly", *study.training.model.state_columns],
         outputs=["shape"],
-        settings=settings.model_dump(mode="json", exclude=NOT_IN_CARD),
-        seed=settings.seed,
-        data={path.name: file_hash(path) for path in inputs},
         data_units=study.training.shapes.cycles,
-        metrics=pd.Series(study.evaluation.metrics).dropna().to_dict(),
         case_scores=dict(zip(cases, scores["crps"], strict=True)),
         case_groups=dict(zip(cases, scores["cycle"], strict=True)),
     )

@@ -1,0 +1,125 @@
+"""Held-out scores of a surrogate: by output, by run and overall."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+TINY = np.finfo(float).tiny
+
+
+def normal_crps(mean: np.ndarray, std: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The continuous ranked probability score of a normal forecast, in the values' unit."""
+    error = np.abs(values - mean)
+    z = np.divide(error, std, out=np.full(error.shape, np.inf), where=std > 0)
+    return error * (2 * ndtr(z) - 1) + std * (np.sqrt(2) * np.exp(-(z**2) / 2) - 1) / np.sqrt(np.pi)
+
+
+def across_outputs(scores: np.ndarray) -> np.ndarray:
+    """Each run's geometric mean of `scores`, shape (n_runs, n_outputs).
+
+    An output counts the same whatever its unit. Dividing by each output's spread would do that
+    too, but the spread moves as a table grows, and two trainings could not be compared run by run.
+    """
+    return np.exp(np.log(np.maximum(scores, TINY)).mean(axis=1))
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Predictions of runs that the model had not seen. Arrays have shape (n_runs, n_outputs).
+
+    Attributes
+    ----------
+    ids, in_domain : shape (n_runs,)
+    lower, upper : the 95% interval.
+    training_mean, training_std : shape (n_outputs,); the trivial baseline's normal forecast.
+    """
+
+    outputs: list[str]
+    ids: np.ndarray
+    actual: np.ndarray
+    mean: np.ndarray
+    std: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    in_domain: np.ndarray
+    training_mean: np.ndarray
+    training_std: np.ndarray
+    cross_validated: bool
+
+    @cached_property
+    def errors(self) -> np.ndarray:
+        """Predicted minus actual."""
+        return self.mean - self.actual
+
+    @cached_property
+    def covered(self) -> np.ndarray:
+        return (self.lower <= self.actual) & (self.actual <= self.upper)
+
+    @cached_property
+    def crps(self) -> np.ndarray:
+        return normal_crps(self.mean, self.std, self.actual)
+
+    @cached_property
+    def by_output(self) -> pd.DataFrame:
+        """`mae, max_error, rmse, r2, coverage, crps`, indexed by output."""
+        square, variance = (self.errors**2).mean(axis=0), self.actual.var(axis=0)
+        scores = {
+            "mae": np.abs(self.errors).mean(axis=0),
+            "max_error": np.abs(self.errors).max(axis=0),
+            "rmse": np.sqrt(square),
+            "r2": 1 - square / np.where(variance > 0, variance, np.nan),
+            "coverage": self.covered.mean(axis=0),
+            "crps": self.crps.mean(axis=0),
+        }
+        return pd.DataFrame(scores, pd.Index(self.outputs, name="output"))
+
+    @property
+    def case_scores(self) -> dict[str, float]:
+        """Each run's CRPS over all outputs, by the run's id."""
+        return pd.Series(across_outputs(self.crps)).groupby(self.ids).mean().to_dict()
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """The overall scores. Errors with a unit are among them only for a single output."""
+        baseline = normal_crps(self.training_mean, self.training_std, self.actual)
+        overall = {
+            "r2": self.by_output["r2"].mean(),
+            "coverage": self.covered.mean(),
+            "crps": across_outputs(self.crps).mean(),
+            "baseline_crps": across_outputs(baseline).mean(),
+            "held_out_runs": len(self.actual),
+        }
+        if len(self.outputs) == 1:
+            overall |= self.by_output.iloc[0][["mae", "max_error", "rmse"]].to_dict()
+        return overall
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each held-out run and output."""
+        n_runs, n_outputs = self.actual.shape
+        values = ("actual", "mean", "std", "lower", "upper", "crps")
+        return pd.DataFrame(
+            {
+                "run": np.repeat(self.ids, n_outputs),
+                "output": np.tile(self.outputs, n_runs),
+                **{name: getattr(self, name).ravel() for name in values},
+                "in_domain": np.repeat(self.in_domain, n_outputs),
+            }
+        )
+
+
+def gain_from_doubling(learning_curve: pd.DataFrame) -> pd.Series:
+    """By output, the share of the error that twice the runs would remove, if the trend holds.
+
+    A power law goes through the last three points of `output, runs, rmse`: earlier ones would
+    hide a noise floor. Outputs with a single point are left out.
+    """
+    gains = {}
+    for output, curve in learning_curve.groupby("output", sort=False):
+        last = curve.sort_values("runs").tail(3)
+        if last["runs"].nunique() > 1:
+            slope = np.polyfit(np.log(last["runs"]), np.log(last["rmse"].clip(lower=TINY)), 1)[0]
+            gains[output] = 1 - 2**slope
+    return pd.Series(gains, dtype=float)

@@ -1,0 +1,39 @@
+"""From a MODEL argument to something that predicts, and from a file to its cases."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from reactorml.errors import InputError
+from reactorml.files.tables import as_numbers, find_column, read_table
+from reactorml.simulators.fuel_rod import FuelRod, RodSettings
+from reactorml.surrogate.model import Surrogate
+from reactorml.workflows.serving import load_model, resolve_model
+
+FUEL_ROD = "fuel-rod"
+
+
+def load_surrogate(reference: str, settings: RodSettings) -> Surrogate | FuelRod:
+    """The built-in rod, or the surrogate in a model folder or in the registry.
+
+    Both have `inputs`, `outputs`, `means` and `predict`.
+    """
+    if reference == FUEL_ROD:
+        return FuelRod(settings)
+    if given := settings.model_fields_set & RodSettings.model_fields.keys():
+        raise InputError(f"'{min(given)}' is a setting of {FUEL_ROD} only. Leave it out.")
+    model = load_model(resolve_model(reference))
+    if not isinstance(model, Surrogate):
+        raise InputError(
+            f"{reference} is not a surrogate. Give one that surrogate train made, or {FUEL_ROD}."
+        )
+    return model
+
+
+def read_cases(path: Path, numeric: list[str]) -> pd.DataFrame:
+    """A table in which those of the `numeric` columns that it has are numbers."""
+    table = read_table(path)
+    for name in numeric:
+        if column := find_column(table, name, required=False):
+            table[column] = as_numbers(table, column)
+    return table

@@ -1,0 +1,27 @@
+"""`surrogate predict`: outputs and intervals for a table of cases."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from reactorml.files.outputs import refuse_overwriting
+from reactorml.files.settings import load_settings
+from reactorml.files.tables import write_table
+from reactorml.simulators.fuel_rod import RodSettings
+from reactorml.workflows.surrogate.loading import load_surrogate, read_cases
+
+logger = logging.getLogger(__name__)
+
+
+def predict(
+    model: str, table: Path, out: Path, params: str | None, assignments: Sequence[str]
+) -> None:
+    """Predict the rows of `table` with a surrogate or the built-in rod, into `out`."""
+    settings = load_settings(RodSettings, params, assignments)
+    refuse_overwriting([model, table], out)
+    predictor = load_surrogate(model, settings)
+    predicted = predictor.predict(read_cases(table, predictor.inputs))
+    write_table(predicted, out)
+    logger.info("Wrote %d rows to %s.", len(predicted), out)
+    if outside := int((~predicted["in_domain"]).sum()):
+        logger.warning("%d of them lie outside the model's domain: see in_domain.", outside)

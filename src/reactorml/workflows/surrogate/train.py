@@ -1,0 +1,150 @@
+"""`surrogate train`: score a surrogate on held-out runs, refit it, report and register."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from reactorml.files.model_folder import write_model
+from reactorml.files.outputs import output_folder, refuse_overwriting, write_json
+from reactorml.files.settings import load_settings
+from reactorml.files.tables import read_table, write_table
+from reactorml.reports.surrogate.training import headline, training_report
+from reactorml.surrogate.default import DefaultFit
+from reactorml.surrogate.paper import SCORES
+from reactorml.surrogate.runs import TableSettings, prepare_runs
+from reactorml.surrogate.study import Study, StudySettings, run_study
+from reactorml.workflows.recording import Child, recorded_run
+from reactorml.workflows.surrogate.tuning_storage import database_url, journal, search_key
+from reactorml.workflows.training import TrainingSettings, model_card, stated_origin
+
+logger = logging.getLogger(__name__)
+
+COMMAND = "surrogate train"
+PERCENTILES = np.arange(0, 101, 2)
+
+
+class TrainSettings(StudySettings, TrainingSettings):
+    """All settings of `surrogate train`."""
+
+    name: str = Field("surrogate", description="The model's name in the registry.")
+    storage: str | None = Field(
+        None, description="A database URL for the tuning trials. By default, a file."
+    )
+
+
+def train(
+    table: Path,
+    out: Path,
+    outputs: str | None,
+    inputs: str | None,
+    test: float | None,
+    name: str | None,
+    params: str | None,
+    assignments: Sequence[str],
+    seed: int | None,
+    jobs: int | None,
+) -> None:
+    """Train on the runs in `table`, and write the model, its scores and its report to `out`."""
+    # These settings split the lists themselves, to keep the comma in a name such as T(1,2).
+    columns = {key: value for key, value in (("outputs", outputs), ("inputs", inputs)) if value}
+    options = TableSettings.model_validate(columns).model_dump(exclude_unset=True)
+    options |= {"test": test, "name": name, "seed": seed, "jobs": jobs}
+    settings = load_settings(TrainSettings, params, assignments, **options)
+    database = database_url(settings.storage) if settings.storage else None
+    refuse_overwriting([table], out)
+    frame = read_table(table)
+    origin = settings.origin or stated_origin(frame, "simulated")
+    runs = prepare_runs(frame, settings)
+    logger.info("Read %d %s runs.", len(runs.x), origin)
+
+    key = search_key(runs, settings, settings.seed)
+    # One database serves many searches, so there the key names the study.
+    tuning = {"storage": database, "study": key} if database else {"storage": str(journal(key))}
+    with recorded_run(
+        COMMAND,
+        settings=settings,
+        seed=settings.seed,
+        inputs=[table],
+        origin=origin,
+        experiment=settings.name,
+    ) as run:
+        study = run_study(runs, settings, settings.seed, settings.jobs, **tuning)
+        evaluation = study.evaluation
+        metrics = evaluation.metrics | {"runs": len(runs.x), "failed_runs": len(runs.failed_x)}
+        by_output = evaluation.by_output
+        with output_folder(out, COMMAND) as staging:
+            card = model_card(
+                settings,
+                [table],
+                metrics,
+                kind="surrogate",
+                origin=origin,
+                inputs=runs.inputs,
+                outputs=runs.outputs,
+                data_units=sorted(runs.ids.tolist()),
+                case_scores=evaluation.case_scores,
+            )
+            write_model(staging / "model", card, study.model.to_parameters())
+            written = {**metrics, "origin": origin, "outputs": by_output.to_dict("index")}
+            write_json(written, staging / "metrics.json")
+            for file, content in _tables(study).items():
+                write_table(content, staging / file)
+            (staging / "report.html").write_bytes(training_report(study, runs, origin).encode())
+
+            run.log_metrics(card.metrics)
+            if len(by_output) > 1:
+                scores = by_output.stack().dropna()
+                run.log_metrics({f"{kind}.{output}": v for (output, kind), v in scores.items()})
+            run.log_children(_children(study))
+            run.log_outputs(staging)
+            if settings.registers:
+                run.register(staging / "model", settings.name)
+        logger.info(
+            "%s The 95%% intervals cover %.1f%%. Report: %s",
+            headline(evaluation),
+            100 * metrics["coverage"],
+            out / "report.html",
+        )
+
+
+def _tables(study: Study) -> dict[str, pd.DataFrame]:
+    """The tables to write, by file name."""
+    evaluation, fit = study.evaluation, study.fit
+
+    def stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
+        return pd.concat(frames, keys=evaluation.outputs, names=["output"]).reset_index("output")
+
+    errors = np.percentile(np.abs(evaluation.errors), PERCENTILES, axis=0).T
+    ranked = [pd.DataFrame({"percentile": PERCENTILES, "absolute_error": own}) for own in errors]
+    tables = {"scores.csv": evaluation.to_frame(), "plots/errors.csv": stacked(ranked)}
+    if isinstance(fit, DefaultFit):
+        curve, tables["leaderboard.csv"] = fit.learning_curve, fit.leaderboard
+    else:
+        curve = stacked([one.table3 for one in fit])
+        tables["topologies.csv"] = stacked([one.table2 for one in fit])
+    return tables | {"plots/learning_curve.csv": curve}
+
+
+def _children(study: Study) -> list[Child]:
+    if isinstance(study.fit, DefaultFit):
+        return [
+            Child(
+                f"trial {trial.number}",
+                {**trial.params, "state": trial.state},
+                {"score": trial.value, "folds": trial.rungs},
+            )
+            for trial in study.fit.trials
+        ]
+    return [
+        Child(
+            f"{output}: {row['topology']}",
+            {"output": output, "topology": row["topology"], "parameters": row["parameters"]},
+            {score: row[score] for score in SCORES},
+        )
+        for output, fit in zip(study.evaluation.outputs, study.fit, strict=True)
+        for row in fit.table2.to_dict("records")
+    ]

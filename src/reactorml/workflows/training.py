@@ -1,0 +1,56 @@
+"""What the commands that train share: the origin of their data, and the model's name and card."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, cast, get_args
+
+import pandas as pd
+from pydantic import Field
+
+from reactorml.files.outputs import file_hash
+from reactorml.names import match_name
+from reactorml.settings import RunSettings, Settings
+from reactorml.stored import ModelCard, Origin
+
+NOT_IN_CARD = {"name", "registers", "seed", "jobs", "storage"}
+"""Settings that do not change what is learned; the card has the seed in a field of its own."""
+
+
+class OriginSettings(Settings):
+    """Whether data are measured, simulated or synthetic."""
+
+    origin: Origin | None = Field(
+        None,
+        description="What the data are. By default what their origin column says, else measured "
+        "for scans and simulated for a table of runs.",
+    )
+
+
+class TrainingSettings(OriginSettings, RunSettings):
+    """How a training is filed."""
+
+    name: str = Field(description="The model's name in the registry.")
+    registers: bool = Field(
+        True, alias="register", description="Make the model a version in the registry."
+    )
+
+
+def stated_origin(table: pd.DataFrame, otherwise: Origin) -> Origin:
+    """The least real of the origins that the table's `origin` column states."""
+    column = match_name("origin", table.columns)
+    stated = {str(value).strip().lower() for value in table[column].unique()} if column else set()
+    found = (origin for origin in reversed(get_args(Origin)) if origin in stated)
+    return cast(Origin, next(found, otherwise))
+
+
+def model_card(
+    settings: TrainingSettings, files: Iterable[Path], metrics: Mapping[str, float], **fields: Any
+) -> ModelCard:
+    """The card of a model trained on `files`; `fields` are those particular to its study."""
+    return ModelCard(
+        settings=settings.model_dump(mode="json", exclude=NOT_IN_CARD),
+        seed=settings.seed,
+        data={path.name: file_hash(path) for path in files},
+        metrics=pd.Series(metrics).dropna().to_dict(),
+        **fields,
+    )
