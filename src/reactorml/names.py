@@ -1,5 +1,6 @@
 """Matching the names that people type."""
 
+import difflib
 import re
 from collections.abc import Iterable
 
@@ -16,3 +17,10 @@ def match_name(name: str, known: Iterable[str]) -> str | None:
         return name
     matches = [other for other in known if name_key(other) == name_key(name)]
     return matches[0] if len(matches) == 1 else None
+
+
+def suggestion(name: str, known: Iterable[object]) -> str:
+    """A sentence to append, if one of `known` is close to `name`."""
+    by_key = {name_key(other): other for other in known}
+    close = difflib.get_close_matches(name_key(name), by_key, n=1)
+    return f" Did you mean '{by_key[close[0]]}'?" if close else ""

@@ -10,18 +10,18 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import optuna
 from filelock import FileLock, Timeout
-from joblib import Parallel, delayed, parallel_config
 from optuna.storages.journal import JournalFileBackend
 from optuna.trial import FrozenTrial, TrialState
-from threadpoolctl import threadpool_limits
 
 from reactorml.errors import InputError
+from reactorml.parallel import run_all
 from reactorml.progress import track
 
 logger = logging.getLogger(__name__)
@@ -157,8 +157,7 @@ def _race(
     scores: dict[optuna.Trial, list[list[float]]] = {trial: [] for trial in batch}
     for rung in range(rungs):
         live = [trial for trial in batch if states[trial] == TrialState.COMPLETE]
-        with parallel_config("loky", n_jobs=jobs or -1, inner_max_num_threads=1):
-            results = Parallel()(delayed(_score)(evaluate, batch[trial], rung) for trial in live)
+        results = run_all([partial(_score, evaluate, batch[trial], rung) for trial in live], jobs)
         for trial, result in zip(live, results, strict=True):
             if result is None:
                 states[trial] = TrialState.FAIL
@@ -178,9 +177,7 @@ def _race(
 
 def _score(evaluate: Evaluate, params: dict[str, Any], rung: int) -> list[float] | None:
     try:
-        # With one job there is no worker, and BLAS rounds differently on more threads.
-        with threadpool_limits(1):
-            scores = [float(score) for score in evaluate(params, rung)]
+        scores = [float(score) for score in evaluate(params, rung)]
     except np.linalg.LinAlgError:
         return None
     return scores if np.isfinite(scores).all() else None

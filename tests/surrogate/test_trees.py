@@ -27,11 +27,13 @@ def test_exported_trees_equal_scikit_learn_even_at_their_thresholds(kind):
     np.testing.assert_allclose(exported(points), model.predict(points), rtol=1e-12)
 
 
-def test_boosting_is_exact_on_both_sides_of_a_jump():
-    model = fit_boosting(*_table(300), seed=0)
-    u, t = _table(2000, seed=1)
-    clear = np.abs(u[:, 0] - 0.4) > 0.015
-    np.testing.assert_allclose(model(u)[clear], t[clear], atol=1e-5)
+def test_boosting_learns_what_its_plane_leaves():
+    u, new = np.random.default_rng(0).random((2, 600, 3))
+
+    def truth(u):
+        return 5 * u[:, 0] + ((u[:, 1] > 0.5) & (u[:, 2] > 0.3))
+
+    assert np.abs(fit_boosting(u, truth(u), 0)(new) - truth(new)).mean() < 0.1
 
 
 @pytest.mark.parametrize("fit", [fit_forest, fit_boosting])

@@ -9,8 +9,7 @@ import pyarrow.compute as pc
 
 from reactorml.errors import InputError
 from reactorml.files import numbers
-from reactorml.files.text import suggestion
-from reactorml.names import name_key
+from reactorml.names import name_key, suggestion
 
 _MONTH = r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _ZONE = r":\d\d(?:\.\d+)?\s*(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$"

@@ -15,8 +15,8 @@ from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.nodes import ScalarNode
 
 from reactorml.errors import InputError
-from reactorml.files.text import check_file, read_utf8, suggestion
-from reactorml.names import name_key
+from reactorml.files.text import check_file, read_utf8
+from reactorml.names import name_key, suggestion
 
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -1,11 +1,8 @@
 """The contents of users' files."""
 
-import difflib
-from collections.abc import Iterable
 from pathlib import Path
 
 from reactorml.errors import InputError
-from reactorml.names import name_key
 
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
@@ -33,10 +30,3 @@ def read_utf8(path: Path) -> bytes:
     if match is None or "\0" in str(match):
         raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
     return str(match).lstrip("\ufeff").encode()
-
-
-def suggestion(name: str, known: Iterable[object]) -> str:
-    """A sentence to append, if one of `known` is close to `name`."""
-    by_key = {name_key(other): other for other in known}
-    close = difflib.get_close_matches(name_key(name), by_key, n=1)
-    return f" Did you mean '{by_key[close[0]]}'?" if close else ""

@@ -1,6 +1,6 @@
 """The default surrogate: several families compete for each output, and the best are blended."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -104,9 +104,12 @@ def fit_default(
     seed: int,
     jobs: int | None,
     storage: str | Path | None = None,
-    on_trial: Callable[[TrialRecord], None] | None = None,
+    study: str = "networks",
 ) -> DefaultFit:
-    """Fit x, shape (n_rows, n_inputs), to the outputs y, shape (n_rows, n_outputs)."""
+    """Fit x, shape (n_rows, n_inputs), to the outputs y, shape (n_rows, n_outputs).
+
+    The network search keeps its trials in `storage`, under the name `study`.
+    """
     fold = assign_folds(x, settings.folds, seed)
     jumps = [find_jumps(x, column) for column in y.T]
     tables = [(own(x), column) for own, column in zip(jumps, y.T, strict=True)]
@@ -125,7 +128,7 @@ def fit_default(
     candidates: list[Candidate] = run_all(tasks, jobs, "Cross-validating")
     trials: list[TrialRecord] = []
     if "network" in settings.candidates:
-        tuning = {"jobs": jobs, "storage": storage, "on_trial": on_trial}
+        tuning = {"jobs": jobs, "storage": storage, "name": study}
         trials, designs = _search_networks(problems, settings, seed, **tuning)
         candidates += _train_networks(problems, designs, seed, jobs)
 
@@ -192,7 +195,6 @@ def _search_networks(
         trials=settings.trials,
         seconds=settings.search_seconds,
         seed=seed,
-        name="networks",
         start=network_fit.FIRST_DESIGNS[: settings.trials],
         **tuning,
     )

@@ -82,9 +82,9 @@ class Surrogate(Fitted):
         means = self.means(x)
         columns = {}
         for response, mean in zip(self.responses, means.T, strict=True):
-            name, (lower, upper) = response.name, response.band.interval(x, mean)
-            columns[name], columns[f"{name}_std"] = mean, response.band.std(x, mean)
-            columns[f"{name}_lower"], columns[f"{name}_upper"] = lower, upper
+            name, std = response.name, response.band.std(x, mean)
+            columns[name], columns[f"{name}_std"] = mean, std
+            columns[f"{name}_lower"], columns[f"{name}_upper"] = response.band.bounds(mean, std)
         columns["in_domain"] = self.domain.contains(x, means)
         kept = frame.drop(columns=[name for name in columns if name in frame])
         return pd.concat([kept, pd.DataFrame(columns, index=frame.index)], axis=1)

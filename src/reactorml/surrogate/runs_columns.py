@@ -1,6 +1,5 @@
 """The columns of a table of runs: which hold numbers, which name runs, which are responses."""
 
-import difflib
 import re
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from reactorml.errors import InputError
-from reactorml.names import match_name, name_key
+from reactorml.names import match_name, name_key, suggestion
 from reactorml.surrogate.linear_fit import Ridge
 
 _NO_VALUE = r"(?i)|n[/.]?a\.?|[-+]?nan(\(\w*\))?|null|none|missing|#n/?a|<na>|[-.\u2013\u2014]+"
@@ -45,9 +44,7 @@ class Columns:
         """The table's spelling of a column's name."""
         if (found := match_name(name, self.names)) is not None:
             return found
-        by_key = {name_key(other): other for other in self.names}
-        close = difflib.get_close_matches(name_key(name), by_key, n=1)
-        guess = f" Did you mean '{by_key[close[0]]}'?" if close else ""
+        guess = suggestion(name, self.names)
         raise InputError(
             f"{self.source} has no column '{name}'.{guess} Its columns are: {listed(self.names)}."
         )

@@ -9,19 +9,6 @@ from reactorml.surrogate.blocks import in_blocks
 from reactorml.surrogate.linear import Linear
 
 
-class Regimes(Fitted):
-    """A small tree whose leaves are response surfaces."""
-
-    feature: int
-    threshold: float
-    below: "Regimes | Linear"
-    above: "Regimes | Linear"
-
-    def __call__(self, u: Any, xp: Any = np) -> Any:
-        """Predict (n_rows,) from the inputs `u`, (n_rows, n_inputs)."""
-        return xp.where(u[:, self.feature] > self.threshold, self.above(u, xp), self.below(u, xp))
-
-
 class Trees(Fitted):
     """`offset`, any `trend`, and one leaf's value from each tree. Only a trend has a gradient.
 
@@ -44,7 +31,7 @@ class Trees(Fitted):
     value: np.ndarray
     depth: int
     directions: np.ndarray | None = None
-    trend: Regimes | Linear | None = None
+    trend: Linear | None = None
 
     def __call__(self, u: Any, xp: Any = np) -> Any:
         """Predict (n_rows,) from the inputs `u`, (n_rows, n_inputs)."""

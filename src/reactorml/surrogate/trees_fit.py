@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor
 
-from reactorml.surrogate.linear_fit import Ridge
+from reactorml.surrogate.linear_fit import Ridge, fit_linear
 from reactorml.surrogate.trees import Trees
-from reactorml.surrogate.trees_regimes import fit_regimes
 
 MAX_NODES = 150_000  # of 24 bytes each
 MAX_DEPTH = 24
@@ -64,9 +63,9 @@ def fit_forest(u: np.ndarray, t: np.ndarray, seed: int) -> Trees:
 def fit_boosting(u: np.ndarray, t: np.ndarray, seed: int) -> Trees:
     """Gradient-boosted trees for `t` (n_rows,) on `u` (n_rows, n_inputs), scaled to 0-1.
 
-    They start from a response surface in each regime, and learn what it leaves.
+    They start from a response surface, and learn what it leaves.
     """
-    trend = fit_regimes(u, t)
+    trend = fit_linear(u, t)
     rows = np.random.default_rng(seed).permutation(len(t))[:MAX_ROWS]
     u, residual = u[rows], t[rows] - trend(u[rows])
     boosting = GradientBoostingRegressor(

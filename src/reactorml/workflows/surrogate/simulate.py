@@ -12,8 +12,7 @@ from reactorml.files.outputs import refuse_overwriting
 from reactorml.files.priors import read_priors
 from reactorml.files.settings import load_settings
 from reactorml.files.tables import write_table
-from reactorml.files.text import suggestion
-from reactorml.names import match_name
+from reactorml.names import match_name, suggestion
 from reactorml.priors import Priors, SamplingMethod
 from reactorml.simulators.fuel_rod import OUTPUT, TRAINING_PRIORS, FuelRod, RodSettings
 from reactorml.workflows.surrogate.sample import SampleSettings
