@@ -135,7 +135,7 @@ def coverage_section(evaluation: Evaluation) -> Section:
         target = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": 95, "y1": 95}
         layout = {
             "xaxis": axis(f"Predicted {name}"),
-            "yaxis": axis("Inside the interval (%)"),
+            "yaxis": axis("Inside the interval (%)", autorangeoptions={"clipmax": 101}),
             "shapes": [target | {"line": line}],
         }
         caption = (

@@ -66,8 +66,10 @@ def _error_plots(errors: pd.DataFrame, name: str) -> list[Block]:
     }
     caption = (
         f"Figure 4: the network that learned from {errors['trained'].sum():,} runs, applied to "
-        f"{len(errors):,}. {len(shown):,} are shown, the worst among them."
+        f"{len(errors):,}."
     )
+    if len(shown) < len(errors):
+        caption += f" {len(shown):,} are shown, the worst among them."
     return [
         Figure(traces, layout, caption),
         error_histogram(errors["error"].to_numpy(), name, "All errors of that network."),

@@ -98,7 +98,7 @@ def search_section(fit: DefaultFit) -> Section:
         {
             "Trial": complete[row].number,
             "Score": complete[row].value,
-            **{key: str(value) for key, value in complete[row].params.items()},
+            **complete[row].params,
         }
         for row in np.argsort(values, kind="stable")[:BEST_TRIALS]
     )
