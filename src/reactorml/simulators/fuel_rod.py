@@ -49,6 +49,8 @@ class FuelRod:
         self.inputs = list(Rods._fields)
         self.outputs = [OUTPUT]
         self.defaults = dict(DEFAULTS)
+        self.spans = np.abs([DEFAULTS[name] for name in self.inputs])
+        self.differentiable = False
 
     def solve(self, x: np.ndarray) -> Solution:
         """The state of the cases `x`, shape (n, 16): NaN where impossible or not converged."""
@@ -57,6 +59,14 @@ class FuelRod:
     def means(self, x: Any, xp: Any = np) -> Any:
         """Centre temperatures, K, shape (n, 1), as in `solve`. They carry no gradient."""
         return xp.asarray(self._fields(x, 1).T)
+
+    def stds(self, x: np.ndarray, means: np.ndarray) -> np.ndarray:
+        """Zeros: the full model is what a surrogate's error is measured against."""
+        return np.zeros_like(means)
+
+    def in_domain(self, x: np.ndarray, means: np.ndarray) -> np.ndarray:
+        """Which cases converged without melting."""
+        return means[:, 0] <= materials.FUEL_MELTING
 
     def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The rows of `frame` with a surrogate's columns; the physics has no error band.

@@ -72,6 +72,28 @@ class Surrogate(Fitted):
     def outputs(self) -> list[str]:
         return [response.name for response in self.responses]
 
+    @property
+    def defaults(self) -> dict[str, float]:
+        """A surrogate needs all its inputs."""
+        return {}
+
+    @property
+    def spans(self) -> np.ndarray:
+        return self.domain.high - self.domain.low
+
+    @property
+    def differentiable(self) -> bool:
+        parts = (part for response in self.responses for part in response.parts)
+        return not any(part.member.family == "trees" or part.jumps.columns for part in parts)
+
+    def stds(self, x: np.ndarray, means: np.ndarray) -> np.ndarray:
+        """The standard deviation of the error of `means`."""
+        pairs = zip(self.responses, means.T, strict=True)
+        return np.column_stack([response.band.std(x, mean) for response, mean in pairs])
+
+    def in_domain(self, x: np.ndarray, means: np.ndarray) -> np.ndarray:
+        return self.domain.contains(x, means)
+
     def means(self, x: Array, xp: ModuleType = np) -> Array:
         """Shape (n_rows, n_outputs), for x of shape (n_rows, n_inputs)."""
         return xp.stack([response.mean(x, xp) for response in self.responses], axis=1)
@@ -85,6 +107,6 @@ class Surrogate(Fitted):
             name, std = response.name, response.band.std(x, mean)
             columns[name], columns[f"{name}_std"] = mean, std
             columns[f"{name}_lower"], columns[f"{name}_upper"] = response.band.bounds(mean, std)
-        columns["in_domain"] = self.domain.contains(x, means)
+        columns["in_domain"] = self.in_domain(x, means)
         kept = frame.drop(columns=[name for name in columns if name in frame])
         return pd.concat([kept, pd.DataFrame(columns, index=frame.index)], axis=1)

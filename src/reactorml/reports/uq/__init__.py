@@ -1,0 +1,1 @@
+"""The reports of uncertainty analyses and assimilations."""

@@ -1,0 +1,1 @@
+"""Uncertainty analysis and data assimilation, with any model of a code."""

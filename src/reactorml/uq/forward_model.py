@@ -1,0 +1,39 @@
+"""What the analyses need of a model. A surrogate and the built-in rod both have it."""
+
+from types import ModuleType
+from typing import Protocol
+
+import numpy as np
+
+from reactorml.networks.forward import Array
+
+
+class ForwardModel(Protocol):
+    """x has shape (n_rows, n_inputs), and `means` (n_rows, n_outputs)."""
+
+    @property
+    def inputs(self) -> list[str]: ...
+
+    @property
+    def outputs(self) -> list[str]: ...
+
+    @property
+    def defaults(self) -> dict[str, float]:
+        """Values of the inputs that need not be given."""
+
+    @property
+    def spans(self) -> np.ndarray:
+        """The width of each input's range, shape (n_inputs,)."""
+
+    @property
+    def differentiable(self) -> bool:
+        """Whether `means` has useful gradients under TensorFlow's namespace."""
+
+    def means(self, x: Array, xp: ModuleType = np) -> Array:
+        """The outputs; NaN where a case has no solution."""
+
+    def stds(self, x: np.ndarray, means: np.ndarray) -> np.ndarray:
+        """The standard deviation of the model's own error, in the shape of `means`."""
+
+    def in_domain(self, x: np.ndarray, means: np.ndarray) -> np.ndarray:
+        """Whether the model can be believed, shape (n_rows,)."""
