@@ -1,0 +1,81 @@
+"""What the analyses of a model share: its origin, and a run that is linked to its version."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from reactorml.files.model_folder import model_hash, read_card
+from reactorml.settings import Settings
+from reactorml.simulators.fuel_rod import RodSettings
+from reactorml.stored import Origin
+from reactorml.tracking.registry import HASH_TAG
+from reactorml.tracking.store import open_store
+from reactorml.uq.forward_model import ForwardModel
+from reactorml.workflows.recording import RecordedRun, recorded_run
+from reactorml.workflows.serving import REGISTRY_SCHEME, resolve_model, split_reference
+from reactorml.workflows.surrogate.loading import FUEL_ROD, load_surrogate
+
+VERSION_TAG = "reactorml.surrogate"
+UNREGISTERED = "surrogate"
+
+
+@dataclass(frozen=True)
+class AnalysedModel:
+    """A MODEL argument, opened. The built-in rod has no `folder`."""
+
+    reference: str
+    model: ForwardModel
+    origin: Origin
+    folder: Path | None
+
+
+def open_model(reference: str, settings: RodSettings) -> AnalysedModel:
+    """The rod or a surrogate, and what the data behind it are."""
+    model = load_surrogate(reference, settings)
+    if reference == FUEL_ROD:
+        return AnalysedModel(reference, model, "simulated", None)
+    folder = resolve_model(reference)
+    return AnalysedModel(reference, model, read_card(folder).origin, folder)
+
+
+@contextmanager
+def analysis_run(
+    command: str,
+    analysed: AnalysedModel,
+    *,
+    settings: Settings,
+    seed: int,
+    inputs: Iterable[Path],
+    origin: str | None = None,
+) -> Iterator[RecordedRun]:
+    """Record an analysis beside its model's trainings, tagged with the model's registry version.
+
+    The version is found by the folder's hash, so a model given as a folder is linked too.
+    `inputs` are the files other than the model's, and `origin` is by default the model's.
+    """
+    experiment, files = FUEL_ROD, list(inputs)
+    tags = {"reactorml.analysed": analysed.reference}
+    if analysed.folder:
+        experiment, tags[HASH_TAG] = UNREGISTERED, model_hash(analysed.folder)
+        versions = open_store().client.search_model_versions(
+            f"tags.`{HASH_TAG}` = '{tags[HASH_TAG]}'", order_by=["name"]
+        )
+        if analysed.reference.startswith(REGISTRY_SCHEME):
+            name, _ = split_reference(analysed.reference)
+            versions = [version for version in versions if version.name == name]
+        else:
+            files.append(analysed.folder)
+        if versions:
+            experiment = versions[0].name
+            tags[VERSION_TAG] = f"{REGISTRY_SCHEME}/{experiment}/{versions[0].version}"
+    with recorded_run(
+        command,
+        settings=settings,
+        seed=seed,
+        inputs=files,
+        origin=origin or analysed.origin,
+        experiment=experiment,
+    ) as run:
+        run.log_tags(tags)
+        yield run
