@@ -1,5 +1,8 @@
 """Whole trainings on simulated wires, whose truth is known, and on measured ones."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -83,6 +86,51 @@ def test_an_assembly_seen_once_is_predicted_from_the_core(scans):
     rare = (scans["assembly"] == "B3") & scans["cycle"].isin(scans["cycle"].unique()[1:-5])
     scores = study(scans[~rare], test=5).evaluation.scores
     assert scores.loc[scores["assembly"] == "B3", "nrmse_blind"].mean() < 12
+
+
+def test_a_bank_that_drifts_between_wires_still_moves_the_core(scans):
+    wire = scans.groupby(["cycle", "assembly"]).ngroup()
+    drift = np.random.default_rng(0).normal(0, 0.05, wire.max() + 1)[wire]
+    drifting = scans.assign(bank_position=scans["bank_position"] + drift)
+    steady, found = (study(s, test=10, state="bank_position").evaluation for s in (scans, drifting))
+    assert found.metrics["crps"] == pytest.approx(steady.metrics["crps"], rel=0.01)
+
+
+def test_the_paper_finds_the_bank_however_it_is_spelt(scans):
+    one = scans[scans["assembly"] == "B3"].rename(columns={"bank_position": "Bank Position (cm)"})
+    one["power"] = np.sin(one["Bank Position (cm)"])
+    assert study(one, method="paper").evaluation.state_columns == ["Bank Position (cm)"]
+
+
+def test_training_without_a_state_says_so(scans, caplog):
+    prepare_profiles(scans.drop(columns="bank_position"), StudySettings())
+    assert "No state columns" in caplog.text
+
+
+def test_scan_times_under_another_spelling_are_not_passed_over(scans):
+    with pytest.raises(InputError, match="Rename the column 'Time'"):
+        FluxRegressor().fit(scans.rename(columns={"time": "Time"}))
+
+
+def test_the_manuals_example_keeps_the_decay_correction(scans, fitted, tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs" / "flux.md").read_text()
+    rows = request(scans, assembly=["C5"])
+    monkeypatch.chdir(tmp_path)
+    scans.to_csv("scans.csv", index=False)
+    rows.to_csv("states.csv", index=False)
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], names)
+    np.testing.assert_allclose(names["shapes"]["mean"], fitted.predict(rows)["mean"], atol=1e-4)
+
+
+def test_a_request_may_give_units_in_its_headings(fitted):
+    plain = pd.DataFrame({"assembly": ["B3"], "bank_position": 60, "z": 20})
+    spelt = plain.set_axis(["Assembly", "Bank Position (cm)", "Z (cm)"], axis=1)
+    assert fitted.predict(spelt)["mean"].tolist() == fitted.predict(plain)["mean"].tolist()
+
+
+def test_an_empty_request_gives_an_empty_table(scans, fitted):
+    assert fitted.predict(request(scans, assembly=["B3"])[:0]).shape == (0, 8)
 
 
 def test_too_few_cycles_are_refused(scans):

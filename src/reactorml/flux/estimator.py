@@ -6,8 +6,11 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from reactorml.errors import InputError
+from reactorml.flux.headings import match_heading
 from reactorml.flux.preprocessing import prepare_profiles
 from reactorml.flux.settings import FluxSettings
+from reactorml.flux.state_columns import MEASUREMENT_COLUMNS
 from reactorml.flux.training import train
 
 
@@ -26,7 +29,14 @@ class FluxRegressor(BaseEstimator):
         self.jobs = jobs
 
     def fit(self, scans: pd.DataFrame, y: None = None) -> Self:
-        """Train on `cycle, assembly, z, counts` and state columns; see `prepare_profiles`."""
+        """Train on a table as `read_scans` gives it; see `prepare_profiles` for the columns."""
+        for name in MEASUREMENT_COLUMNS:
+            # Passing over a `Time` column would leave the counts without their decay correction.
+            if (heading := match_heading(name, scans.columns)) not in (None, name):
+                raise InputError(
+                    f"Rename the column '{heading}' to '{name}', or read the file with "
+                    "reactorml.files.flux.scans.read_scans."
+                )
         settings = self.settings or FluxSettings()
         training = train(prepare_profiles(scans, settings), settings, self.seed, self.jobs)
         self.model_, self.clusters_ = training.model, training.clusters

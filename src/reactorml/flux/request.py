@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from reactorml.flux.headings import match_heading
 from reactorml.frames import column_in, numbers_in, refuse_rows
 from reactorml.names import match_name
 
@@ -33,8 +34,9 @@ class Request:
             f"one that the model was trained on: {', '.join(assemblies)}",
         )
         self.assembly = np.array([assemblies.index(str(name)) for name in known], dtype=int)[codes]
-        self.states = numbers_in(frame, columns)
-        self.z = numbers_in(frame, ["z"])[:, 0] if match_name("z", frame.columns) else None
+        self.states = numbers_in(frame, [match_heading(c, frame.columns) or c for c in columns])
+        z = match_heading("z", frame.columns)
+        self.z = numbers_in(frame, [z])[:, 0] if z else None
         self.cluster = np.full(len(frame), BLIND)
         if match_name("cluster", frame.columns):
             given = column_in(frame, "cluster").notna().to_numpy()

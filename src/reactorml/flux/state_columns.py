@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from reactorml.errors import InputError
+from reactorml.flux.headings import match_heading
 from reactorml.flux.scan_table import REQUIRED_COLUMNS, ScanTable
-from reactorml.names import match_name
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def _other_columns(table: ScanTable) -> list[str]:
 
 def _find_column(table: ScanTable, name: str) -> str:
     offered = _other_columns(table)
-    if (found := match_name(name, offered)) is None:
+    if (found := match_heading(name, offered)) is None:
         raise InputError(
             f"The scans have no state column '{name}'. "
             f"Add it, or choose from: {', '.join(map(str, offered)) or '(none)'}."
@@ -62,6 +62,8 @@ def _default_columns(table: ScanTable) -> list[str]:
     logger.info("State columns: %s.", ", ".join(map(str, chosen)) or "none")
     if left_out:
         logger.info("Not taken as state: %s.", ", ".join(left_out))
+    if not chosen:
+        logger.warning("No state columns: shapes cannot follow the reactor. Name any with --state.")
     return chosen
 
 

@@ -14,6 +14,7 @@ from reactorml.flux.gp.paper_fit import fit_paper_gp
 from reactorml.flux.gp.pooled import PooledGP
 from reactorml.flux.gp.pooled_fit import fit_pooled_gp
 from reactorml.flux.grid import common_grid
+from reactorml.flux.headings import match_heading
 from reactorml.flux.model import FluxModel
 from reactorml.flux.profiles import Profiles
 from reactorml.flux.settings import FluxSettings
@@ -37,8 +38,9 @@ class Training:
 def train(profiles: Profiles, settings: FluxSettings, seed: int, jobs: int | None) -> Training:
     """Train on all of `profiles`."""
     _require_enough(profiles)
-    if settings.method == "paper" and settings.state is None and PAPER_STATE in profiles.state:
-        profiles = replace(profiles, state=profiles.state[[PAPER_STATE]])
+    bank = match_heading(PAPER_STATE, profiles.state.columns)
+    if settings.method == "paper" and settings.state is None and bank:
+        profiles = replace(profiles, state=profiles.state[[bank]])
     # The matrices are small: BLAS threads would cost more than they save.
     with threadpool_limits(1):
         shapes = to_shapes(profiles)

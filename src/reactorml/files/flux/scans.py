@@ -17,6 +17,7 @@ from reactorml.files.columns import refuse_cells, source_of, text_cells
 from reactorml.files.flux.scan_times import read_scan_times
 from reactorml.files.layout import SUMMARY
 from reactorml.files.tables import as_numbers, find_column, read_sheets, read_table
+from reactorml.flux.headings import UNIT
 from reactorml.names import name_key
 from reactorml.settings import Settings
 
@@ -26,7 +27,6 @@ Column = Literal["cycle", "assembly", "z", "counts", "uncertainty", "date", "tim
 COLUMNS = ("cycle", "assembly", "z", "counts", "uncertainty", "date", "time")
 POINT = ["cycle", "assembly", "z"]
 _QUANTITY = r"-?[\d.,]+( [A-Za-z/]+| ?%)"
-_UNIT = r"\s*[\[(].*[\])]$"
 
 
 class ScanLayout(Settings):
@@ -115,7 +115,7 @@ def _their_name(table: pd.DataFrame, name: str, layout: ScanLayout) -> str | Non
     wanted = {str(ours): theirs for ours, theirs in layout.columns.items()}.get(name, name)
     if found := find_column(table, wanted, required=False):
         return found
-    bare = [other for other in table if name_key(re.sub(_UNIT, "", other)) == name_key(wanted)]
+    bare = [other for other in table if name_key(UNIT.sub("", other)) == name_key(wanted)]
     if len(bare) != 1:
         return None
     in_hours = re.search(r"(?i)[\[(](h|hrs?|hours?)[\])]", bare[0])

@@ -12,6 +12,8 @@ from reactorml.flux.profiles import Profiles
 
 SWEEPS = 4
 FOLDS = 12
+MAX_SHARE_WITHIN_CYCLES = 0.1
+"""A column with more of its variance within cycles describes assemblies, not the whole core."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,10 @@ def fit_core(shapes: Profiles, states: np.ndarray, grid: np.ndarray) -> CoreFit:
     """Fit the core's shape against scaled states, shape (n_profiles, n_columns)."""
     cycle = pd.factorize(shapes.cycle)[0]
     cycle_states = states[np.unique(cycle, return_index=True)[1]]
-    columns = np.flatnonzero(np.all(states == cycle_states[cycle], axis=0)).tolist()
+    # A bank position that is read anew for each wire drifts a little, and still moves the core.
+    cycle_states += pd.DataFrame(states - cycle_states[cycle]).groupby(cycle).mean().to_numpy()
+    within = (states - cycle_states[cycle]).var(axis=0)
+    columns = np.flatnonzero(within <= MAX_SHARE_WITHIN_CYCLES * states.var(axis=0)).tolist()
     values = onto_grid(shapes.z, shapes.values, grid)
     shared = shared_shapes(values, cycle, pd.factorize(shapes.assembly)[0])
     shared = np.maximum(shared, 0.0) + LOG_OFFSET

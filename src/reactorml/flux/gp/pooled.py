@@ -22,7 +22,7 @@ class CoreShape(Fitted):
 
     Attributes
     ----------
-    columns : the state columns that it depends on: those constant within each cycle.
+    columns : the state columns that it depends on: those nearly constant within each cycle.
     weight : ndarray, shape (n_nodes,), the mean shape plus `LOG_OFFSET`.
     """
 
