@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from reactorml.cli.options import Assignments, Jobs, Name, OutFile, OutFolder, Params, Seed
+from reactorml.cli.propagate import propagate
 
 app = Typer(help="Build and use a fast stand-in for a slow code.", no_args_is_help=True)
 
@@ -95,3 +96,6 @@ def predict(
     from reactorml.workflows.surrogate.predict import predict
 
     predict(model=model, table=table, out=out, params=params, assignments=assignments or ())
+
+
+app.command()(propagate)

@@ -1,0 +1,41 @@
+"""`reactorml surrogate propagate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from reactorml.cli.options import Assignments, OutFolder, Params, Seed
+
+
+def propagate(
+    model: Annotated[
+        str, Argument(metavar="MODEL", help="A model folder, models:/NAME@champion, or fuel-rod.")
+    ],
+    priors: Annotated[
+        Path, Option("--priors", metavar="PRIORS", help="YAML: a distribution or number an input.")
+    ],
+    out: OutFolder,
+    posterior: Annotated[
+        Path | None,
+        Option("--posterior", metavar="DIR", help="Draw the parameters that were assimilated."),
+    ] = None,
+    params: Params = None,
+    assignments: Assignments = None,
+    seed: Seed = None,
+) -> None:
+    """Find the outputs' distributions, their Sobol indices and the chance of passing a limit.
+
+    Give a limit as --set limits.OUTPUT.upper=VALUE, or with lower.
+    """
+    from reactorml.workflows.uq.propagate import propagate
+
+    propagate(
+        model=model,
+        priors=priors,
+        out=out,
+        posterior=posterior,
+        params=params,
+        assignments=assignments or (),
+        seed=seed,
+    )

@@ -1,0 +1,195 @@
+"""The report of `surrogate propagate`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reactorml.reports.page import Block, Choice, Figure, Finding, Section, Table, render_page
+from reactorml.reports.style import BLUE, ORANGE, VERMILION, axis, category_axis, translucent
+from reactorml.reports.uq.propagation_findings import chance, limit_name, rounded
+from reactorml.reports.wording import count, listing
+from reactorml.uq.exceedance import ANY
+from reactorml.uq.propagation import Propagation
+from reactorml.uq.tally import Tally
+
+BINS = 60
+INPUTS_DRAWN = 20
+
+
+def propagation_report(
+    result: Propagation, inputs: pd.DataFrame, findings: Sequence[Finding], origin: str
+) -> str:
+    """The HTML page of the outputs' distributions, their limits and their sensitivities."""
+    outputs = list(result.with_error)
+    distributions = _by_output({name: _distribution(result, name) for name in outputs})
+    sections = [
+        Section("Distributions", [_summary(result), *distributions]),
+        Section("Limits", _limits(result)),
+        Section("Sensitivity", _sensitivity(result)),
+        Section("Inputs", [_inputs(inputs)]),
+    ]
+    return render_page(f"Uncertainty of {listing(outputs, 2)}", origin, findings, sections)
+
+
+def _by_output(blocks: dict[str, list[Block]]) -> list[Block]:
+    return [Choice("Output", blocks)] if len(blocks) > 1 else next(iter(blocks.values()), [])
+
+
+def _has_error(result: Propagation) -> bool:
+    return any(own.std != result.without_error[name].std for name, own in result.with_error.items())
+
+
+def _summary(result: Propagation) -> Table:
+    rows = []
+    for row in result.summary.to_dict("records"):
+        shown = {"Output": row.pop("output")}
+        included = row.pop("surrogate_error")
+        if _has_error(result):
+            shown["Surrogate's error"] = "with" if included else "without"
+        elif not included:
+            continue
+        for key, value in row.items():
+            heading = {"mean": "Mean", "std": "Std"}.get(str(key), f"{str(key)[1:]}%")
+            shown[heading] = rounded(value, row["std"])
+        rows.append(shown)
+    finished = count(result.samples - result.failed, "sample")
+    return Table(pd.DataFrame(rows), f"Moments and quantiles of {finished}.")
+
+
+def _distribution(result: Propagation, name: str) -> list[Block]:
+    tally, bare = result.with_error[name], result.without_error[name]
+    if not tally.std:
+        return [f"{name} is {tally.low:.6g} in every sample."]
+    series = [("With the surrogate's error", tally, BLUE)]
+    if 0 < bare.std != tally.std:
+        series.append(("Without it", bare, ORANGE))
+    edges = np.linspace(*tally.quantiles(np.array([0.0005, 0.9995])), BINS + 1)
+    layout = {"xaxis": axis(name), "showlegend": len(series) > 1, "shapes": _lines(result, name)}
+    density = [_density(edges, *one) for one in series]
+    tails = [_tails(*one) for one in series]
+    tail_axis = axis("Probability of a value further out", type="log", exponentformat="power")
+    marked = " Dashed lines are limits." if layout["shapes"] else ""
+    return [
+        Figure(
+            density,
+            {**layout, "yaxis": axis("Probability density", exponentformat="power")},
+            f"The central 99.9% of the distribution.{marked}",
+            height=340,
+        ),
+        Figure(
+            tails,
+            {**layout, "yaxis": {**tail_axis, "dtick": 1}},
+            "The tails: the probability of a lower value on the left, and of a higher one on the "
+            "right. Each curve ends where ten samples remain, or at 1 in 10,000.",
+            height=340,
+        ),
+    ]
+
+
+def _lines(result: Propagation, name: str) -> list[dict[str, Any]]:
+    table = result.exceedance
+    line = {"color": VERMILION, "dash": "dash", "width": 1.5}
+    return [
+        {"type": "line", "x0": limit, "x1": limit, "yref": "paper", "y0": 0, "y1": 1, "line": line}
+        for limit in table.loc[(table["output"] == name) & (table["side"] != ANY), "limit"]
+    ]
+
+
+def _density(edges: np.ndarray, label: str, tally: Tally, colour: str) -> dict[str, Any]:
+    with np.errstate(invalid="ignore"):  # nearly all samples may share one value
+        density = np.diff(tally.cdf(edges)) / np.diff(edges)
+    return {
+        "name": label,
+        "x": edges.repeat(2).tolist(),
+        "y": np.r_[0, density.repeat(2), 0],
+        "mode": "lines",
+        "line": {"color": colour, "width": 1.5},
+        "fill": "tozeroy",
+        "fillcolor": translucent(colour, 0.15),
+    }
+
+
+def _tails(label: str, tally: Tally, colour: str) -> dict[str, Any]:
+    shares = np.geomspace(min(max(10 / tally.count, 1e-4), 0.5), 0.5, 60)
+    values = tally.quantiles(np.r_[shares, 1 - shares[::-1]]).tolist()
+    line = {"mode": "lines", "line": {"color": colour}}
+    return {"name": label, "x": values, "y": np.r_[shares, shares[::-1]], **line}
+
+
+def _limits(result: Propagation) -> list[Block]:
+    def estimate(probability: float) -> str:
+        return "no sample" if np.isnan(probability) else chance(probability)
+
+    rows = [
+        {
+            "Event": limit_name(row),
+            "Probability": estimate(row["probability"]),
+            "95% interval": f"{chance(row['lower']) if row['lower'] else 0} to "
+            f"{chance(row['upper'])}",
+            "Upper bound": chance(row["upper_bound"]),
+            "Without the surrogate's error": estimate(row["probability_without_error"]),
+        }
+        for row in result.exceedance.to_dict("records")
+    ]
+    if not rows:
+        return []
+    frame = pd.DataFrame(rows)
+    caption = (
+        "The interval is for the finite number of samples. The upper bound is its upper end when "
+        "every failed or out-of-domain sample counts as exceeding."
+    )
+    return [Table(frame if _has_error(result) else frame.iloc[:, :-1], caption)]
+
+
+def _sensitivity(result: Propagation) -> list[Block]:
+    if result.sobol is None:
+        return [result.sobol_refusal] if result.sobol_refusal else []
+    blocks: dict[str, list[Block]] = {
+        str(name): [_indices(own)] if own["total"].any() else [f"No input changes {name}."]
+        for name, own in result.sobol.groupby("output", sort=False)
+    }
+    meaning = (
+        "An input's first-order index is the share of the variance that knowing it would remove. "
+        "Its total index adds its interactions; near zero, the input can be fixed. The "
+        "surrogate's own error is left out."
+    )
+    return [meaning, *_by_output(blocks)]
+
+
+def _indices(indices: pd.DataFrame) -> Figure:
+    shown = indices.head(INPUTS_DRAWN)
+    names = shown["input"].tolist()
+    bars = [
+        {
+            "type": "bar",
+            "orientation": "h",
+            "name": label,
+            "y": names,
+            "x": shown[kind].to_numpy(),
+            "marker": {"color": colour},
+            "error_x": {
+                "array": (shown[f"{kind}_upper"] - shown[kind]).to_numpy(),
+                "arrayminus": (shown[kind] - shown[f"{kind}_lower"]).to_numpy(),
+                "thickness": 1,
+                "width": 3,
+            },
+        }
+        for kind, label, colour in (("first", "First order", BLUE), ("total", "Total", ORANGE))
+    ]
+    layout = {"xaxis": axis("Sobol index"), "yaxis": category_axis("", names, autorange="reversed")}
+    caption = "With 95% bootstrap intervals. sobol.csv has the figures for every input."
+    return Figure(bars, layout, caption, height=140 + 30 * len(names))
+
+
+def _inputs(inputs: pd.DataFrame) -> Table:
+    def column(key: str) -> list[str]:
+        return [rounded(*pair) for pair in zip(inputs[key], inputs["std"], strict=True)]
+
+    frame = pd.DataFrame({"Input": inputs["input"], "Source": inputs["source"]})
+    frame["Mean"], frame["Std"] = column("mean"), column("std")
+    if "outside" in inputs:
+        frame["Domain from"], frame["To"] = column("domain_low"), column("domain_high")
+        frame["Outside"] = [chance(share) if share else "none" for share in inputs["outside"]]
+    return Table(frame, "The inputs as they were sampled.")
