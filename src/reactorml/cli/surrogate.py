@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+from reactorml.cli.assimilate import assimilate
 from reactorml.cli.options import Assignments, Jobs, Name, OutFile, OutFolder, Params, Seed
 from reactorml.cli.propagate import propagate
 
@@ -99,3 +100,4 @@ def predict(
 
 
 app.command()(propagate)
+app.command()(assimilate)

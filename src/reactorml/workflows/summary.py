@@ -8,6 +8,7 @@ from reactorml.errors import InputError
 from reactorml.files.model_folder import read_card
 from reactorml.workflows.listing import Listing, format_score
 from reactorml.workflows.models import list_models
+from reactorml.workflows.summary_posteriors import posterior_listings
 
 HEADLINES = {
     "nrmse_blind": "NRMSE, cluster unknown (blind)",
@@ -24,14 +25,15 @@ HEADLINES = {
 
 
 def summarise(projects: Sequence[Path]) -> list[Listing]:
-    """Set each project's trainings side by side, then list the champions and the reports."""
+    """Set each project's results side by side, then list the champions and the reports."""
     reports = []
     for project in projects:
         found = sorted(project.glob("results/*/report.html"))
         if not found:
             raise InputError(f"{project} has no results/*/report.html. Run `dvc repro` first.")
         reports += [(f"{project.name} {path.parent.name}", str(path)) for path in found]
-    return [*map(_scores, projects), *list_models(), Listing("Reports", reports)]
+    results = [part for one in projects for part in (_scores(one), *posterior_listings(one))]
+    return [*results, *list_models(), Listing("Reports", reports)]
 
 
 def _scores(project: Path) -> Listing:
@@ -40,7 +42,8 @@ def _scores(project: Path) -> Listing:
         card = read_card(model)
         metrics = json.loads((model.parent / "metrics.json").read_bytes())
         method = card.settings.get("method", "default")
-        trainings.append((f"{method} method", model.parent.name, card.origin, metrics))
+        runs = f", {metrics['runs']:,} runs" if "runs" in metrics else ""
+        trainings.append((f"{method} method{runs}", model.parent.name, card.origin, metrics))
     trainings.sort(key=lambda training: training[:2])
     rows = [
         [label, *(format_score(key, metrics.get(key)) for *_, metrics in trainings)]

@@ -1,0 +1,97 @@
+"""A square matrix in a file, bare or with names above it, beside it or both."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from reactorml.errors import InputError
+from reactorml.files.cells import COMMENT, Grid, read_sheet_grids, read_text_grid
+from reactorml.files.columns import as_numbers, refuse_cells
+from reactorml.files.numbers import is_number
+from reactorml.files.text import check_file
+from reactorml.names import name_key
+
+MAX_BYTES = 200_000_000
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """`values`, shape (n, n), and the name of each row and column, if the file gives them."""
+
+    values: np.ndarray
+    names: list[str] | None
+
+
+def read_matrix(path: Path) -> Matrix:
+    """The matrix in a text file or a workbook. Its shape tells whether it has names."""
+    cells = _cells(path)
+    rows, columns = cells.shape
+    if rows == columns:
+        above = beside = rows > 1 and not _is_number(cells.iloc[0, 0])
+    else:
+        above, beside = rows == columns + 1, columns == rows + 1
+    across = [name for name in cells.iloc[0] if name][beside - columns :] if above else None
+    down = cells.iloc[int(above) :, 0].tolist() if beside else None
+    if rows != columns and not _are_names(across or down):
+        raise InputError(
+            f"{path} has {rows} rows and {columns} columns. A matrix needs as many of each, "
+            "besides any names above or beside it."
+        )
+    if across and down and list(map(name_key, across)) != list(map(name_key, down)):
+        raise InputError(
+            f"{path} names its columns {', '.join(across)} and its rows {', '.join(down)}. "
+            "Give both the same names, in the same order."
+        )
+
+    body = cells.iloc[int(above) :, int(beside) :]
+    # One column, so that every cell has a say in what the decimal mark is.
+    entries = pd.DataFrame({"matrix": body.to_numpy().ravel()}, body.index.repeat(len(body)))
+    entries.attrs["source"] = str(path)
+    values = as_numbers(entries, "matrix")
+    refuse_cells(entries, "matrix", values.isna(), "needs a number. Fill in both triangles.")
+    return Matrix(values.to_numpy().reshape(body.shape), across or down)
+
+
+def is_count(names: list[str]) -> bool:
+    """Whether names are 0, 1, 2... or 1, 2, 3..., as programs write when they have none."""
+    return any(names == [str(start + step) for step in range(len(names))] for start in (0, 1))
+
+
+def _cells(path: Path) -> pd.DataFrame:
+    """The text of the cells by the file's row number, without comments, titles and blanks."""
+    check_file(path, MAX_BYTES)
+    is_workbook = path.suffix.lower() in WORKBOOKS
+    grids = read_sheet_grids(path).values() if is_workbook else [read_text_grid(path)]
+    found = [cells for cells in map(_filled, grids) if not cells.empty]
+    if len(found) != 1:
+        raise InputError(f"{path} must hold one matrix, and holds {len(found)}.")
+    return found[0]
+
+
+def _filled(grid: Grid) -> pd.DataFrame:
+    if not grid.columns:
+        return pd.DataFrame()
+    cells = pd.DataFrame(np.column_stack([column.to_numpy() for column in grid.columns]))
+    cells.index += 1
+    filled = (cells != "").to_numpy()
+    first = pa.array(cells.to_numpy()[np.arange(len(cells)), filled.argmax(axis=1)], pa.string())
+    numbers = np.column_stack([is_number(column).to_numpy() for column in grid.columns])
+    is_comment = np.array([cell.startswith(COMMENT) for cell in first.to_pylist()])
+    is_title = (filled.sum(axis=1) == 1) & ~numbers.any(axis=1)
+    kept = filled.any(axis=1) & ~is_comment & ~is_title
+    return cells.loc[kept, filled[kept].any(axis=0)]
+
+
+def _is_number(cell: str) -> bool:
+    return is_number(pa.array([cell]))[0].as_py()
+
+
+def _are_names(cells: list[str] | None) -> bool:
+    """Whether a spare row or column is names or a count, and not the rest of an oblong matrix."""
+    if not cells:
+        return False
+    return is_count(cells) or not any(map(_is_number, cells))

@@ -1,0 +1,73 @@
+"""From a measurements table and its covariance file to experiments."""
+
+import logging
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from reactorml.errors import InputError
+from reactorml.files.matrix import Matrix, is_count, read_matrix
+from reactorml.files.tables import as_numbers, find_column, read_table
+from reactorml.names import match_name
+from reactorml.reports.wording import listing
+from reactorml.uq.experiments import MAX_MEASUREMENTS, Experiments, read_experiments
+from reactorml.uq.forward_model import ForwardModel
+
+logger = logging.getLogger(__name__)
+
+
+def read_measurements(
+    path: Path, covariance: Path | None, model: ForwardModel
+) -> tuple[pd.DataFrame, Experiments]:
+    """The table in `path`, and the experiments that it describes."""
+    table = read_table(path, text=["experiment"])
+    names = [*model.inputs, *model.outputs]
+    values = 0
+    for name in [*names, *(f"{name}_std" for name in names)]:
+        if column := find_column(table, name, required=False):
+            table[column] = as_numbers(table, column)
+            values += table[column].count() if name in model.outputs else 0
+    if covariance is None:
+        return table, read_experiments(table, model)
+
+    # A stand-in matrix first: the table's own faults show, and its labels put the file's in order.
+    labelled = read_experiments(table, model, np.eye(min(values, MAX_MEASUREMENTS)))
+    matrix = read_matrix(covariance)
+    try:
+        experiments = read_experiments(table, model, _in_order(matrix, labelled))
+    except InputError as error:
+        raise InputError(f"{covariance}: {error}") from error
+    with suppress(InputError):  # the table need not have standard deviations
+        if not np.allclose(read_experiments(table, model).std, experiments.std, rtol=0.01, atol=0):
+            logger.warning(
+                "%s replaces the standard deviations in %s, and differs from them. "
+                "It must hold variances and covariances, not correlations.",
+                covariance,
+                path,
+            )
+    return table, experiments
+
+
+def _in_order(matrix: Matrix, experiments: Experiments) -> np.ndarray:
+    """The matrix in the order of the measured values, by its names if they are theirs."""
+    labels = experiments.labels
+    if matrix.names is None or len(matrix.values) != len(labels):
+        if len(labels) > 1:
+            logger.info("The covariance is read in the order %s.", listing(labels))
+        return matrix.values
+    rows, columns = np.nonzero(experiments.is_measured)
+    by_experiment = [experiments.names[row] for row in rows]
+    by_output = [experiments.outputs[column] for column in columns]
+    for known in (labels, by_experiment, by_output):
+        found = [match_name(name, matrix.names) for name in known]
+        if None not in found and len(set(found)) == len(labels):
+            order = [matrix.names.index(str(name)) for name in found]
+            return matrix.values[np.ix_(order, order)]
+    if is_count(matrix.names):
+        return _in_order(Matrix(matrix.values, None), experiments)
+    raise InputError(
+        f"Its rows are named {listing(matrix.names)}, but the measured values are "
+        f"{listing(labels)}. Use those names, or leave the names out and keep that order."
+    )
