@@ -1,0 +1,56 @@
+"""Sampling without gradients: many Metropolis chains, with moves fitted to the posterior."""
+
+import math
+
+import numpy as np
+
+from reactorml.uq.chains import Chains, diagnose, draw_until_converged
+from reactorml.uq.population import Population, Residuals
+
+N_CHAINS = 64
+WARM_UP_STEPS = (30, 60, 120, 240, 480, 960)
+SETTLED_R_HAT = 1.15
+"""Warm-up ends with the first round, after the opening one, whose chains agree this well."""
+MAX_FITTED_POINTS = 16_000
+MIN_BUDGET, BUDGET_PER_SAMPLE = 1_000_000, 300
+"""Evaluations allowed after warm-up: at least, and for each effective sample wanted."""
+
+
+def sample_ensemble(residuals: Residuals, d: int, effective_samples: int, seed: int) -> Chains:
+    """Sample log p(g) = -|g|^2 / 2 - |residuals(g)|^2 / 2 in d dimensions.
+
+    After warm-up the moves are fixed, so the chains are independent and R-hat is a real check.
+    """
+    population = Population(residuals, d, np.random.default_rng(seed))
+    population.temper()
+    population.keep_dispersed(N_CHAINS)
+    thinning = _warm_up(population)
+
+    def advance(count: int) -> tuple[np.ndarray, int, int]:
+        return _walk(population, count, thinning), population.evaluations, 0
+
+    budget = max(MIN_BUDGET, BUDGET_PER_SAMPLE * effective_samples)
+    return draw_until_converged(advance, effective_samples, budget // (N_CHAINS * thinning))
+
+
+def _warm_up(population: Population) -> int:
+    """Refit the moves to ever longer runs. Returns how many steps to take for each draw kept."""
+    for steps in WARM_UP_STEPS:
+        draws = _walk(population, steps, 1)[steps // 4 :]
+        points = draws[:: math.ceil(len(draws) * N_CHAINS / MAX_FITTED_POINTS)]
+        r_hat, effective = diagnose(draws)
+        # A first round is too short to improve on the tempered population's fit.
+        if steps > WARM_UP_STEPS[0]:
+            population.adapt(points.reshape(-1, draws.shape[2]))
+            if r_hat.max() < SETTLED_R_HAT:
+                break
+    return int(np.clip(len(draws) * N_CHAINS / effective.min() / 6, 1, 20))
+
+
+def _walk(population: Population, count: int, thinning: int) -> np.ndarray:
+    draws = np.empty((count, *population.g.shape))
+    for draw in draws:
+        for _ in range(thinning):
+            population.step()
+        draw[:] = population.g
+    return draws

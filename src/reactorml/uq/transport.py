@@ -1,0 +1,120 @@
+"""A map, fitted to samples, under which a posterior looks like independent standard normals.
+
+Sharp data confine the parameters to a thin sheet, which bounded priors and the model curve. The map
+is triangular: a dense whitening, plus a bend for each sharp coordinate that follows the sheet. Its
+Jacobian is constant, so densities need no correction, and a poor fit costs only speed.
+"""
+
+from dataclasses import dataclass
+from types import ModuleType
+
+import numpy as np
+
+from reactorml.networks.forward import Array
+
+MAX_BENDS = 8
+MAX_DRIVERS = 8
+"""How many coordinates a bend depends on nonlinearly."""
+SHARP_STD = 0.6
+"""A coordinate may be bent if the others fix it to this share of the prior's spread."""
+MAX_LEFT = 0.85
+"""A bend is kept if it leaves at most this share of the variance."""
+
+
+@dataclass(frozen=True)
+class Bend:
+    """The mean of one whitened coordinate, given those before it."""
+
+    coordinate: int
+    drivers: np.ndarray  # (d, n_drivers), picks columns
+    left: np.ndarray  # (n_drivers, n_pairs), picks the first of each pair
+    right: np.ndarray
+    weights: np.ndarray  # (n_features,)
+    offset: float
+
+    def __call__(self, g: Array, xp: ModuleType = np) -> Array:
+        features = _features(g, self.drivers, self.left, self.right, xp)
+        return xp.matmul(features, self.weights[:, None]) + np.float64(self.offset)
+
+
+class Transport:
+    """Between points g and their standardised form z, both of shape (n, d)."""
+
+    def __init__(self, samples: np.ndarray) -> None:
+        d = samples.shape[1]
+        self._mean = samples.mean(axis=0)
+        centred = samples - self._mean
+        covariance = centred.T @ centred / len(samples)
+        covariance += np.diag(1e-12 * np.diag(covariance) + 1e-24)
+        order = _broadest_first(covariance)
+        self._colouring = np.empty((d, d))
+        self._colouring[:, order] = np.linalg.cholesky(covariance[np.ix_(order, order)]).T
+        self._whitening = np.linalg.inv(self._colouring)
+        white = centred @ self._whitening
+
+        self._scales = np.ones(d)
+        self._bends: list[Bend] = []
+        for k in range(max(1, d - MAX_BENDS), d):
+            if self._colouring[k, order[k]] > SHARP_STD:
+                continue
+            earlier = order[:k]
+            influence = np.abs(self._whitening[earlier, k]) * np.sqrt(np.diag(covariance))[earlier]
+            drivers = earlier[np.argsort(-influence)[:MAX_DRIVERS]]
+            bend, variance = _fit_bend(samples, white[:, k], k, earlier, drivers)
+            if variance < MAX_LEFT:
+                self._bends.append(bend)
+                self._scales[k] = np.sqrt(variance)
+
+    def standardise(self, g: np.ndarray) -> np.ndarray:
+        white = (g - self._mean) @ self._whitening
+        for bend in self._bends:
+            white[:, bend.coordinate] -= bend(g)[:, 0]
+        return white / self._scales
+
+    def restore(self, z: Array, xp: ModuleType = np) -> Array:
+        g = xp.matmul(z, self._scales[:, None] * self._colouring) + self._mean
+        for bend in self._bends:
+            g = g + bend(g, xp) * self._colouring[bend.coordinate]
+        return g
+
+
+def _broadest_first(covariance: np.ndarray) -> np.ndarray:
+    """An order of the coordinates in which each is the best determined by those before it."""
+    precision = np.linalg.inv(covariance)
+    remaining, order = list(range(len(covariance))), []
+    while remaining:
+        order.append(remaining.pop(int(np.diag(precision)[remaining].argmax())))
+        column = precision[order[-1]]
+        precision = precision - np.outer(column, column) / column[order[-1]]
+    return np.array(order[::-1])
+
+
+def _features(
+    g: Array, drivers: np.ndarray, left: np.ndarray, right: np.ndarray, xp: ModuleType
+) -> Array:
+    chosen = xp.matmul(g, drivers)
+    # Close to the normal cdf, in which a parameter with a uniform prior is linear.
+    bounded = xp.tanh(0.8 * chosen)
+    pairs = xp.matmul(bounded, left) * xp.matmul(bounded, right)
+    return xp.concatenate([g, chosen * chosen, bounded, bounded * bounded * bounded, pairs], axis=1)
+
+
+def _fit_bend(
+    g: np.ndarray, target: np.ndarray, coordinate: int, earlier: np.ndarray, drivers: np.ndarray
+) -> tuple[Bend, float]:
+    """A least-squares bend, and the variance that it leaves on new points."""
+    d = g.shape[1]
+    left, right = (np.eye(len(drivers))[:, side] for side in np.triu_indices(len(drivers)))
+    picks = np.eye(d)[:, drivers], left, right
+    features = _features(g, *picks, np)
+    used = np.r_[earlier, d : features.shape[1]]
+    mean, std = features[:, used].mean(axis=0), features[:, used].std(axis=0) + 1e-12
+    design = (features[:, used] - mean) / std
+    gram = design.T @ design + 1e-7 * len(g) * np.eye(len(used))
+    fitted = np.linalg.solve(gram, design.T @ target)
+    weights = np.zeros(features.shape[1])
+    weights[used] = fitted / std
+    # Generalised cross-validation; rejected moves repeat points, which add no information.
+    freedom = max(1 - len(used) / len(np.unique(target)), 1e-6)
+    variance = np.mean((target - design @ fitted) ** 2) / freedom**2
+    return Bend(coordinate, *picks, weights, -mean @ weights[used]), max(variance, 1e-12)
