@@ -132,8 +132,8 @@ def _names(frame: pd.DataFrame) -> list[str]:
 def _check_covariance(matrix: np.ndarray, size: int) -> None:
     if matrix.shape != (size, size) or not np.isfinite(matrix).all():
         raise InputError(
-            f"The covariance must be {size} by {size} numbers, a row and a column for each measured "
-            f"value, without blanks. It is {' by '.join(map(str, matrix.shape))}."
+            f"The covariance must be {size} by {size} numbers, a row and a column for each "
+            f"measured value, without blanks. It is {' by '.join(map(str, matrix.shape))}."
         )
     if (matrix.diagonal() <= 0).any():
         raise InputError(

@@ -119,7 +119,7 @@ class Problem:
         return xp.take(rows, np.flatnonzero(is_measured), axis=1)
 
     def model_error_correlation(self) -> np.ndarray:
-        """Between measured values, shape (m, m): by their experiments' distance, within an output."""
+        """Between measured values, shape (m, m): within an output, by experiments' distance."""
         experiment, output = np.nonzero(self.experiments.is_measured)
         where = (self._known / np.where(self.model.spans > 0, self.model.spans, 1.0))[experiment]
         return np.exp(-cdist(where, where) / CORRELATION_LENGTH) * (output[:, None] == output)

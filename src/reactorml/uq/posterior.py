@@ -15,7 +15,7 @@ INFORMED_SHIFT = 0.5
 
 @dataclass(frozen=True)
 class Posterior:
-    """Quantities are the parameters, uncertain inputs `INPUT[experiment]`, then `OUTPUT[experiment]`.
+    """Its quantities are the parameters, then `INPUT[experiment]`, then `OUTPUT[experiment]`.
 
     Attributes
     ----------
