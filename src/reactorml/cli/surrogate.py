@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from reactorml.cli.assimilate import assimilate
+from reactorml.cli.evaluate import evaluate
 from reactorml.cli.options import Assignments, Jobs, Name, OutFile, OutFolder, Params, Seed
 from reactorml.cli.propagate import propagate
 
@@ -99,5 +100,6 @@ def predict(
     predict(model=model, table=table, out=out, params=params, assignments=assignments or ())
 
 
+app.command()(evaluate)
 app.command()(propagate)
 app.command()(assimilate)

@@ -1,0 +1,1 @@
+"""`reactorml surrogate evaluate`: running the user's own code over a table of cases."""
