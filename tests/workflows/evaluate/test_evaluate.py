@@ -250,3 +250,8 @@ def test_echoed_inputs_are_not_outputs(script, expected):
     design(2)
     Path("sim.sh").write_text(script)
     assert run().to_dict("list") == {"x": [2]} | expected
+
+
+def test_one_cases_remark_does_not_fail_the_others():
+    Path("sim.sh").write_text('echo "y = $1"; if [ $1 = 3 ]; then echo "restarts = 1"; fi')
+    assert run().to_dict("list") == {"x": [2, 3, 4], "y": [2, 3, 4]}

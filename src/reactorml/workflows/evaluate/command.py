@@ -1,7 +1,7 @@
 """The user's command: typed in the current folder, run in each case's own."""
 
 # Most words are no paths: os.path takes any text, where pathlib raises on a long one or drops ./
-# ruff: noqa: PTH
+# ruff: noqa: PTH100, PTH109, PTH111, PTH112, PTH113, PTH117, PTH118
 
 import os
 import re

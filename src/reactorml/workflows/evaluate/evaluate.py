@@ -102,6 +102,11 @@ def _read(cases: list[Case], frame: pd.DataFrame, settings: EvaluateSettings) ->
     found = {n: None for values in read.values() for n, v in values.items() if not math.isnan(v)}
     finished = [(case, read[case.folder]) for case in cases if case.folder in read]
     names = [name for name in found if name not in frame and not _echoed(name, finished)]
+    # A remark that one case prints must not make failures of all the others.
+    mentions = {name: sum(name in values for values in read.values()) for name in names}
+    if rare := [name for name in names if 2 * mentions[name] < max(mentions.values())]:
+        logger.warning("Left out, as few cases give them: %s. See --outputs.", ", ".join(rare))
+        names = [name for name in names if name not in rare]
     for folder, values in read.items():
         if missing := [name for name in names if math.isnan(values.get(name, math.nan))]:
             results[folder] = (

@@ -94,7 +94,8 @@ def _read_one(name: str, reading: Reading, folder: Path, file: Path, alone: bool
 
 def _json(text: str) -> Iterator[tuple[str, Any]]:
     """The last object that begins a line, wherever it is in a log."""
-    last, end = {}, 0
+    last: dict[str, Any] = {}
+    end = 0
     for start in re.finditer(r'^[ \t]*(?=\{\s*")', text, re.MULTILINE):
         if start.end() >= end:
             with suppress(ValueError):
