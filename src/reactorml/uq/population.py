@@ -10,7 +10,7 @@ import numpy as np
 
 from reactorml.errors import InputError
 from reactorml.networks.forward import Array
-from reactorml.uq.transport import Transport
+from reactorml.uq.transport import Margins, Transport
 
 Residuals = Callable[..., Array]
 """(g, xp=np, cdf=ndtr, inverse_cdf=ndtri) -> shape (n, m); NaN means a likelihood of zero."""
@@ -60,7 +60,7 @@ class Population:
             marks = (np.arange(size) + self._rng.random()) / size * cumulative[-1]
             self._keep(np.searchsorted(cumulative, marks))
             self.adapt(self.g)
-            start = self.transport.standardise(self.g)
+            start = self._scores()
             for _ in range(MAX_STEPS_A_STAGE):
                 self.step()
                 if np.mean((self._z - start) ** 2) > MIN_TRAVEL:
@@ -81,8 +81,9 @@ class Population:
     def adapt(self, samples: np.ndarray) -> None:
         """Fit the moves to samples, and favour those that went far. Until next time they stay."""
         self.transport = Transport(samples)
+        self._margins = Margins(self.transport.standardise(samples))
         self._archive = samples.copy()
-        self._z = self.transport.standardise(self.g)
+        self._z = self._scores()
         merit = (self._travelled / self._tried) ** 3 + 1e-300
         self._shares = (1 - EXPLORATION) * merit / merit.sum() + EXPLORATION / N_MOVES
         self._travelled, self._tried = self._travelled / self._tried, np.ones(N_MOVES)
@@ -97,7 +98,9 @@ class Population:
         z, log_ratio = self._crank_nicolson(length)
         # Differential evolution from a fixed archive (ter Braak and Vrugt 2008) is symmetric.
         first, second = self._archive[self._rng.integers(len(self._archive), size=(2, size))]
-        g = np.where(fitted[:, None], self.transport.restore(z), self.g + length * (first - second))
+        log_ratio += self._margins.log_volume(z) - self._margins.log_volume(self._z)
+        proposed = self.transport.restore(self._margins.from_scores(z))
+        g = np.where(fitted[:, None], proposed, self.g + length * (first - second))
         misfit = self._misfit_of(g)
         log_ratio = fitted * log_ratio + self.power * (self._misfit - misfit)
         log_ratio += np.sum(self.g**2 - g**2, axis=1) / 2
@@ -105,7 +108,7 @@ class Population:
         accepted = -self._rng.standard_exponential(size) < log_ratio
         self.g = np.where(accepted[:, None], g, self.g)
         self._misfit = np.where(accepted, misfit, self._misfit)
-        before, self._z = self._z, self.transport.standardise(self.g)
+        before, self._z = self._z, self._scores()
         travel = np.minimum((self._z - before) ** 2, 10).mean(axis=1)
         self._tried += np.bincount(move, minlength=N_MOVES)
         self._travelled += np.bincount(move, travel, N_MOVES)
@@ -121,6 +124,9 @@ class Population:
         scale = np.sqrt(before / self._rng.chisquare(freedom + d, size))[:, None]
         z = np.sqrt(1 - length**2) * self._z + length * scale * self._rng.standard_normal((size, d))
         return z, (freedom + d) / 2 * np.log((freedom + np.sum(z**2, axis=1)) / before)
+
+    def _scores(self) -> np.ndarray:
+        return self._margins.to_scores(self.transport.standardise(self.g))
 
     def _misfit_of(self, g: np.ndarray) -> np.ndarray:
         self.evaluations += len(g)

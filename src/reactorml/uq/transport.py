@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from types import ModuleType
 
 import numpy as np
+from scipy.special import ndtr
 
 from reactorml.networks.forward import Array
 
@@ -19,6 +20,10 @@ SHARP_STD = 0.6
 """A coordinate may be bent if the others fix it to this share of the prior's spread."""
 MAX_LEFT = 0.85
 """A bend is kept if it leaves at most this share of the variance."""
+
+KNOTS = np.array([-2.3, -1.6, -0.8, 0.0, 0.8, 1.6, 2.3])
+MIN_SKEW = 0.35
+"""A margin is reshaped if one of its quantiles at KNOTS is this far from the normal's."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +81,42 @@ class Transport:
         for bend in self._bends:
             g = g + bend(g, xp) * self._colouring[bend.coordinate]
         return g
+
+
+class Margins:
+    """Piecewise linear maps that make skewed columns of z normal, as near a prior's bound."""
+
+    def __init__(self, samples: np.ndarray) -> None:
+        quantiles = np.quantile(samples, ndtr(KNOTS), axis=0).T
+        far = 1e6
+        self._scores = np.r_[KNOTS[0] - far, KNOTS, KNOTS[-1] + far]
+        self._knots = {}
+        for column, knots in enumerate(quantiles):
+            slopes = np.diff(knots) / np.diff(KNOTS)
+            if np.abs(knots - KNOTS).max() > MIN_SKEW and slopes.min() > 0:
+                # Past the samples, a tail that is too wide costs less than one that is too narrow.
+                below, above = 1.3 * far * slopes[[0, -1]]
+                self._knots[column] = np.r_[knots[0] - below, knots, knots[-1] + above]
+
+    def to_scores(self, z: np.ndarray) -> np.ndarray:
+        scores = z.copy()
+        for column, knots in self._knots.items():
+            scores[:, column] = np.interp(z[:, column], knots, self._scores)
+        return scores
+
+    def from_scores(self, scores: np.ndarray) -> np.ndarray:
+        z = scores.copy()
+        for column, knots in self._knots.items():
+            z[:, column] = np.interp(scores[:, column], self._scores, knots)
+        return z
+
+    def log_volume(self, scores: np.ndarray) -> np.ndarray:
+        """The log Jacobian of `from_scores`, shape (n,)."""
+        total = np.zeros(len(scores))
+        for column, knots in self._knots.items():
+            slopes = np.diff(knots) / np.diff(self._scores)
+            total += np.log(slopes)[np.searchsorted(KNOTS, scores[:, column])]
+        return total
 
 
 def _broadest_first(covariance: np.ndarray) -> np.ndarray:
