@@ -51,9 +51,10 @@ def sobol_indices(sources: InputSources, n: int, rng: np.random.Generator) -> pd
 
 def _indices(runs: np.ndarray) -> np.ndarray:
     """First-order and total indices, shape (2, d), from one output's runs, shape (d + 2, n)."""
-    design = {"f_AB": runs[:-2, None], "f_A": runs[-2], "f_B": runs[-1]}
+    # SciPy fails on one input and one output, so A also stands in as the page of an idle input.
+    design = {"f_AB": runs[:-1, None], "f_A": runs[-2], "f_B": runs[-1]}
     result = stats.sobol_indices(func=design, n=runs.shape[1])
-    return np.reshape([result.first_order, result.total_order], (2, -1))
+    return np.array([result.first_order, result.total_order])[:, :-1]
 
 
 def _refuse_unsuitable(sources: InputSources) -> None:

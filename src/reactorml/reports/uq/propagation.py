@@ -15,7 +15,9 @@ from reactorml.uq.propagation import Propagation
 from reactorml.uq.tally import Tally
 
 BINS = 60
+WIDTHS = {BLUE: 3, ORANGE: 1.2}  # both curves show where they coincide
 INPUTS_DRAWN = 20
+HEADINGS = {"mean": "Mean", "std": "Std"}
 
 
 def propagation_report(
@@ -25,7 +27,7 @@ def propagation_report(
     outputs = list(result.with_error)
     distributions = _by_output({name: _distribution(result, name) for name in outputs})
     sections = [
-        Section("Distributions", [_summary(result), *distributions]),
+        Section("Distributions", distributions),
         Section("Limits", _limits(result)),
         Section("Sensitivity", _sensitivity(result)),
         Section("Inputs", [_inputs(inputs)]),
@@ -41,21 +43,18 @@ def _has_error(result: Propagation) -> bool:
     return any(own.std != result.without_error[name].std for name, own in result.with_error.items())
 
 
-def _summary(result: Propagation) -> Table:
-    rows = []
-    for row in result.summary.to_dict("records"):
-        shown = {"Output": row.pop("output")}
+def _summary(result: Propagation, name: str) -> Table:
+    own = result.summary[result.summary["output"] == name].drop(columns="output")
+    rows = {}
+    for row in own.to_dict("records"):
         included = row.pop("surrogate_error")
-        if _has_error(result):
-            shown["Surrogate's error"] = "with" if included else "without"
-        elif not included:
-            continue
-        for key, value in row.items():
-            heading = {"mean": "Mean", "std": "Std"}.get(str(key), f"{str(key)[1:]}%")
-            shown[heading] = rounded(value, row["std"])
-        rows.append(shown)
-    finished = count(result.samples - result.failed, "sample")
-    return Table(pd.DataFrame(rows), f"Moments and quantiles of {finished}.")
+        rows["with" if included else "without"] = {
+            HEADINGS.get(str(key), f"{str(key)[1:]}%"): rounded(value, row["std"])
+            for key, value in row.items()
+        }
+    frame = pd.DataFrame(rows).T.reset_index(names="Surrogate's error")
+    caption = f"Moments and quantiles of {count(result.samples - result.failed, 'sample')}."
+    return Table(frame if _has_error(result) else frame.iloc[:1, 1:], caption)
 
 
 def _distribution(result: Propagation, name: str) -> list[Block]:
@@ -65,24 +64,30 @@ def _distribution(result: Propagation, name: str) -> list[Block]:
     series = [("With the surrogate's error", tally, BLUE)]
     if 0 < bare.std != tally.std:
         series.append(("Without it", bare, ORANGE))
-    edges = np.linspace(*tally.quantiles(np.array([0.0005, 0.9995])), BINS + 1)
-    layout = {"xaxis": axis(name), "showlegend": len(series) > 1, "shapes": _lines(result, name)}
+    low, high = tally.quantiles(np.array([0.0005, 0.9995]))
+    edges = np.linspace(low, high, BINS + 1)
+    values = axis(name, exponentformat="power")
+    margin = 0.1 * (high - low)
+    # A distant limit would squeeze the density; the figure of the tails shows it.
+    central = {**values, "range": [low - margin, high + margin]}
+    layout = {"xaxis": values, "showlegend": len(series) > 1, "shapes": _lines(result, name)}
     density = [_density(edges, *one) for one in series]
     tails = [_tails(*one) for one in series]
-    tail_axis = axis("Probability of a value further out", type="log", exponentformat="power")
+    tail_axis = axis("Tail probability", type="log", exponentformat="power")
     marked = " Dashed lines are limits." if layout["shapes"] else ""
     return [
+        _summary(result, name),
         Figure(
             density,
-            {**layout, "yaxis": axis("Probability density", exponentformat="power")},
-            f"The central 99.9% of the distribution.{marked}",
+            {**layout, "xaxis": central, "yaxis": axis("Density", exponentformat="power")},
+            "The central 99.9% of the distribution.",
             height=340,
         ),
         Figure(
             tails,
             {**layout, "yaxis": {**tail_axis, "dtick": 1}},
             "The tails: the probability of a lower value on the left, and of a higher one on the "
-            "right. Each curve ends where ten samples remain, or at 1 in 10,000.",
+            f"right, down to ten samples or 1 in 10,000.{marked}",
             height=340,
         ),
     ]
@@ -105,7 +110,7 @@ def _density(edges: np.ndarray, label: str, tally: Tally, colour: str) -> dict[s
         "x": edges.repeat(2).tolist(),
         "y": np.r_[0, density.repeat(2), 0],
         "mode": "lines",
-        "line": {"color": colour, "width": 1.5},
+        "line": {"color": colour, "width": WIDTHS[colour]},
         "fill": "tozeroy",
         "fillcolor": translucent(colour, 0.15),
     }
@@ -114,7 +119,7 @@ def _density(edges: np.ndarray, label: str, tally: Tally, colour: str) -> dict[s
 def _tails(label: str, tally: Tally, colour: str) -> dict[str, Any]:
     shares = np.geomspace(min(max(10 / tally.count, 1e-4), 0.5), 0.5, 60)
     values = tally.quantiles(np.r_[shares, 1 - shares[::-1]]).tolist()
-    line = {"mode": "lines", "line": {"color": colour}}
+    line = {"mode": "lines", "line": {"color": colour, "width": WIDTHS[colour]}}
     return {"name": label, "x": values, "y": np.r_[shares, shares[::-1]], **line}
 
 

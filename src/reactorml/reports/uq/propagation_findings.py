@@ -104,7 +104,7 @@ def _distribution(result: Propagation, name: str) -> Finding:
     low, high = (rounded(value, tally.std) for value in tally.quantiles(np.array([0.025, 0.975])))
     text = f"{name} has mean {rounded(tally.mean, tally.std)} and standard deviation "
     text += rounded(tally.std, tally.std)
-    if bare.std != tally.std:
+    if rounded(bare.std, bare.std) != rounded(tally.std, tally.std):
         text += f" ({rounded(bare.std, bare.std)} without the surrogate's error)"
     text += f"; 95% lies between {low} and {high}."
     if result.sobol is not None:

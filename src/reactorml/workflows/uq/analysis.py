@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from mlflow.entities.model_registry import ModelVersion
+
 from reactorml.files.model_folder import model_hash, read_card
 from reactorml.settings import Settings
 from reactorml.simulators.fuel_rod import RodSettings
@@ -58,7 +60,7 @@ def analysis_run(
     tags = {"reactorml.analysed": analysed.reference}
     if analysed.folder:
         experiment, tags[HASH_TAG] = UNREGISTERED, model_hash(analysed.folder)
-        versions = open_store().client.search_model_versions(
+        versions: list[ModelVersion] = open_store().client.search_model_versions(
             f"tags.`{HASH_TAG}` = '{tags[HASH_TAG]}'", order_by=["name"]
         )
         if analysed.reference.startswith(REGISTRY_SCHEME):

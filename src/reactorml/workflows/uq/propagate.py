@@ -62,7 +62,7 @@ def propagate(
     ) as run:
         result = propagation.propagate(sources, settings, settings.seed)
         inputs = _input_table(sources, result)
-        found = [*source_findings(sources), *findings(result, inputs)]
+        found = [*findings(result, inputs), *source_findings(sources)]
         metrics = _metrics(result)
         with output_folder(out, COMMAND) as staging:
             write_json({**metrics, "origin": analysed.origin}, staging / METRICS)
