@@ -94,6 +94,7 @@ stages:
     deps:
       - src/reactorml/files
       - src/reactorml/names.py
+      - src/reactorml/priors
       - src/reactorml/settings.py
       - src/reactorml/simulators/fuel_gap.py
       - src/reactorml/simulators/fuel_inputs.py
@@ -149,11 +150,191 @@ stages:
     metrics:
       - projects/ifa432/results/paper/metrics.json: {cache: false}
 
-  ifa432_register:
+  # With the same seed, these are the first 1,000 runs of ifa432_simulate.
+  ifa432_simulate_1000:
     cmd: >-
-      scripts/reactorml models register projects/ifa432/results/train/model
-      --name "${ifa432.train.name}"
-    deps: [projects/ifa432/results/train/model]
+      scripts/reactorml simulate fuel
+      --params params.yaml:ifa432.simulate --set size=${ifa432.simulate_1000.size}
+      --out projects/ifa432/data/runs_1000.csv
+    params: [ifa432.simulate]
+    deps:
+      - src/reactorml/files
+      - src/reactorml/names.py
+      - src/reactorml/priors
+      - src/reactorml/settings.py
+      - src/reactorml/simulators/fuel_gap.py
+      - src/reactorml/simulators/fuel_inputs.py
+      - src/reactorml/simulators/fuel_materials.py
+      - src/reactorml/simulators/fuel_rod.py
+      - src/reactorml/simulators/fuel_solver.py
+      - src/reactorml/workflows/surrogate
+    outs:
+      - projects/ifa432/data/runs_1000.csv
+
+  ifa432_train_1000:
+    cmd: >-
+      scripts/reactorml surrogate train projects/ifa432/data/runs_1000.csv
+      --params params.yaml:ifa432.train_1000 --out projects/ifa432/results/train_1000
+    params: [ifa432.train_1000]
+    deps:
+      - projects/ifa432/data/runs_1000.csv
+      - src/reactorml/files
+      - src/reactorml/frames.py
+      - src/reactorml/names.py
+      - src/reactorml/networks
+      - src/reactorml/parallel.py
+      - src/reactorml/reports
+      - src/reactorml/settings.py
+      - src/reactorml/stored.py
+      - src/reactorml/surrogate
+      - src/reactorml/tuning.py
+      - src/reactorml/workflows/surrogate
+      - src/reactorml/workflows/training.py
+    outs:
+      - projects/ifa432/results/train_1000/model
+      - projects/ifa432/results/train_1000/report.html
+      - projects/ifa432/results/train_1000/scores.csv
+      - projects/ifa432/results/train_1000/leaderboard.csv
+      - projects/ifa432/results/train_1000/plots/learning_curve.csv: {cache: false}
+      - projects/ifa432/results/train_1000/plots/errors.csv: {cache: false}
+    metrics:
+      - projects/ifa432/results/train_1000/metrics.json: {cache: false}
+
+  ifa432_assimilate:
+    matrix:
+      power: [exact, uncertain]
+    cmd: >-
+      scripts/reactorml surrogate assimilate projects/ifa432/results/train_1000/model
+      --priors projects/ifa432/assimilation-priors.yaml
+      --measurements projects/ifa432/measurements-${item.power}-power.csv
+      --params params.yaml:ifa432.assimilate
+      --out projects/ifa432/results/surrogate_${item.power}_power
+    params: [ifa432.assimilate]
+    deps:
+      - projects/ifa432/assimilation-priors.yaml
+      - projects/ifa432/measurements-${item.power}-power.csv
+      - projects/ifa432/results/train_1000/model
+      - src/reactorml/files
+      - src/reactorml/flux
+      - src/reactorml/frames.py
+      - src/reactorml/names.py
+      - src/reactorml/networks
+      - src/reactorml/priors
+      - src/reactorml/reports
+      - src/reactorml/settings.py
+      - src/reactorml/simulators/fuel_gap.py
+      - src/reactorml/simulators/fuel_inputs.py
+      - src/reactorml/simulators/fuel_materials.py
+      - src/reactorml/simulators/fuel_rod.py
+      - src/reactorml/simulators/fuel_solver.py
+      - src/reactorml/stored.py
+      - src/reactorml/surrogate
+      - src/reactorml/uq
+      - src/reactorml/workflows/serving.py
+      - src/reactorml/workflows/surrogate
+      - src/reactorml/workflows/training.py
+      - src/reactorml/workflows/uq
+    outs:
+      - projects/ifa432/results/surrogate_${item.power}_power/posterior.csv
+      - projects/ifa432/results/surrogate_${item.power}_power/samples.csv
+      - projects/ifa432/results/surrogate_${item.power}_power/informed.csv
+      - projects/ifa432/results/surrogate_${item.power}_power/correlations.csv
+      - projects/ifa432/results/surrogate_${item.power}_power/report.html
+      - projects/ifa432/results/surrogate_${item.power}_power/plots/convergence.csv: {cache: false}
+    metrics:
+      - projects/ifa432/results/surrogate_${item.power}_power/metrics.json: {cache: false}
+
+  # The same settings and seed give the full model the same samples.
+  ifa432_assimilate_rod:
+    matrix:
+      power: [exact, uncertain]
+    cmd: >-
+      scripts/reactorml surrogate assimilate fuel-rod
+      --priors projects/ifa432/assimilation-priors.yaml
+      --measurements projects/ifa432/measurements-${item.power}-power.csv
+      --params params.yaml:ifa432.assimilate
+      --out projects/ifa432/results/rod_${item.power}_power
+    params: [ifa432.assimilate]
+    deps:
+      - projects/ifa432/assimilation-priors.yaml
+      - projects/ifa432/measurements-${item.power}-power.csv
+      - src/reactorml/files
+      - src/reactorml/flux
+      - src/reactorml/frames.py
+      - src/reactorml/names.py
+      - src/reactorml/networks
+      - src/reactorml/priors
+      - src/reactorml/reports
+      - src/reactorml/settings.py
+      - src/reactorml/simulators/fuel_gap.py
+      - src/reactorml/simulators/fuel_inputs.py
+      - src/reactorml/simulators/fuel_materials.py
+      - src/reactorml/simulators/fuel_rod.py
+      - src/reactorml/simulators/fuel_solver.py
+      - src/reactorml/stored.py
+      - src/reactorml/surrogate
+      - src/reactorml/uq
+      - src/reactorml/workflows/serving.py
+      - src/reactorml/workflows/surrogate
+      - src/reactorml/workflows/training.py
+      - src/reactorml/workflows/uq
+    outs:
+      - projects/ifa432/results/rod_${item.power}_power/posterior.csv
+      - projects/ifa432/results/rod_${item.power}_power/samples.csv
+      - projects/ifa432/results/rod_${item.power}_power/informed.csv
+      - projects/ifa432/results/rod_${item.power}_power/correlations.csv
+      - projects/ifa432/results/rod_${item.power}_power/report.html
+      - projects/ifa432/results/rod_${item.power}_power/plots/convergence.csv: {cache: false}
+    metrics:
+      - projects/ifa432/results/rod_${item.power}_power/metrics.json: {cache: false}
+
+  ifa432_propagate:
+    cmd: >-
+      scripts/reactorml surrogate propagate projects/ifa432/results/train_1000/model
+      --priors projects/ifa432/propagation-priors.yaml
+      --params params.yaml:ifa432.propagate --out projects/ifa432/results/propagate
+    params: [ifa432.propagate]
+    deps:
+      - projects/ifa432/propagation-priors.yaml
+      - projects/ifa432/results/train_1000/model
+      - src/reactorml/files
+      - src/reactorml/flux
+      - src/reactorml/frames.py
+      - src/reactorml/names.py
+      - src/reactorml/networks
+      - src/reactorml/priors
+      - src/reactorml/reports
+      - src/reactorml/settings.py
+      - src/reactorml/simulators/fuel_gap.py
+      - src/reactorml/simulators/fuel_inputs.py
+      - src/reactorml/simulators/fuel_materials.py
+      - src/reactorml/simulators/fuel_rod.py
+      - src/reactorml/simulators/fuel_solver.py
+      - src/reactorml/stored.py
+      - src/reactorml/surrogate
+      - src/reactorml/uq
+      - src/reactorml/workflows/serving.py
+      - src/reactorml/workflows/surrogate
+      - src/reactorml/workflows/uq
+    outs:
+      - projects/ifa432/results/propagate/summary.csv
+      - projects/ifa432/results/propagate/exceedance.csv
+      - projects/ifa432/results/propagate/sobol.csv
+      - projects/ifa432/results/propagate/inputs.csv
+      - projects/ifa432/results/propagate/report.html
+      - projects/ifa432/results/propagate/plots/percentiles.csv: {cache: false}
+    metrics:
+      - projects/ifa432/results/propagate/metrics.json: {cache: false}
+
+  ifa432_register:
+    cmd:
+      - >-
+        scripts/reactorml models register projects/ifa432/results/train/model
+        --name "${ifa432.train.name}"
+      - >-
+        scripts/reactorml models register projects/ifa432/results/train_1000/model
+        --name "${ifa432.train_1000.name}"
+    deps: [projects/ifa432/results/train/model, projects/ifa432/results/train_1000/model]
     always_changed: true
 
 plots:

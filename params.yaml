@@ -66,3 +66,21 @@ ifa432:
     method: paper
     test: 0.15
     seed: 0
+  simulate_1000:
+    size: 1000
+  train_1000:
+    name: ifa432-surrogate-1000
+    outputs: [centre_temperature]
+    origin: simulated
+    candidates: [network]
+    trials: 1
+    test: 0.15
+    seed: 0
+  assimilate:
+    origin: measured
+    method: bmc
+    samples: 10000  # what the paper finds enough
+    seed: 0
+  propagate:
+    limits: {centre_temperature: 1600}  # K; an example, not a safety limit
+    seed: 0

@@ -17,10 +17,13 @@ WORKFLOWS = {
     "flux convert-beavrs": "reactorml.workflows.flux.beavrs",
     "simulate fuel": "reactorml.workflows.surrogate.simulate",
     "surrogate train": "reactorml.workflows.surrogate.train",
+    "surrogate propagate": "reactorml.workflows.uq.propagate",
+    "surrogate assimilate": "reactorml.workflows.uq.assimilate",
 }
 # These write to MLflow or to the screen, and cannot change a stage's outputs.
 NO_EFFECT = {
     "reactorml.workflows.recording",
+    "reactorml.tracking.registry",
     "reactorml.tracking.store",
     "reactorml.errors",
     "reactorml.progress",
@@ -34,6 +37,9 @@ def read_yaml(path):
 def source_files(module, found):
     """Add to `found` the file of a module, and those of all that it imports from the package."""
     path = SOURCE.joinpath(*module.split(".")).with_suffix(".py")
+    package = path.with_suffix("") / "__init__.py"
+    if package.is_file() and "\nfrom " in package.read_text():
+        path = package
     if path.is_file() and path not in found and module not in NO_EFFECT:
         found.add(path)
         for node in ast.walk(ast.parse(path.read_bytes())):

@@ -70,6 +70,8 @@ def reproduced(tmp_path_factory):
     (clone / ".dvc").mkdir()
     for name in [*COPIED, ".gitignore"]:
         shutil.copy(ROOT / name, clone / name)
+    inputs = Path("projects/ifa432")
+    shutil.copytree(ROOT / inputs, clone / inputs, ignore=shutil.ignore_patterns("data", "results"))
     params = YAML().load(ROOT / "params.yaml")
     params["safari"]["simulate"].update(cycles=24, points=40, positions=["B3", "C5"])
     for stage in ("train", "paper"):
@@ -77,6 +79,10 @@ def reproduced(tmp_path_factory):
     params["ifa432"]["simulate"]["size"] = 150
     params["ifa432"]["train"].update(trials=1, folds=3, candidates=["gp", "linear"], jobs=1)
     params["ifa432"]["paper"].update(steps=50, compare=False)
+    params["ifa432"]["simulate_1000"]["size"] = 100
+    params["ifa432"]["train_1000"].update(folds=3, candidates=["linear"], jobs=1)
+    params["ifa432"]["assimilate"]["samples"] = 1000
+    params["ifa432"]["propagate"].update(samples=1000, sobol_samples=64)
     YAML().dump(params, clone / "params.yaml")
     run("git", "init", "-q", cwd=clone)
     run("dvc", "repro", cwd=clone)
@@ -113,6 +119,12 @@ class TestReproduced:
         for text in (f"{metrics['nrmse_blind']:.2f}%", "paper method", "train/report.html"):
             assert text in summary
         assert re.search(r"Mean absolute error +[\d.]+ +[\d.]+", summary)
+        posterior = pd.read_csv(
+            "projects/ifa432/results/rod_exact_power/posterior.csv", index_col=0
+        )
+        ours = posterior.loc["fuel_conductivity", "mean"]
+        assert re.search(rf"fuel_conductivity +1.050\d \(5.47\) +\S+ \S+ +{ours:.4f} ", summary)
+        assert re.search(r"surrogate exact power +2,000 +100 +20 times", summary)
         assert "nrmse_blind" in run("dvc", "metrics", "show", "--json")
         plots = json.loads(run("dvc", "plots", "show", "--json"))
         assert "errors" not in plots
@@ -127,6 +139,7 @@ class TestReproduced:
         listed = run("scripts/reactorml", "models", "list")
         assert re.search(r"safari-flux +flux +synthetic +1 ", listed)
         assert re.search(r"ifa432-surrogate +surrogate +simulated +1 ", listed)
+        assert re.search(r"ifa432-surrogate-1000 +surrogate +simulated +1 ", listed)
 
     @pytest.mark.parametrize(
         ("point", "name"), [("flux_train", "safari-flux"), ("surrogate_train", "ifa432-surrogate")]
@@ -139,6 +152,13 @@ class TestReproduced:
         assert launched.data.tags["mlflow.source.git.dirty"] == "false"
         assert Path("outputs", point, "report.html").is_file()
         assert run("git", "status", "--porcelain") == ""
+
+    @pytest.mark.parametrize("point", ["surrogate_propagate", "surrogate_assimilate"])
+    def test_mlflow_run_links_an_analysis_to_its_surrogate(self, point):
+        run("mlflow", "run", ".", "-e", point, "--env-manager", "local", "-P", "set=samples=5000")
+        (launched,) = open_store().client.search_runs(["0"])
+        assert launched.data.tags["reactorml.surrogate"] == "models:/ifa432-surrogate-1000/1"
+        assert Path("outputs", point, "report.html").is_file()
 
     def test_a_temporary_experiment_reruns_one_training_and_never_promotes(self):
         run("git", "config", "user.name", "test")
