@@ -17,6 +17,9 @@ ROWS_PER_BLOCK = 1024
 STEPS_PER_DECAY_UPDATE = 6
 FIRST_DECAY = 1e-2
 MAX_DAMPING = 1e8
+OUTLYING = 5.0
+"""Past this many median residuals, an error counts by its size and not by its square."""
+
 ROUNDING = 2e-7
 """Relative error of a single-precision Gram matrix, which is twice as quick to form."""
 
@@ -111,19 +114,20 @@ def train(learner: Learner, x: np.ndarray, y: np.ndarray, steps: int) -> Learner
     groups, damping = _decay_groups(learner.sizes), 1.0
     residual = y - learner(x)
     for step in range(1, steps + 1):
-        gram, pull = _normal_equations(learner, x, residual)
+        trust = _trust(residual)
+        gram, pull = _normal_equations(learner, x, residual, trust)
         floor = ROUNDING * gram.diagonal()
         if step % STEPS_PER_DECAY_UPDATE == 0:
-            learner = _update_decay(learner, groups, gram, floor, residual)
+            learner = _update_decay(learner, groups, gram, floor, trust * residual)
         pull -= learner.decay * learner.values
-        cost, growth = residual @ residual + learner.decay @ learner.values**2, 2.0
+        cost, growth = trust**2 @ residual**2 + learner.decay @ learner.values**2, 2.0
         while damping < MAX_DAMPING:
             factor = _factorise(gram, learner.decay + floor + damping)
             if factor is not None:
                 move = lapack.dpotrs(factor, pull, lower=True)[0]
                 trial = replace(learner, values=learner.values + move)
                 trial_residual = y - trial(x)
-                gain = cost - trial_residual @ trial_residual - trial.decay @ trial.values**2
+                gain = cost - trust**2 @ trial_residual**2 - trial.decay @ trial.values**2
                 if gain > 0:
                     # Nielsen's rule: damp less the better the quadratic model foretold the gain.
                     share = gain / (move @ (pull + (floor + damping) * move))
@@ -136,17 +140,25 @@ def train(learner: Learner, x: np.ndarray, y: np.ndarray, steps: int) -> Learner
     return learner
 
 
+def _trust(residual: np.ndarray) -> np.ndarray:
+    """Square roots of Huber's weights, so that one glitched run cannot bend the whole surface."""
+    size = np.abs(residual)
+    limit = OUTLYING * np.median(size) + 1e-12
+    return np.sqrt(limit / np.maximum(size, limit))
+
+
 def _normal_equations(
-    learner: Learner, x: np.ndarray, residual: np.ndarray
+    learner: Learner, x: np.ndarray, residual: np.ndarray, trust: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The lower triangle of J^T J, and J^T residual."""
+    """The lower triangle of J^T J, and J^T residual, with each row times its trust."""
     count = len(learner.values)
     gram, pull = np.zeros((count, count), order="F"), np.zeros(count)
     for start in range(0, len(x), ROWS_PER_BLOCK):
         block = slice(start, start + ROWS_PER_BLOCK)
         jacobian = learner.jacobian(x[block])
+        jacobian *= trust[block].astype(np.float32)
         gram += blas.ssyrk(1.0, jacobian.T, trans=True, lower=True)
-        pull += jacobian @ residual[block].astype(np.float32)
+        pull += jacobian @ (trust * residual)[block].astype(np.float32)
     return gram, pull
 
 

@@ -165,7 +165,7 @@ class _Prior:
         self.std = np.concatenate([np.full(count, 1.5), 0.3 + bends / 2, [2, 2, 4]])
         self.std[-4] += 1
         self.start = np.concatenate([self.mean[:-3], [-1, -1, -3]])
-        bend_bounds = [(-3.0, max(bend, 3.0)) for bend in bends]
+        bend_bounds = [(-3.0, max(bend, 5.0)) for bend in bends]
         self.bounds = [(-4.0, 7.0)] * count + bend_bounds + [(-7.0, 4.0), (-7.0, 3.0), (-13.0, 0.0)]
 
 
