@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reactorml.reports.page import Block, Choice, Figure, Section, Table, render_page
+from reactorml.reports.page import Block, Choice, Figure, Finding, Section, Table, render_page
 from reactorml.reports.style import BLUE, GREY, INK, ORANGE, axis, category_axis, translucent
 from reactorml.reports.uq.assimilation_findings import findings, with_spread
 from reactorml.reports.wording import count
@@ -31,7 +31,8 @@ def assimilation_report(posterior: Posterior, experiments: Experiments, origin: 
         _convergence_section(posterior, [*names, *experiments.labels]),
     ]
     title = f"Assimilation of {count(len(experiments.labels), 'measured value')}"
-    return render_page(title, origin, findings(posterior, experiments), sections)
+    found = [*findings(posterior, experiments), *map(Finding, posterior.notes)]
+    return render_page(title, origin, found, sections)
 
 
 def _parameter_section(posterior: Posterior, rows: pd.DataFrame) -> Section:
@@ -63,7 +64,7 @@ def _parameter_section(posterior: Posterior, rows: pd.DataFrame) -> Section:
             "Prior": list(map(with_spread, rows["prior_mean"], rows["prior_std"])),
             "Posterior": list(map(with_spread, rows["mean"], rows["std"])),
             "Spread left (%)": 100 * rows["std"] / rows["prior_std"],
-            "Shift (prior standard deviations)": after[:, 0].round(2),
+            "Shift (prior standard deviations)": [f"{shift:+z.2f}" for shift in after[:, 0]],
         }
     )
     caption = (
@@ -71,7 +72,11 @@ def _parameter_section(posterior: Posterior, rows: pd.DataFrame) -> Section:
         "prior's half range, and less than the value given for a normal that is cut."
     )
     densities = Choice("Parameter", {name: [_density(posterior, name)] for name in names})
-    return Section("Prior and posterior", [overview, Table(frame, caption), densities])
+    text = (
+        "The parameters belong to this model. Where it leaves out physics, they shift to make up "
+        "for that, and may not carry over to another code."
+    )
+    return Section("Prior and posterior", [text, overview, Table(frame, caption), densities])
 
 
 def _prior_intervals(posterior: Posterior, rows: pd.DataFrame) -> pd.DataFrame:
@@ -128,13 +133,19 @@ def _prediction_section(
             continue
         own = rows.loc[[f"{output}[{name}]" for name in names]]
         measured = own[["value"]].to_numpy() + np.outer(own["noise"], [0, -Z95, Z95])
+        before = _prior_intervals(posterior, own).to_numpy()
+        after = own[["mean", "lower", "upper"]].to_numpy()
+        # Plotly starts the axis of grouped markers at zero, as it does for bars.
+        every = np.vstack([before, after, measured])
+        margin = 0.05 * np.ptp(every)
+        values = axis(output, range=[every.min() - margin, every.max() + margin])
         traces = [
-            _intervals("prior", names, _prior_intervals(posterior, own).to_numpy(), GREY, "y"),
-            _intervals("posterior", names, own[["mean", "lower", "upper"]].to_numpy(), BLUE, "y"),
+            _intervals("prior", names, before, GREY, "y"),
+            _intervals("posterior", names, after, BLUE, "y"),
             _intervals("measured", names, measured, INK, "y"),
         ]
-        layout = {"xaxis": category_axis("experiment", names), "yaxis": axis(output)}
-        caption = "Means and 95% intervals. The predictions' leave out the measurements' error."
+        layout = {"xaxis": category_axis("experiment", names), "yaxis": values}
+        caption = "Means and 95% intervals. The predicted ones leave out the measurements' error."
         figures[output] = [
             Figure(traces, layout | {"scattermode": "group", "scattergap": 0.6}, caption)
         ]
@@ -144,7 +155,7 @@ def _prediction_section(
             "Measured": list(map(with_spread, rows["value"], rows["noise"])),
             "Prior": list(map(with_spread, rows["prior_mean"], rows["prior_std"])),
             "Posterior": list(map(with_spread, rows["mean"], rows["std"])),
-            "Misfit": ((rows["mean"] - rows["value"]) / rows["noise"]).round(2),
+            "Misfit": ((rows["mean"] - rows["value"]) / rows["noise"]).map("{:+z.2f}".format),
         }
     )
     caption = "The misfit is posterior minus measured, in the measurement's standard deviations."

@@ -19,13 +19,12 @@ METHODS = {
 
 
 def findings(posterior: Posterior, experiments: Experiments) -> list[Finding]:
-    """What was learned, then the three checks on it, then the method's own notes."""
+    """What was learned, then the three checks on it."""
     return [
         *_informed(posterior),
         _conflict(posterior, experiments),
         _domain(posterior),
         _health(posterior),
-        *map(Finding, posterior.notes),
     ]
 
 
