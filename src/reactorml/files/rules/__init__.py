@@ -1,0 +1,1 @@
+"""Plant logs as historians export them, and sequence databases."""

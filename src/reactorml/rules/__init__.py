@@ -1,0 +1,1 @@
+"""Which operator actions precede unwanted plant behaviour."""

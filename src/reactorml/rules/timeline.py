@@ -1,0 +1,65 @@
+"""A plant log reduced to events: the form in which rules are mined and matched.
+
+All times are seconds on one axis, along which the batches lie end to end without overlap.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+Antecedent = tuple[tuple[str, ...], ...]
+"""Itemsets in order of time, each the sorted names of simultaneous actions."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """One change of a state or an alarm, such as `Peak:0->1`: what a rule may foretell.
+
+    Attributes
+    ----------
+    times : ndarray, shape (n_events,), ascending
+    observed : ndarray, shape (k, 2)
+        Ascending, disjoint, closed intervals in which the state is known. None spans two batches.
+    possible : ndarray, shape (k, 2)
+        The parts of those in which the state has the value that the event leaves. One that ends
+        in the event ends at its time.
+    max_lag : the longest window searched.
+    """
+
+    name: str
+    times: np.ndarray
+    observed: np.ndarray
+    possible: np.ndarray
+    max_lag: float
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Operators' actions and the events that may follow them.
+
+    Attributes
+    ----------
+    batches : their names, in order.
+    bounds : ndarray, shape (n_batches, 2), the first and last time of each.
+    step : the usual time between samples or, for a change-only log, its clock's resolution.
+    actions : the names of the control events, such as `Pump_2:0->1`.
+    action_times, action_codes : ndarray, shape (n_occurrences,)
+        Each occurrence's time, and its number in `actions`; sorted by time, then by number.
+    """
+
+    batches: list[str]
+    bounds: np.ndarray
+    step: float
+    actions: list[str]
+    action_times: np.ndarray
+    action_codes: np.ndarray
+    targets: list[Target]
+
+    def batch_of(self, times: np.ndarray) -> np.ndarray:
+        """The number of the batch in which each time lies."""
+        return np.searchsorted(self.bounds[:, 0], times, side="right") - 1
+
+
+def written(antecedent: Antecedent) -> str:
+    """As in rules.csv: `A:0->1 ; B:0->1 & C:1->0`."""
+    return " ; ".join(" & ".join(itemset) for itemset in antecedent)
