@@ -34,6 +34,7 @@ def test_a_matrix_is_the_same_however_it_is_labelled(tmp_path, text, names):
         ("4,\n1,9\n", "row 1.*both triangles"),
         ("4,1\n1,nine\n", "row 2.*'nine' is not a number"),
         (",a,b\nb,4,1\na,1,9\n", "same order"),
+        ("#DIV/0!,1.5\n1.5,9\n", "row 1.*is not a number"),
         ("\n", "holds 0"),
     ],
 )

@@ -1,5 +1,6 @@
 """A square matrix in a file, bare or with names above it, beside it or both."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,7 +32,9 @@ def read_matrix(path: Path) -> Matrix:
     cells = _cells(path)
     rows, columns = cells.shape
     if rows == columns:
-        above = beside = rows > 1 and not _is_number(cells.iloc[0, 0])
+        corner, *side = cells.iloc[:, 0]
+        named = all(name.isdecimal() or not _is_number(name) for name in side)
+        above = beside = rows > 1 and named and not _is_number(corner)
     else:
         above, beside = rows == columns + 1, columns == rows + 1
     across = [name for name in cells.iloc[0] if name][beside - columns :] if above else None
@@ -80,10 +83,15 @@ def _filled(grid: Grid) -> pd.DataFrame:
     filled = (cells != "").to_numpy()
     first = pa.array(cells.to_numpy()[np.arange(len(cells)), filled.argmax(axis=1)], pa.string())
     numbers = np.column_stack([is_number(column).to_numpy() for column in grid.columns])
-    is_comment = np.array([cell.startswith(COMMENT) for cell in first.to_pylist()])
+    is_comment = np.array([_is_comment(cell) for cell in first.to_pylist()])
     is_title = (filled.sum(axis=1) == 1) & ~numbers.any(axis=1)
     kept = filled.any(axis=1) & ~is_comment & ~is_title
     return cells.loc[kept, filled[kept].any(axis=0)]
+
+
+def _is_comment(cell: str) -> bool:
+    """A spreadsheet's #DIV/0! or #N/A is a faulty entry, not a comment."""
+    return cell.startswith(COMMENT) and not re.fullmatch(r"#[A-Z/0]+[!?]|#N/A", cell)
 
 
 def _is_number(cell: str) -> bool:

@@ -23,6 +23,8 @@ def read_measurements(
 ) -> tuple[pd.DataFrame, Experiments]:
     """The table in `path`, and the experiments that it describes."""
     table = read_table(path, text=["experiment"])
+    if column := find_column(table, "experiment", required=False):
+        table[column] = table[column].str.replace("\N{NO-BREAK SPACE}", " ")
     names = [*model.inputs, *model.outputs]
     values = 0
     for name in [*names, *(f"{name}_std" for name in names)]:
