@@ -1,0 +1,28 @@
+"""Lengths of time as people type them."""
+
+import re
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+_UNITS = {
+    1e-3: "ms|msecs?|milliseconds?",
+    1.0: "|s|secs?|seconds?",
+    60.0: "m|mins?|minutes?",
+    3600.0: "h|hrs?|hours?",
+    86400.0: "d|days?",
+}
+
+
+def _seconds(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    for factor, unit in _UNITS.items():
+        written = rf"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(?:{unit})"
+        if found := re.fullmatch(written, value.strip(), re.IGNORECASE):
+            return float(found[1]) * factor
+    raise ValueError("write seconds, or a number and a unit, such as 90 s, 5 min or 2 h")
+
+
+Duration = Annotated[float, BeforeValidator(_seconds), Field(ge=0)]
+"""Seconds, from a number or from text with a unit."""

@@ -1,0 +1,152 @@
+"""A plant log: analog signals and switches, whatever the form of the export.
+
+All times are seconds on one axis, along which the batches lie end to end without overlap.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Series:
+    """One signal's samples. Signals may share an array, so none is ever changed in place.
+
+    Attributes
+    ----------
+    times : ndarray, shape (n,), ascending and unique [s]
+    values : ndarray, shape (n,)
+        NaN starts a hole that lasts to the next sample. Before its first sample in a batch, a
+        signal is unknown.
+    """
+
+    times: np.ndarray
+    values: np.ndarray
+
+
+@dataclass(frozen=True)
+class Switch:
+    """A digital signal: its changes, and a sample at the start of each batch.
+
+    The series' values index `positions`. Off and on, however spelt, are "0" and "1".
+    """
+
+    series: Series
+    positions: list[str]
+
+
+@dataclass(frozen=True)
+class Log:
+    """The signals of one or more batches.
+
+    Attributes
+    ----------
+    batches : their names, in order.
+    bounds : ndarray, shape (n_batches, 2), the first and last time of each.
+    step : the usual time between samples or, for a change-only log, its clock's resolution.
+    change_only : whether a value holds until the next one, however long the silence.
+    notes : what was guessed, dropped or repaired in reading.
+    offsets : ndarray, shape (n_batches,), what to add to a time to get the file's own.
+    dated : whether the file's times are dates, held as seconds since 1970.
+    timezone : the zone in which dates are written, if one is known.
+    """
+
+    batches: list[str]
+    bounds: np.ndarray
+    step: float
+    change_only: bool
+    analogs: dict[str, Series]
+    switches: dict[str, Switch]
+    notes: list[str] = field(default_factory=list)
+    offsets: np.ndarray | None = None
+    dated: bool = False
+    timezone: str | None = None
+
+    def stamp(self, times: np.ndarray | Sequence[float]) -> list[str]:
+        """Times on the axis as the user's file has them, with dates in ISO order."""
+        times = np.atleast_1d(np.asarray(times, float))
+        if self.offsets is not None:
+            batch = np.searchsorted(self.bounds[:, 0], times, side="right") - 1
+            times = times + self.offsets[batch.clip(0)]
+        return written_times(times, self.dated, self.timezone)
+
+    def select(self, batch_numbers: np.ndarray | Sequence[int]) -> "Log":
+        """These batches only, at their places on the axis."""
+        numbers = np.unique(np.asarray(batch_numbers, int))
+        return self._within(numbers, self.bounds[numbers])
+
+    def split(self, time: float) -> tuple["Log", "Log"]:
+        """The log up to `time`, and from it on. A batch that spans it is cut in two."""
+        before = np.flatnonzero(self.bounds[:, 0] < time)
+        after = np.flatnonzero((self.bounds[:, 1] > time) | (self.bounds[:, 0] >= time))
+        return (
+            self._within(before, np.minimum(self.bounds[before], time)),
+            self._within(after, np.maximum(self.bounds[after], time)),
+        )
+
+    def _within(self, numbers: np.ndarray, bounds: np.ndarray) -> "Log":
+        cut = cutter(bounds, floors=self.bounds[numbers, 0])
+        return replace(
+            self,
+            batches=[self.batches[number] for number in numbers],
+            bounds=bounds,
+            analogs={name: cut(series, self.change_only) for name, series in self.analogs.items()},
+            switches={
+                name: Switch(cut(switch.series, True), switch.positions)
+                for name, switch in self.switches.items()
+            },
+            offsets=None if self.offsets is None else self.offsets[numbers],
+        )
+
+
+def cutter(
+    bounds: np.ndarray, floors: np.ndarray, shifts: np.ndarray | None = None
+) -> Callable[[Series, bool], Series]:
+    """A function that keeps a series' samples within the closed intervals `bounds`, (k, 2).
+
+    If its second argument is true, values hold: each interval starts with the last sample since
+    its time in `floors`, or else with a hole. Each interval's `shifts` is added to its times.
+    """
+    moves = np.zeros(len(bounds)) if shifts is None else shifts
+    # Keyed by identity, so that signals which shared their times still do.
+    plans: dict[tuple[int, bool], tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
+
+    def plan(times: np.ndarray, holds: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        first = np.searchsorted(times, bounds[:, 0], side="right" if holds else "left") - holds
+        counts = np.searchsorted(times, bounds[:, 1], side="right") - first
+        starts = counts.cumsum() - counts
+        rows = np.arange(counts.sum()) + np.repeat(first - starts, counts)
+        kept = np.append(times, -np.inf)[rows]
+        if holds:
+            rows[starts[kept[starts] < floors]] = -1
+            kept[starts] = bounds[:, 0]
+        kept += np.repeat(moves, counts)
+        return times, rows, kept if shifts is None else kept.round(6)
+
+    def cut(series: Series, holds: bool) -> Series:
+        key = id(series.times), holds
+        if key not in plans:
+            plans[key] = plan(series.times, holds)
+        _, rows, times = plans[key]
+        return Series(times, np.append(series.values, np.nan)[rows])
+
+    return cut
+
+
+def written_times(seconds: np.ndarray, dated: bool, timezone: str | None = None) -> list[str]:
+    """A file's times as text, to the microsecond."""
+    if not dated:
+        return [np.format_float_positional(time, precision=6, trim="-") for time in seconds]
+    dates = pd.to_datetime((np.asarray(seconds) * 1e6).round(), unit="us")
+    if timezone:
+        dates = dates.tz_localize("UTC").tz_convert(timezone)
+    return [
+        date.isoformat(
+            " ", "milliseconds" if date.microsecond % 1000 == 0 < date.microsecond else "auto"
+        )
+        if date is not pd.NaT
+        else ""
+        for date in dates
+    ]
