@@ -1,0 +1,100 @@
+"""From a timeline to ranked rules, by either method."""
+
+from collections import defaultdict
+
+from reactorml.rules.evidence import Counter, wilson_interval, windows
+from reactorml.rules.paper import paper_rules
+from reactorml.rules.rule import MiningSettings, Rule
+from reactorml.rules.significance import find_candidates
+from reactorml.rules.timeline import Antecedent, Timeline, written
+
+
+def mine(
+    timeline: Timeline, settings: MiningSettings, seed: int = 0, jobs: int | None = None
+) -> list[Rule]:
+    """The rules that pass the thresholds: significant ones first, then by likelihood ratio."""
+    counter = Counter(timeline, settings)
+    listed = paper_rules(timeline, settings, jobs) if settings.method == "paper" else None
+    rules = _non_redundant(_at_best_windows(counter, settings, seed, jobs), counter)
+    if listed is not None:
+        tested = {(rule.itemsets, rule.event): rule for rule in rules}
+        rules = [_with_evidence(r, counter, tested.get((r.itemsets, r.event))) for r in listed]
+    rules.sort(key=lambda rule: (not rule.significant, -rule.score, rule.event, rule.itemsets))
+    return _with_parents(rules)
+
+
+def _at_best_windows(
+    counter: Counter, settings: MiningSettings, seed: int, jobs: int | None
+) -> list[Rule]:
+    best: dict[tuple[Antecedent, str], Rule] = {}
+    for found in find_candidates(counter.timeline, counter.itemsets, settings, seed, jobs):
+        rule = counter.count(found.antecedent, found.event, found.window)
+        rule.p_value, rule.significant = found.p_value, found.p_value <= settings.alpha
+        rival = best.get((found.antecedent, found.event))
+        if _passes(rule, settings) and (rival is None or _merit(rule) > _merit(rival)):
+            best[found.antecedent, found.event] = rule
+    return list(best.values())
+
+
+def _merit(rule: Rule) -> tuple[bool, float]:
+    # Every window was in the corrected search, so a rule may take any at which it is significant.
+    return rule.significant, rule.score
+
+
+def _passes(rule: Rule, settings: MiningSettings) -> bool:
+    enough = rule.support >= settings.min_support and rule.confidence >= settings.min_confidence
+    return enough and rule.score > 0
+
+
+def _non_redundant(rules: list[Rule], counter: Counter) -> list[Rule]:
+    """Drop a longer rule if one of its sub-rules is as sure and explains as much.
+
+    The search has compared each rule with its own ending only. An earlier action may be the real
+    forerunner, with the last one merely following it.
+    """
+
+    def is_outdone(rule: Rule) -> bool:
+        lags = windows(counter.targets[rule.event], counter.timeline.step)
+        for shorter in _without_one_action(rule.itemsets):
+            for other in (counter.count(shorter, rule.event, window) for window in lags):
+                if other.confidence >= rule.confidence and other.score >= rule.score:
+                    return True
+        return False
+
+    return [rule for rule in rules if not is_outdone(rule)]
+
+
+def _without_one_action(antecedent: Antecedent) -> list[Antecedent]:
+    """The distinct non-empty antecedents that lack one of its actions."""
+    shorter = []
+    for index, itemset in enumerate(antecedent):
+        for name in itemset:
+            rest = tuple(other for other in itemset if other != name)
+            shorter.append(
+                (*antecedent[:index], *([rest] if rest else []), *antecedent[index + 1 :])
+            )
+    return [one for one in dict.fromkeys(shorter) if one]
+
+
+def _with_evidence(rule: Rule, counter: Counter, tested: Rule | None) -> Rule:
+    """The paper's support and confidence, beside the evidence from counting in time."""
+    low, high = wilson_interval(rule.support, rule.occurrences)
+    counts = rule.model_dump(include={"support", "occurrences", "confidence"})
+    counts |= {"confidence_low": low, "confidence_high": high}
+    if tested:
+        counts |= {"p_value": tested.p_value, "significant": tested.significant}
+    return counter.count(rule.itemsets, rule.event, rule.window).model_copy(update=counts)
+
+
+def _with_parents(rules: list[Rule]) -> list[Rule]:
+    """Give each rule the longest listed rule of its event that it ends with."""
+    listed = defaultdict(set)
+    for rule in rules:
+        listed[rule.event].add(rule.itemsets)
+    for rule in rules:
+        itemsets = rule.itemsets
+        endings = [itemsets[start:] for start in range(1, len(itemsets))]
+        endings += [((name,),) for name in itemsets[-1]]
+        parent = next((e for e in endings if e != itemsets and e in listed[rule.event]), None)
+        rule.parent = written(parent) if parent else None
+    return rules

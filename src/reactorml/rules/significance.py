@@ -1,0 +1,88 @@
+"""Finding rules, and testing them against the best that the same search finds in shifted logs."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+
+from reactorml.errors import InputError
+from reactorml.progress import track
+from reactorml.rules.evidence import windows
+from reactorml.rules.occurrences import Itemsets
+from reactorml.rules.rule import MiningSettings
+from reactorml.rules.search import STEP_CODES, Actions, Thresholds, search
+from reactorml.rules.shifts import Blocks
+from reactorml.rules.timeline import Antecedent, Timeline
+
+TIE = 1e-3
+"""Strengths this close are equal: they are found by bisection."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A rule at one window, with its p-value corrected for the whole search."""
+
+    antecedent: Antecedent
+    event: str
+    window: float
+    p_value: float
+
+
+def find_candidates(
+    timeline: Timeline, itemsets: Itemsets, settings: MiningSettings, seed: int, jobs: int | None
+) -> list[Candidate]:
+    """Every rule that the search reaches, at each window at which it passes the thresholds."""
+    if not len(timeline.action_times):
+        return []
+    actions = Actions(
+        timeline.action_codes.astype(np.int64),
+        itemsets.starts,
+        itemsets.horizon,
+        itemsets.of_action[itemsets.by_code],
+        itemsets.code_starts,
+    )
+    thresholds = Thresholds(settings.min_support, float(settings.min_confidence))
+    by_window = defaultdict(list)
+    for target in timeline.targets:
+        for window in windows(target, timeline.step) if len(target.times) else ():
+            by_window[window].append(target)
+
+    random, found = np.random.default_rng(seed), []
+    records = np.zeros(settings.permutations)
+    workers = min(effective_n_jobs(jobs or -1), settings.permutations)
+    with Parallel(workers, backend="threading") as threads:
+        for window in track(sorted(by_window), "Searching shifted logs", len(by_window)):
+            blocks = Blocks(timeline, itemsets, window)
+            shifts = blocks.shifts(settings.permutations, random)
+            shares = [np.array_split(whole, workers) for whole in (shifts, records)]
+            for target in by_window[window]:
+                run = partial(search, actions, blocks.placement, *blocks.outcomes(target))
+                for path, strength in run(0 * shifts[:1], thresholds, np.zeros(1), True):
+                    found.append(
+                        (_antecedent(path, timeline.actions), target.name, window, strength)
+                    )
+                if len(found) > settings.max_rules:
+                    raise InputError(
+                        f"More than {settings.max_rules:,} rules pass the thresholds. Raise "
+                        "min_support or min_confidence, name fewer states, or raise max_rules."
+                    )
+                threads(
+                    delayed(run)(rows, thresholds, own, False)
+                    for rows, own in zip(*shares, strict=True)
+                )
+    return [
+        Candidate(*rule, (1 + int(np.sum(records >= strength - TIE))) / (1 + len(records)))
+        for *rule, strength in found
+    ]
+
+
+def _antecedent(path: np.ndarray, names: list[str]) -> Antecedent:
+    itemsets = [[names[path[0]]]]
+    for code, repeats in (divmod(int(step), STEP_CODES) for step in path[1:]):
+        if repeats:
+            itemsets = [[names[code]]] * repeats + itemsets
+        else:
+            itemsets[-1].append(names[code])
+    return tuple(tuple(sorted(itemset)) for itemset in itemsets)
