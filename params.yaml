@@ -84,3 +84,18 @@ ifa432:
   propagate:
     limits: {centre_temperature: 1600}  # K; an example, not a safety limit
     seed: 0
+
+startup:
+  mine:
+    time: time
+    batch: batch
+    states:
+      - {name: SR1_high, signal: source_range_1_rate, method: threshold, percent: 0.2}
+      - {name: SR1_jump, signal: source_range_1_rate, method: differential, percent: 0.07}
+      - {name: SR1_peak, signal: source_range_1_rate, method: moving_average, percent: 0.2, window: 60}
+      - {name: SR2_high, signal: source_range_2_rate, method: threshold, percent: 0.2}
+      - {name: SR2_jump, signal: source_range_2_rate, method: differential, percent: 0.07}
+      - {name: SR2_peak, signal: source_range_2_rate, method: moving_average, percent: 0.2, window: 60}
+      - {name: Pressure_jump, signal: pressurizer_pressure, method: differential, percent: 0.05}
+      - {name: Temperature_jump, signal: loop_temperature, method: differential, percent: 0.05}
+      - {name: Flow_jump, signal: loop_flow, method: differential, percent: 0.05}
