@@ -30,9 +30,9 @@ class Operator:
 # They take the start-ups in turn.
 OPERATORS = (
     Operator(pace=9, burst=7, trims=(6, 8), haste=0.95),
-    Operator(pace=18, burst=4, trims=(4, 5), haste=0.8),
-    Operator(pace=45, burst=2, trims=(1, 1), haste=0.6),
-    Operator(pace=12, burst=6, trims=(5, 7), haste=0.9),
+    Operator(pace=18, burst=4, trims=(4, 5), haste=0.1),
+    Operator(pace=45, burst=2, trims=(1, 1), haste=0.95),
+    Operator(pace=12, burst=6, trims=(5, 7), haste=0.95),
 )
 
 
