@@ -119,6 +119,7 @@ def planted():
         for t, quick in zip(close, brisk, strict=True)
         for k in range(1, 5 if quick else 2)
     ]
+    pulls += [t + lag for t in close for lag in (200, 210, 220)]
     both = close[:20] + 400
     actions = {"close": close, "pull": pulls, "idle": random.integers(0, 41000, 300)}
     actions |= {"a": [*both, *(close + 600)], "b": [*both, *(close + 800)]}

@@ -4,10 +4,12 @@ Within a block the shift breaks any link between actions and events, but both st
 of operation. Shifting whole batches would call every pair that is busy at the same time a rule.
 """
 
+from bisect import bisect
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import xlogy
 
 from reactorml.rules.occurrences import Itemsets
 from reactorml.rules.outcomes import HIT, MISS, ROUNDING, outcomes, turning_points
@@ -15,6 +17,10 @@ from reactorml.rules.timeline import Target, Timeline
 
 WINDOWS_PER_BLOCK = 6
 MAX_TICKS_PER_WINDOW = 200
+WINDOWS_TO_COMPARE = 3
+MIN_WINDOWS_PER_PHASE = 2
+MIN_PHASE_CONTRAST = 3.0
+"""Log likelihood ratio of two rates of action against one: five actions against none pass it."""
 
 
 class Placement(NamedTuple):
@@ -48,10 +54,15 @@ class Blocks:
         self._first_tick = np.cumsum(sizes) - sizes
 
         times = timeline.action_times[itemsets.by_code]
-        batch, ticks = timeline.batch_of(times), self._ticks(times)
-        # Equal blocks in each batch, so that none is a stub.
-        counts = np.maximum(sizes // (WINDOWS_PER_BLOCK * (self._window + 1)), 1)[batch]
-        first, size = self._first_tick[batch], sizes[batch]
+        ticks, end_of_log = self._ticks(times), sizes.sum()
+        reach = self._window + 1
+        edges = _phase_edges(
+            self._ticks(itemsets.times), np.append(self._first_tick, end_of_log), reach
+        )
+        phase = np.searchsorted(edges, ticks, "right") - 1
+        first, size = edges[phase], np.diff(edges)[phase]
+        # Equal blocks in each phase, so that none is a stub.
+        counts = np.maximum(np.rint(size / (WINDOWS_PER_BLOCK * reach)).astype(np.int64), 1)
         number = (ticks - first) * counts // size
         begin, end = (first - (-k * size // counts) for k in (number, number + 1))
         begins, member, block = np.unique(begin, return_index=True, return_inverse=True)
@@ -59,7 +70,7 @@ class Blocks:
         start = np.cumsum(length) - length
         self._kept = np.repeat(begins - start, length) + np.arange(length.sum())
 
-        apart = ticks + timeline.action_codes[itemsets.by_code] * (sizes.sum() + self._window)
+        apart = ticks + timeline.action_codes[itemsets.by_code] * (end_of_log + self._window)
         reach = self._window // 2
         crowd = np.searchsorted(apart, apart + reach, "right") - np.searchsorted(
             apart, apart - reach
@@ -94,3 +105,24 @@ class Blocks:
         batch = self._timeline.batch_of(times)
         elapsed = times - self._timeline.bounds[batch, 0]
         return self._first_tick[batch] + np.rint(elapsed / self._tick).astype(np.int64)
+
+
+def _phase_edges(ticks: np.ndarray, batch_edges: np.ndarray, window: int) -> np.ndarray:
+    """The batches' edges, and the ticks at which the operators clearly turn busy or quiet.
+
+    A block across such a turn would shift busy actions into quiet time, and so find rules where
+    actions and events only share a phase. The events have no say in the edges.
+    """
+    reach, margin = WINDOWS_TO_COMPARE * window, MIN_WINDOWS_PER_PHASE * window
+    cuts = np.concatenate([ticks, ticks + 1])
+    seen = np.searchsorted(ticks, [cuts - reach, cuts, cuts + reach])
+    before, after = np.diff(seen, axis=0)
+    total = before + after
+    contrast = xlogy(before, 2 * before / total) + xlogy(after, 2 * after / total)
+    edges = batch_edges.tolist()
+    clear = np.flatnonzero(contrast > MIN_PHASE_CONTRAST)
+    for cut in cuts[clear[np.argsort(-contrast[clear], kind="stable")]].tolist():
+        place = bisect(edges, cut)
+        if place < len(edges) and edges[place - 1] + margin <= cut <= edges[place] - margin:
+            edges.insert(place, cut)
+    return np.array(edges)
