@@ -43,9 +43,9 @@ class Grid:
         return [list(row) for row in zip(*columns, strict=True)]
 
 
-def read_text_grid(path: Path) -> Grid:
-    """Split a CSV, TSV or whitespace-separated file into cells."""
-    data = read_utf8(path)
+def read_text_grid(path: Path, piece: bytes | None = None) -> Grid:
+    """Split a CSV, TSV or whitespace-separated file, or a `piece` of its bytes, into cells."""
+    data = read_utf8(path, piece)
     if not data or data.isspace():
         return Grid(str(path), [])
     if declared := re.match(rb'"?sep=([\t -~])"?[,;]*(?=[\r\n])', data, re.IGNORECASE):

@@ -12,7 +12,8 @@ from reactorml.files import numbers
 from reactorml.names import name_key, suggestion
 
 _MONTH = r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-_ZONE = r":\d\d(?:\.\d+)?\s*(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$"
+SHORT_DATE = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b,?"
+ZONE = r":\d\d(?:\.\d+)?\s*(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$"
 
 
 def source_of(frame: pd.DataFrame) -> str:
@@ -101,10 +102,9 @@ def as_times(frame: pd.DataFrame, column: str, day_first: bool | None = None) ->
     def refuse(bad: pd.Series, why: str) -> None:
         refuse_cells(frame, column, bad.to_numpy()[codes], why)
 
-    short = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b,?"
-    if (is_short := text.str.match(short)).any():
+    if (is_short := text.str.match(SHORT_DATE)).any():
         first, second = (
-            text[is_short].str.replace(short + ".*", part, regex=True).astype(int)
+            text[is_short].str.replace(SHORT_DATE + ".*", part, regex=True).astype(int)
             for part in (r"\1", r"\2")
         )
         if day_first is None and ((first > 12).any() or (second > 12).any()):
@@ -115,11 +115,11 @@ def as_times(frame: pd.DataFrame, column: str, day_first: bool | None = None) ->
             unsure = (first != second) & ~text[is_short].str.match(r"\d+\.")
             refuse(unsure.reindex(text.index, fill_value=False), why)
         order = r"\3-\1-\2" if day_first is False else r"\3-\2-\1"
-        text = text.str.replace(short, order, regex=True)
+        text = text.str.replace(SHORT_DATE, order, regex=True)
         for years, century in ((r"^([0-6]\d-)", r"20\1"), (r"^([7-9]\d-)", r"19\1")):
             text = text.mask(is_short, text.str.replace(years, century, regex=True))
 
-    zoned = text.str.contains(_ZONE)
+    zoned = text.str.contains(ZONE)
     if zoned.any():
         refuse(~zoned & (text != ""), "has no time zone, unlike other rows. Give all or none one.")
     year_first = text.str.match(r"\d{4}[-/.]\d\d?[-/.]\d|\d{8}(?:T|$)")

@@ -1,6 +1,6 @@
 """The one reader and writer of tables: CSV, TSV, whitespace columns, workbooks and Parquet."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -26,11 +26,15 @@ SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t", ".dat": "\t"}
 _FORMULA = r"('*[-=+@\t\r])"
 
 
-def read_sheets(path: Path, text: Sequence[str] = ()) -> dict[str, pd.DataFrame]:
+def read_sheets(
+    path: Path, text: Sequence[str] = (), mixed: bool = False
+) -> dict[str, pd.DataFrame]:
     """Every table in a file, by sheet name; a file without sheets has one, named by its stem.
 
     A frame's index is the file's row number, and `attrs["source"]` names its file and sheet.
     Columns of numbers are numeric, except those named in `text`, which stay as written.
+    With `mixed`, words among numbers mean something, even NULL: such a column stays text, with
+    its numbers respelt as Python writes them.
     """
     path = Path(path)
     check_file(path, MAX_BYTES)
@@ -38,12 +42,14 @@ def read_sheets(path: Path, text: Sequence[str] = ()) -> dict[str, pd.DataFrame]
     with path.open("rb") as file:
         signature = file.read(4)
     if signature == b"PAR1":
-        sheets = {path.stem: _read_parquet(path, keep)}
+        sheets = {path.stem: next(read_parquet(path, keep))}
     elif signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         check_file(path, MAX_WORKBOOK_BYTES)
-        sheets = {name: _to_frame(grid, keep) for name, grid in read_sheet_grids(path).items()}
+        sheets = {
+            name: to_frame(grid, keep, mixed) for name, grid in read_sheet_grids(path).items()
+        }
     else:
-        sheets = {path.stem: _to_frame(read_text_grid(path), keep)}
+        sheets = {path.stem: to_frame(read_text_grid(path), keep, mixed)}
     sheets = {name: frame for name, frame in sheets.items() if not frame.empty}
     if not sheets:
         raise InputError(f"{path} has no data. It needs a row of column names, and rows below it.")
@@ -76,16 +82,24 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
             _write_text(columns, temporary, SEPARATORS[suffix])
 
 
-def _read_parquet(path: Path, keep: set[str]) -> pd.DataFrame:
+def read_parquet(path: Path, keep: set[str], cells: int | None = None) -> Iterator[pd.DataFrame]:
+    """A Parquet file's table, whole or in pieces of about so many `cells`."""
     from pyarrow import parquet
 
     try:
         with parquet.ParquetFile(path) as file:
-            if file.metadata.num_rows * file.metadata.num_columns > MAX_CELLS:
+            width = max(file.metadata.num_columns, 1)
+            if cells is None and file.metadata.num_rows * width > MAX_CELLS:
                 raise InputError(f"{path} has more than {MAX_CELLS:,} cells. Split it.")
-            frame = file.read().to_pandas()
+            row = 1
+            for piece in file.iter_batches(cells // width + 1) if cells else [file.read()]:
+                yield _stored_frame(piece.to_pandas(), keep, str(path), row)
+                row += len(piece)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path} is damaged ({error}). Export it again.") from error
+
+
+def _stored_frame(frame: pd.DataFrame, keep: set[str], source: str, row: int) -> pd.DataFrame:
     indexed = [name for name in frame.index.names if name is not None and name not in frame]
     frame = frame.reset_index(indexed) if indexed else frame
     frame = frame.rename(columns=lambda name: str(name).strip())
@@ -93,12 +107,13 @@ def _read_parquet(path: Path, keep: set[str]) -> pd.DataFrame:
         if name_key(name) in keep:
             cells = frame[name].astype("str")
             frame[name] = cells.str.removesuffix(".0") if frame[name].dtype.kind == "f" else cells
-    frame.index = pd.RangeIndex(1, len(frame) + 1)
-    frame.attrs = {"source": str(path)}
+    frame.index = pd.RangeIndex(row, row + len(frame))
+    frame.attrs = {"source": source}
     return frame
 
 
-def _to_frame(grid: Grid, keep: set[str]) -> pd.DataFrame:
+def to_frame(grid: Grid, keep: set[str], mixed: bool) -> pd.DataFrame:
+    """The table in a grid. `keep` holds the name keys of the columns that stay as written."""
     table, rows = find_table(grid)
     grid.columns.clear()
     free = [name for name in table if name_key(name) not in keep]
@@ -113,6 +128,8 @@ def _to_frame(grid: Grid, keep: set[str]) -> pd.DataFrame:
         cells, values = table.pop(name), None
         if name in free:
             values = _to_numbers(cells, marks.get(name), settled, grid.separator)
+            if mixed and (values is None or values.null_count > _blanks(cells)):
+                cells, values = _respelt(cells, settled, grid.separator), None
         if values is None:
             values = _to_words(cells, booleans=name in free)
         columns[_unescaped(pa.array([name]))[0].as_py()] = values.to_pandas()
@@ -151,6 +168,22 @@ def _to_numbers(
     if separator == ";" and hundreds and pc.any(marked).as_py():
         return None
     return numbers.parse_numbers(cells, ".")
+
+
+def _blanks(cells: pa.Array) -> int:
+    return pc.sum(pc.equal(cells, ""), min_count=0).as_py()
+
+
+def _respelt(cells: pa.ChunkedArray, settled: set[str], separator: str) -> pa.Array:
+    """Cells with the numbers among them in plain spelling, if their decimal mark can be told."""
+    distinct = cells.unique()
+    written = distinct.filter(numbers.is_number(distinct))
+    if not len(written):
+        return cells
+    values = _to_numbers(written, numbers.possible_marks(written), settled, separator)
+    if values is None:
+        return cells
+    return pc.coalesce(pc.cast(values, pa.string()).take(pc.index_in(cells, written)), cells)
 
 
 def _to_words(cells: pa.Array, booleans: bool) -> pa.Array:

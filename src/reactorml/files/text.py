@@ -20,12 +20,13 @@ def check_file(path: Path, limit: int) -> None:
         )
 
 
-def read_utf8(path: Path) -> bytes:
-    """A text file's contents as UTF-8."""
-    from charset_normalizer import from_path
+def read_utf8(path: Path, piece: bytes | None = None) -> bytes:
+    """A text file's contents, or a `piece` of them, as UTF-8."""
+    from charset_normalizer import from_bytes
 
     # Tables are not prose, so the first encoding that fits wins, not the one that reads best.
-    matches = from_path(path, cp_isolation=ENCODINGS, threshold=10)
+    data = path.read_bytes() if piece is None else piece
+    matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=10)
     match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in str(match):
         raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")

@@ -38,6 +38,29 @@ class Switch:
 
 
 @dataclass(frozen=True)
+class Clock:
+    """How a file writes time: as numbers of `unit` seconds, or as dates in a `timezone`.
+
+    Dates are held as seconds since 1970. `date_format` is strftime's, for the day alone.
+    """
+
+    unit: float = 1.0
+    date_format: str | None = None
+    timezone: str | None = None
+
+    def written(self, seconds: np.ndarray | Sequence[float]) -> list[str]:
+        """Times as text, to the microsecond."""
+        seconds = np.asarray(seconds, float)
+        if self.date_format is None:
+            return [np.format_float_positional(t, 6, trim="-") for t in seconds / self.unit]
+        dates = pd.to_datetime((seconds * 1e6).round(), unit="us")
+        if self.timezone:
+            dates = dates.tz_localize("UTC").tz_convert(self.timezone)
+        text = dates.strftime(f"{self.date_format} %H:%M:%S.%f%z").fillna("")
+        return text.str.replace(r"\.0{6}|(\.\d{3})000", r"\1", regex=True).str.strip().tolist()
+
+
+@dataclass(frozen=True)
 class Log:
     """The signals of one or more batches.
 
@@ -49,8 +72,7 @@ class Log:
     change_only : whether a value holds until the next one, however long the silence.
     notes : what was guessed, dropped or repaired in reading.
     offsets : ndarray, shape (n_batches,), what to add to a time to get the file's own.
-    dated : whether the file's times are dates, held as seconds since 1970.
-    timezone : the zone in which dates are written, if one is known.
+    clock : how the file writes its times.
     """
 
     batches: list[str]
@@ -61,16 +83,15 @@ class Log:
     switches: dict[str, Switch]
     notes: list[str] = field(default_factory=list)
     offsets: np.ndarray | None = None
-    dated: bool = False
-    timezone: str | None = None
+    clock: Clock = field(default_factory=Clock)
 
     def stamp(self, times: np.ndarray | Sequence[float]) -> list[str]:
-        """Times on the axis as the user's file has them, with dates in ISO order."""
+        """Times on the axis as the user's file has them."""
         times = np.atleast_1d(np.asarray(times, float))
         if self.offsets is not None:
             batch = np.searchsorted(self.bounds[:, 0], times, side="right") - 1
             times = times + self.offsets[batch.clip(0)]
-        return written_times(times, self.dated, self.timezone)
+        return self.clock.written(times)
 
     def select(self, batch_numbers: np.ndarray | Sequence[int]) -> "Log":
         """These batches only, at their places on the axis."""
@@ -133,20 +154,3 @@ def cutter(
         return Series(times, np.append(series.values, np.nan)[rows])
 
     return cut
-
-
-def written_times(seconds: np.ndarray, dated: bool, timezone: str | None = None) -> list[str]:
-    """A file's times as text, to the microsecond."""
-    if not dated:
-        return [np.format_float_positional(time, precision=6, trim="-") for time in seconds]
-    dates = pd.to_datetime((np.asarray(seconds) * 1e6).round(), unit="us")
-    if timezone:
-        dates = dates.tz_localize("UTC").tz_convert(timezone)
-    return [
-        date.isoformat(
-            " ", "milliseconds" if date.microsecond % 1000 == 0 < date.microsecond else "auto"
-        )
-        if date is not pd.NaT
-        else ""
-        for date in dates
-    ]
