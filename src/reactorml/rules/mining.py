@@ -8,6 +8,9 @@ from reactorml.rules.rule import MiningSettings, Rule
 from reactorml.rules.significance import find_candidates
 from reactorml.rules.timeline import Antecedent, Timeline, written
 
+MIN_SCORE = 1.92
+"""Below this likelihood ratio a rule is no better than any moment, even tested alone at 5%."""
+
 
 def mine(
     timeline: Timeline, settings: MiningSettings, seed: int = 0, jobs: int | None = None
@@ -19,8 +22,13 @@ def mine(
     if listed is not None:
         tested = {(rule.itemsets, rule.event): rule for rule in rules}
         rules = [_with_evidence(r, counter, tested.get((r.itemsets, r.event))) for r in listed]
-    rules.sort(key=lambda rule: (not rule.significant, -rule.score, rule.event, rule.itemsets))
+    rules.sort(key=lambda rule: (*_rank(rule), rule.event, rule.itemsets))
     return _with_parents(rules)
+
+
+def _rank(rule: Rule) -> tuple[bool, bool, float]:
+    # At zero lag the event may as well have tripped the switch, so known forerunners come first.
+    return not rule.significant, rule.zero_lag, -rule.score
 
 
 def _at_best_windows(
@@ -43,7 +51,7 @@ def _merit(rule: Rule) -> tuple[bool, float]:
 
 def _passes(rule: Rule, settings: MiningSettings) -> bool:
     enough = rule.support >= settings.min_support and rule.confidence >= settings.min_confidence
-    return enough and rule.score > 0
+    return enough and (rule.significant or rule.score > MIN_SCORE)
 
 
 def _non_redundant(rules: list[Rule], counter: Counter) -> list[Rule]:

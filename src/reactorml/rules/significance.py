@@ -1,11 +1,12 @@
 """Finding rules, and testing them against the best that the same search finds in shifted logs."""
 
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
 
 from reactorml.errors import InputError
 from reactorml.progress import track
@@ -52,11 +53,13 @@ def find_candidates(
     random, found = np.random.default_rng(seed), []
     records = np.zeros(settings.permutations)
     workers = min(effective_n_jobs(jobs or -1), settings.permutations)
-    with Parallel(workers, backend="threading") as threads:
+    with ThreadPoolExecutor(workers) as threads:
         for window in track(sorted(by_window), "Searching shifted logs", len(by_window)):
             blocks = Blocks(timeline, itemsets, window)
             shifts = blocks.shifts(settings.permutations, random)
-            shares = [np.array_split(whole, workers) for whole in (shifts, records)]
+            shares = list(
+                zip(*(np.array_split(a, workers) for a in (shifts, records)), strict=True)
+            )
             for target in by_window[window]:
                 run = partial(search, actions, blocks.placement, *blocks.outcomes(target))
                 for path, strength in run(0 * shifts[:1], thresholds, np.zeros(1), True):
@@ -68,14 +71,16 @@ def find_candidates(
                         f"More than {settings.max_rules:,} rules pass the thresholds. Raise "
                         "min_support or min_confidence, name fewer states, or raise max_rules."
                     )
-                threads(
-                    delayed(run)(rows, thresholds, own, False)
-                    for rows, own in zip(*shares, strict=True)
-                )
-    return [
-        Candidate(*rule, (1 + int(np.sum(records >= strength - TIE))) / (1 + len(records)))
-        for *rule, strength in found
-    ]
+                shifted = [
+                    threads.submit(run, rows, thresholds, own, False) for rows, own in shares
+                ]
+                for task in shifted:
+                    task.result()
+
+    def p_value(strength: float) -> float:
+        return (1 + int(np.sum(records >= strength - TIE))) / (1 + len(records))
+
+    return [Candidate(rule, event, window, p_value(s)) for rule, event, window, s in found]
 
 
 def _antecedent(path: np.ndarray, names: list[str]) -> Antecedent:

@@ -60,7 +60,8 @@ def assimilate(
     """The posterior of the priors' parameters. Raises `InputError` rather than not converge."""
     problem = Problem(model, priors, experiments)
     likelihood, prior_rows = _explore_prior(problem, settings, seed)
-    centre, method, notes = prior_rows.mean(axis=0), settings.method, []
+    centre, method = prior_rows.mean(axis=0), settings.method
+    notes: list[str] = []
     runs_a_point, spent = len(experiments.names), 0
 
     if method in (None, "bmc"):
