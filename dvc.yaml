@@ -221,6 +221,7 @@ stages:
       - src/reactorml/networks
       - src/reactorml/priors
       - src/reactorml/reports
+      - src/reactorml/rules
       - src/reactorml/settings.py
       - src/reactorml/simulators/fuel_gap.py
       - src/reactorml/simulators/fuel_inputs.py
@@ -265,6 +266,7 @@ stages:
       - src/reactorml/networks
       - src/reactorml/priors
       - src/reactorml/reports
+      - src/reactorml/rules
       - src/reactorml/settings.py
       - src/reactorml/simulators/fuel_gap.py
       - src/reactorml/simulators/fuel_inputs.py
@@ -304,6 +306,7 @@ stages:
       - src/reactorml/networks
       - src/reactorml/priors
       - src/reactorml/reports
+      - src/reactorml/rules
       - src/reactorml/settings.py
       - src/reactorml/simulators/fuel_gap.py
       - src/reactorml/simulators/fuel_inputs.py
@@ -335,6 +338,66 @@ stages:
         scripts/reactorml models register projects/ifa432/results/train_1000/model
         --name "${ifa432.train_1000.name}"
     deps: [projects/ifa432/results/train/model, projects/ifa432/results/train_1000/model]
+    always_changed: true
+
+  startup_simulate:
+    cmd: >-
+      scripts/reactorml simulate startup
+      --params params.yaml:startup.simulate --out projects/startup/data/logs.csv
+    params: [startup.simulate]
+    deps:
+      - src/reactorml/files
+      - src/reactorml/names.py
+      - src/reactorml/settings.py
+      - src/reactorml/simulators/startup.py
+      - src/reactorml/simulators/startup_operators.py
+      - src/reactorml/simulators/startup_physics.py
+      - src/reactorml/workflows/rules
+    outs:
+      - projects/startup/data/logs.csv
+
+  startup_mine:
+    cmd: >-
+      scripts/reactorml rules mine projects/startup/data/logs.csv
+      --params params.yaml:startup.mine --out projects/startup/results/mine
+    params: [startup.mine]
+    deps: &startup_mining
+      - projects/startup/data/logs.csv
+      - src/reactorml/files
+      - src/reactorml/names.py
+      - src/reactorml/reports
+      - src/reactorml/rules
+      - src/reactorml/settings.py
+      - src/reactorml/stored.py
+      - src/reactorml/workflows/rules
+      - src/reactorml/workflows/training.py
+    outs:
+      - projects/startup/results/mine/model
+      - projects/startup/results/mine/report.html
+      - projects/startup/results/mine/rules.csv
+      - projects/startup/results/mine/occurrences.csv
+    metrics:
+      - projects/startup/results/mine/metrics.json: {cache: false}
+
+  startup_paper:
+    cmd: >-
+      scripts/reactorml rules mine projects/startup/data/logs.csv
+      --params params.yaml:startup.paper --out projects/startup/results/paper
+    params: [startup.paper]
+    deps: *startup_mining
+    outs:
+      - projects/startup/results/paper/model
+      - projects/startup/results/paper/report.html
+      - projects/startup/results/paper/rules.csv
+      - projects/startup/results/paper/occurrences.csv
+    metrics:
+      - projects/startup/results/paper/metrics.json: {cache: false}
+
+  startup_register:
+    cmd: >-
+      scripts/reactorml models register projects/startup/results/mine/model
+      --name "${startup.mine.name}"
+    deps: [projects/startup/results/mine/model]
     always_changed: true
 
 plots:

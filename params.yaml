@@ -86,10 +86,16 @@ ifa432:
     seed: 0
 
 startup:
+  simulate:
+    seed: 0
+    batches: 20
   mine:
+    name: startup-rules
+    origin: synthetic
+    seed: 0
     time: time
     batch: batch
-    states:
+    states: &startup_states
       - {name: SR1_high, signal: source_range_1_rate, method: threshold, percent: 0.2}
       - {name: SR1_jump, signal: source_range_1_rate, method: differential, percent: 0.07}
       - {name: SR1_peak, signal: source_range_1_rate, method: moving_average, percent: 0.2, window: 60}
@@ -99,3 +105,13 @@ startup:
       - {name: Pressure_jump, signal: pressurizer_pressure, method: differential, percent: 0.05}
       - {name: Temperature_jump, signal: loop_temperature, method: differential, percent: 0.05}
       - {name: Flow_jump, signal: loop_flow, method: differential, percent: 0.05}
+  paper:
+    name: startup-rules
+    register: false
+    origin: synthetic
+    method: paper
+    max_length: 6  # the paper's 30 lists more rules than can be stored
+    seed: 0
+    time: time
+    batch: batch
+    states: *startup_states

@@ -19,6 +19,8 @@ WORKFLOWS = {
     "surrogate train": "reactorml.workflows.surrogate.train",
     "surrogate propagate": "reactorml.workflows.uq.propagate",
     "surrogate assimilate": "reactorml.workflows.uq.assimilate",
+    "simulate startup": "reactorml.workflows.rules.simulate",
+    "rules mine": "reactorml.workflows.rules.mine",
 }
 # These write to MLflow or to the screen, and cannot change a stage's outputs.
 NO_EFFECT = {

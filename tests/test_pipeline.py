@@ -14,15 +14,18 @@ import pytest
 from ruamel.yaml import YAML
 
 from reactorml.files.model_folder import read_card
+from reactorml.files.settings import load_settings
 from reactorml.tracking.registry import RegistryEntry
 from reactorml.tracking.store import open_store
+from reactorml.workflows.rules.mine import MineSettings
 from reactorml.workflows.serving import KINDS, load_model
+from reactorml.workflows.surrogate.train import TrainSettings
 
 ROOT = Path(__file__).parents[1]
-COPIED = ["dvc.yaml", "MLproject", "conda.yaml", ".dvc/config", ".dvc/.gitignore", ".dvcignore"]
+COPIED = ["MLproject", "conda.yaml", ".dvc/config", ".dvc/.gitignore", ".dvcignore"]
 GIT = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org"]
 MODEL = Path("projects/safari/results/train/model")
-REGISTERING = {"safari_register", "ifa432_register"}
+REGISTERING = {"safari_register", "ifa432_register", "startup_register"}
 
 # Answers through MLflow, then names the libraries that the model's own code has imported.
 PREDICT = """
@@ -78,12 +81,19 @@ def reproduced(tmp_path_factory):
         params["safari"][stage]["test"] = 5
     params["ifa432"]["simulate"]["size"] = 150
     params["ifa432"]["train"].update(trials=1, folds=3, candidates=["gp", "linear"], jobs=1)
-    params["ifa432"]["paper"].update(steps=50, compare=False)
     params["ifa432"]["simulate_1000"]["size"] = 100
     params["ifa432"]["train_1000"].update(folds=3, candidates=["linear"], jobs=1)
     params["ifa432"]["assimilate"]["samples"] = 1000
     params["ifa432"]["propagate"].update(samples=1000, sobol_samples=64)
+    params["startup"]["simulate"].update(batches=10, rows=30_000, signals=18)
+    params["startup"]["mine"].update(max_length=2, permutations=39, refit=False, jobs=1)
     YAML().dump(params, clone / "params.yaml")
+    # These slow baselines repeat another stage's command; their settings are checked below.
+    pipeline = YAML(typ="safe").load(ROOT / "dvc.yaml")
+    del pipeline["stages"]["ifa432_paper"], pipeline["stages"]["startup_paper"]
+    errors = next(filter(None, (plot.get("ifa432 held-out errors") for plot in pipeline["plots"])))
+    del errors["y"]["projects/ifa432/results/paper/plots/errors.csv"]
+    YAML().dump(pipeline, clone / "dvc.yaml")
     run("git", "init", "-q", cwd=clone)
     run("dvc", "repro", cwd=clone)
     run("git", "add", ".", cwd=clone)
@@ -96,6 +106,14 @@ def clone(reproduced, workspace, monkeypatch):
     """A copy of the reproduced checkout, registry and all, to work in."""
     monkeypatch.chdir(shutil.copytree(reproduced, workspace / "a copy"))
     open_store()
+
+
+@pytest.mark.parametrize(
+    ("project", "kind"), [("ifa432", TrainSettings), ("startup", MineSettings)]
+)
+def test_a_baseline_uses_the_papers_method_and_is_not_registered(project, kind):
+    settings = load_settings(kind, f"{ROOT / 'params.yaml'}:{project}.paper", [])
+    assert (settings.method, settings.registers) == ("paper", False)
 
 
 @pytest.mark.usefixtures("clone")
@@ -115,7 +133,8 @@ class TestReproduced:
 
     def test_results_show_in_the_summary_and_in_dvc(self):
         metrics = json.loads((MODEL.parent / "metrics.json").read_text())
-        summary = run("scripts/reactorml", "summary", "projects/safari", "projects/ifa432")
+        summary = run("scripts/reactorml", "summary", *Path("projects").iterdir())
+        assert re.search(r"Significant rules +[1-9]", summary)
         for text in (f"{metrics['nrmse_blind']:.2f}%", "paper method", "train/report.html"):
             assert text in summary
         assert re.search(r"Mean absolute error +[\d.]+ +[\d.]+", summary)
@@ -140,9 +159,15 @@ class TestReproduced:
         assert re.search(r"safari-flux +flux +synthetic +1 ", listed)
         assert re.search(r"ifa432-surrogate +surrogate +simulated +1 ", listed)
         assert re.search(r"ifa432-surrogate-1000 +surrogate +simulated +1 ", listed)
+        assert re.search(r"startup-rules +rules +synthetic +1 ", listed)
 
     @pytest.mark.parametrize(
-        ("point", "name"), [("flux_train", "safari-flux"), ("surrogate_train", "ifa432-surrogate")]
+        ("point", "name"),
+        [
+            ("flux_train", "safari-flux"),
+            ("surrogate_train", "ifa432-surrogate"),
+            ("rules_mine", "startup-rules"),
+        ],
     )
     def test_mlflow_run_makes_the_same_model_and_leaves_the_pipeline_alone(self, point, name):
         run("mlflow", "run", ".", "-e", point, "--env-manager", "local")

@@ -65,6 +65,8 @@ class ModelCard(BaseModel):
         and `coverage` (the share of values inside their 95% interval, 0 to 1).
     case_scores : held-out CRPS, case by case. A case keeps its id from training to training.
     case_groups : for cases that are not independent, the group of each (flux: its cycle).
+    case_counts : for a rule set, in place of scores, each held-out batch's warnings, those that
+        came true, its events, and those foretold.
     """
 
     kind: str
@@ -78,3 +80,4 @@ class ModelCard(BaseModel):
     metrics: dict[str, float]
     case_scores: dict[str, float]
     case_groups: dict[str, str] = {}
+    case_counts: dict[str, list[int]] = {}

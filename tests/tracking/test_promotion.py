@@ -90,3 +90,26 @@ def test_margin_matches_a_t_test_on_equal_groups(count):
     assert gain == pytest.approx(means.mean())
     # The standard deviation of 1,000 resamples has a standard error of 2.2%.
     assert margin == pytest.approx(stats.t.ppf(0.95, count - 1) * stats.sem(means), rel=0.09)
+
+
+def rule_card(counts, significant=1, **changes):
+    """`counts`: by held-out batch, the warnings, those borne out, the events, those foretold."""
+    fields = {"kind": "rules", "metrics": {"significant_rules": significant}, "case_counts": counts}
+    return card(scores=(), **fields | changes)
+
+
+@pytest.mark.parametrize(
+    ("challenger", "promote", "reason"),
+    [
+        (rule_card({"b": [4, 4, 4, 4]}, significant=0), False, "no significant rule"),
+        (rule_card({"b": [4, 3, 4, 3], "c": [9, 0, 9, 0]}, inputs=["pump"]), True, "0.750"),
+        (rule_card({"b": [4, 2, 4, 2], "c": [9, 9, 9, 9]}), False, "no better"),
+        (rule_card({"c": [4, 4, 4, 4]}), False, "no held-out batch"),
+        (rule_card({"c": [4, 0, 4, 0]}, data_units=["1", "2", "3"]), True, "more data"),
+        (rule_card({"b": [4, 4, 4, 4]}, settings={"states": [{}]}), False, "state definitions"),
+    ],
+)
+def test_rule_sets_compare_by_f1_on_shared_batches(challenger, promote, reason):
+    verdict = judge(challenger, rule_card({"a": [9, 9, 9, 9], "b": [4, 2, 4, 2]}))
+    assert verdict.promote == promote
+    assert reason in verdict.reason

@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import typer
 
-from reactorml.cli import flux, models, simulate, surrogate, workspace
+from reactorml.cli import flux, models, rules, simulate, surrogate, workspace
 from reactorml.cli.display import showing_messages
 from reactorml.errors import InputError
 
@@ -21,6 +21,7 @@ app = typer.Typer(
 app.add_typer(workspace.app)
 app.add_typer(flux.app, name="flux")
 app.add_typer(surrogate.app, name="surrogate")
+app.add_typer(rules.app, name="rules")
 app.add_typer(simulate.app, name="simulate")
 app.add_typer(models.app, name="models")
 

@@ -28,3 +28,13 @@ def fuel(
     from reactorml.workflows.surrogate.simulate import simulate_fuel
 
     simulate_fuel(out=out, params=params, assignments=assignments or (), seed=seed)
+
+
+@app.command()
+def startup(
+    out: OutFile, params: Params = None, assignments: Assignments = None, seed: Seed = None
+) -> None:
+    """Simulate the logs of cold start-ups, with planted operator rules."""
+    from reactorml.workflows.rules.simulate import simulate_startup
+
+    simulate_startup(out=out, params=params, assignments=assignments or (), seed=seed)

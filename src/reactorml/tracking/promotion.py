@@ -6,9 +6,14 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
+from reactorml.rules.scoring import event_scores
 from reactorml.stored import ModelCard
 
-JUDGED_SCORES = ("crps", "baseline_crps", "coverage")
+INTERVAL_SCORES = ("crps", "baseline_crps", "coverage")
+JUDGED_SCORES = (*INTERVAL_SCORES, "significant_rules", "f1")
+RULES = "rules"
+# Settings that say what a rule set's events are. Scores compare only where these agree.
+STATE_SETTINGS = ("states", "alarms")
 MIN_COVERAGE = 0.85
 CONFIDENCE = 0.95  # one-sided
 RESAMPLES = 1000
@@ -29,6 +34,8 @@ def judge(challenger: ModelCard, champion: ModelCard | None) -> Verdict:
     """Decide whether `challenger` replaces `champion`, which is None if there is none yet."""
     if fault := safety_fault(challenger):
         return Verdict(False, fault)
+    if champion is None and challenger.kind == RULES:
+        return Verdict(True, "it is the first with a significant rule")
     if champion is None:
         return Verdict(True, "it is the first to beat the trivial baseline with honest intervals")
     if difference := interface_difference(challenger, champion):
@@ -37,12 +44,14 @@ def judge(challenger: ModelCard, champion: ModelCard | None) -> Verdict:
         set(challenger.data_units) > set(champion.data_units)
     ):
         return Verdict(True, "it has the champion's settings and more data")
-    return _compare_scores(challenger, champion)
+    return (_compare_rules if challenger.kind == RULES else _compare_scores)(challenger, champion)
 
 
 def safety_fault(card: ModelCard) -> str | None:
     """Return why a model is unfit for use whatever the champion is, or None."""
-    crps, baseline, coverage = (card.metrics.get(key, np.nan) for key in JUDGED_SCORES)
+    if card.kind == RULES:
+        return None if card.metrics.get("significant_rules") else "it has no significant rule"
+    crps, baseline, coverage = (card.metrics.get(key, np.nan) for key in INTERVAL_SCORES)
     if not np.isfinite([crps, baseline, coverage]).all():
         return "it lacks a held-out CRPS, baseline CRPS or coverage"
     if crps >= baseline:
@@ -54,12 +63,19 @@ def safety_fault(card: ModelCard) -> str | None:
 
 def interface_difference(challenger: ModelCard, champion: ModelCard) -> str | None:
     """Return why callers of `champion` could not use `challenger` in its place, or None."""
-    for what, new, old in (
+    compared: list[tuple[str, list[str], list[str]]] = [
         ("study", [challenger.kind], [champion.kind]),
         ("inputs", challenger.inputs, champion.inputs),
         ("outputs", challenger.outputs, champion.outputs),
         ("origin of data", [challenger.origin], [champion.origin]),
-    ):
+    ]
+    if challenger.kind == champion.kind == RULES:
+        if any(challenger.settings.get(k) != champion.settings.get(k) for k in STATE_SETTINGS):
+            return (
+                "its state definitions differ from the champion's, so their scores do not compare"
+            )
+        del compared[1]  # a rule set takes a whole log, and a new rule may name another control
+    for what, new, old in compared:
         if set(new) != set(old):
             return f"it changes the champion's {what} from {', '.join(old)} to {', '.join(new)}"
     return None
@@ -87,6 +103,21 @@ def gain_and_margin(gains: np.ndarray, groups: np.ndarray) -> tuple[float, float
 
 def _recipe(card: ModelCard) -> dict[str, Any]:
     return {key: value for key, value in card.settings.items() if key not in CLERICAL_SETTINGS}
+
+
+def _compare_rules(challenger: ModelCard, champion: ModelCard) -> Verdict:
+    batches = challenger.case_counts.keys() & champion.case_counts.keys()
+    if not batches:
+        return Verdict(False, "it shares no held-out batch with the champion to compare them on")
+    new, old = (
+        np.nan_to_num(event_scores(*np.sum([card.case_counts[b] for b in batches], axis=0))["f1"])
+        for card in (challenger, champion)
+    )
+    scores = (
+        f"its event-level F1 is {new:.3f} against the champion's {old:.3f} on "
+        f"{len(batches)} shared held-out batch{'es' * (len(batches) > 1)}"
+    )
+    return Verdict(True, scores) if new > old else Verdict(False, f"{scores}, which is no better")
 
 
 def _compare_scores(challenger: ModelCard, champion: ModelCard) -> Verdict:

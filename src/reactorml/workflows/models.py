@@ -23,7 +23,7 @@ from reactorml.workflows.listing import Listing, format_score
 from reactorml.workflows.recording import recorded_run
 from reactorml.workflows.serving import split_reference
 
-SCORES = {"crps": "CRPS", "coverage": "coverage"}
+SCORES = {"crps": "CRPS", "coverage": "coverage", "significant_rules": "significant", "f1": "F1"}
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 def list_models() -> list[Listing]:
     """Describe each registered model by its champion, or else by its latest version."""
     store = open_store(create=False)
-    rows = []
+    rows, versions = [], []
     for name in registered_names(store):
         try:
             entry = RegistryEntry(store, name)
@@ -41,10 +41,13 @@ def list_models() -> list[Listing]:
         aliases = entry.aliases()
         champion = f"{aliases.get(CHAMPION, 'none')}{' (pinned)' if entry.is_pinned() else ''}"
         about = [shown.tags.get(key, "-") for key in ("kind", "origin")]
-        rows.append([name, *about, champion, str(aliases.get(CHALLENGER, "-")), *_scores(shown)])
+        rows.append([name, *about, champion, str(aliases.get(CHALLENGER, "-"))])
+        versions.append(shown)
     if not rows:
         logger.info("No model is registered yet.")
-    headings = ["name", "study", "data", CHAMPION, CHALLENGER, *SCORES.values()]
+    scores = _scores_of(versions)
+    rows = [[*row, *_scores(shown, scores)] for row, shown in zip(rows, versions, strict=True)]
+    headings = ["name", "study", "data", CHAMPION, CHALLENGER, *scores.values()]
     return [Listing("Registered models", rows, headings)]
 
 
@@ -53,17 +56,18 @@ def show_model(reference: str, version: str | None) -> list[Listing]:
     entry, label = _open(reference, version)
     aliases = entry.aliases()
     shown = entry.version(label or (CHAMPION if CHAMPION in aliases else "latest"))
+    scores = _scores_of(entry.versions())
     versions = [
         [
             str(each.version),
             ", ".join(alias for alias, number in aliases.items() if number == int(each.version)),
             f"{datetime.fromtimestamp(each.creation_timestamp / 1000):%Y-%m-%d %H:%M}",
-            *_scores(each),
+            *_scores(each, scores),
             each.tags.get(DECISION_TAG, ""),
         ]
         for each in entry.versions()
     ]
-    headings = ["version", "aliases", "registered", *SCORES.values(), "decision"]
+    headings = ["version", "aliases", "registered", *scores.values(), "decision"]
     title = f"{entry.name}{' (champion pinned)' if entry.is_pinned() else ''}"
     history = [(f"{time:%Y-%m-%d %H:%M}", event) for time, event in entry.history()]
     return [Listing(title, versions, headings), Listing("History", history), *_made(entry, shown)]
@@ -106,9 +110,14 @@ def _open(reference: str, version: str | None) -> tuple[RegistryEntry, str | Non
     return RegistryEntry(open_store(create=False), name), version or label
 
 
-def _scores(version: ModelVersion) -> list[str]:
+def _scores_of(versions: list[ModelVersion]) -> dict[str, str]:
+    """The entries of `SCORES` that any of the versions has."""
+    return {key: label for key, label in SCORES.items() if any(key in v.tags for v in versions)}
+
+
+def _scores(version: ModelVersion, scores: dict[str, str]) -> list[str]:
     tags = version.tags
-    return [format_score(key, float(tags[key]) if key in tags else None) for key in SCORES]
+    return [format_score(key, float(tags[key]) if key in tags else None) for key in scores]
 
 
 def _made(entry: RegistryEntry, version: ModelVersion) -> list[Listing]:

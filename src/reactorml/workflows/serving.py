@@ -46,9 +46,16 @@ def _build_surrogate(parameters: Parameters) -> Predictor:
     return Surrogate.from_parameters(parameters)
 
 
+def _build_rules(parameters: Parameters) -> Predictor:
+    from reactorml.rules.model import RuleSet
+
+    return RuleSet.from_parameters(parameters)
+
+
 KINDS = {
     "flux": Kind(_build_flux, ("numpy", "pandas", "pydantic", "scipy")),
     "surrogate": Kind(_build_surrogate, ("numpy", "pandas", "pydantic", "scipy")),
+    "rules": Kind(_build_rules, ("numpy", "pandas", "pydantic", "scipy")),
 }
 
 

@@ -21,6 +21,13 @@ HEADLINES = {
     "r2": "R2",
     "coverage": "Coverage of the 95% bands",
     "crps": "CRPS",
+    "rules": "Rules",
+    "significant_rules": "Significant rules",
+    "precision": "Precision of the significant rules",
+    "recall": "Recall of the significant rules",
+    "f1": "F1 of the significant rules",
+    "precision_all_rules": "Precision of all rules",
+    "f1_all_rules": "F1 of all rules",
 }
 
 

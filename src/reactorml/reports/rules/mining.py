@@ -1,0 +1,204 @@
+"""The report of `rules mine`."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from reactorml.reports.page import Block, Choice, Finding, Section, Table, render_page
+from reactorml.reports.rules.evidence import (
+    NOT_CAUSE,
+    actions_in_words,
+    evidence_section,
+    rule_in_words,
+    scores_in_words,
+    scores_table,
+)
+from reactorml.reports.wording import count, listing
+from reactorml.rules.matches import Matches
+from reactorml.rules.study import UNSCORED, Study
+from reactorml.rules.timeline import written
+
+MAX_HEADLINES = 5
+MAX_RULES_PER_EVENT = 40
+INDENT = "\N{EM SPACE}"
+
+
+def mining_report(study: Study, origin: str) -> str:
+    """The page, as HTML."""
+    mined = study.mined
+    by_event: dict[str, list[int]] = {}
+    for number, rule in enumerate(mined.rules):
+        by_event.setdefault(rule.event, []).append(number)
+    explained = {event: ns for event, ns in by_event.items() if mined.rules[ns[0]].significant}
+    tables: list[Block] = [_event_table(mined, *group) for group in explained.items()]
+    doubtful = {
+        event: [_event_table(mined, event, numbers)]
+        for event, numbers in by_event.items()
+        if event not in explained
+    }
+    if doubtful:
+        tables.append(Choice("Events with no significant rule", doubtful))
+    sections = [
+        Section("Rules by event", [_legend(study), *tables] if tables else []),
+        evidence_section(mined),
+        _nothing_found(study, explained),
+        _held_out(study),
+        _preparation(mined),
+    ]
+    return render_page("Operator rules", origin, list(_findings(study, explained)), sections)
+
+
+def _findings(study: Study, explained: dict[str, list[int]]) -> Iterator[Finding]:
+    mined = study.mined
+    significant = [rule for rule in mined.rules if rule.significant]
+    where = count(len(mined.log.batches), "batch", "batches")
+    doubtful = len(mined.rules) - len(significant)
+    others = f" Chance could give the other {count(doubtful, 'rule')} listed." if doubtful else ""
+    if significant:
+        yield Finding(
+            f"{count(len(significant), 'significant rule')} in {where}, for {len(explained)} of "
+            f"{count(len(mined.timeline.targets), 'kind')} of event.{others}"
+        )
+    else:
+        yield Finding(f"No significant rule was found in {where}.{others}")
+    for numbers in list(explained.values())[:MAX_HEADLINES]:
+        rule = mined.rules[numbers[0]]
+        lag = "" if rule.median_lag is None else f", typically after {rule.median_lag:g} s"
+        yield Finding(
+            f"Rule {numbers[0] + 1}. {rule_in_words(mined, rule)}. It did so {rule.support:,} "
+            f"times of {rule.occurrences:,}{lag}."
+        )
+    if unordered := [
+        n for n, rule in enumerate(mined.rules, 1) if rule.significant and rule.zero_lag
+    ]:
+        yield Finding(
+            f"The order is unknown in rule{'s' * (len(unordered) > 1)} {listing(unordered)}: "
+            "action and event share a timestamp, so the action may be the response.",
+            worrying=True,
+        )
+    signals = {
+        target.name: mined.events.signal_of(target.name) for target in mined.timeline.targets
+    }
+    if silent := sorted(set(signals.values()) - {signals[event] for event in explained}):
+        yield Finding(f"No significant rule concerns {listing(silent, last='or')}.")
+    if not study.held_out:
+        yield Finding(UNSCORED, worrying=True)
+    elif (scores := study.held_out.scores())["warnings"] or significant:
+        yield Finding(
+            f"On {_held_out_part(study.held_out, mined)}, the significant rules of the earlier "
+            f"data {scores_in_words(scores)}.",
+            worrying=2 * scores["borne_out"] < scores["warnings"],
+        )
+    yield NOT_CAUSE
+
+
+def _legend(study: Study) -> str:
+    mining = study.model.mining
+    counting = (
+        "Support and confidence are counted the paper's way, in runs of actions."
+        if mining.method == "paper"
+        else "Support is how often the event followed the last action within the window, and "
+        "confidence is that as a share of the occasions on which it could."
+    )
+    return (
+        f"{counting} Lift compares that with any other moment. A rule is significant at "
+        f"p \N{LESS-THAN OR EQUAL TO} {mining.alpha:g}, after allowing for all the rules, windows "
+        "and events searched. A rule that adds actions to another stands under it."
+    )
+
+
+def _families(matches: Matches, numbers: list[int]) -> Iterator[tuple[int, int]]:
+    """Each rule's number and depth, parents first. A family ranks as its best member does."""
+    named = {written(matches.rules[number].itemsets): number for number in numbers}
+    children: dict[int | None, dict[int, None]] = {}
+    for number in numbers:
+        member: int | None = number
+        while member is not None:
+            parent = named.get(matches.rules[member].parent or "")
+            children.setdefault(parent, {})[member] = None
+            member = parent
+
+    def walk(parent: int | None, depth: int) -> Iterator[tuple[int, int]]:
+        for child in children.get(parent, ()):
+            yield child, depth
+            yield from walk(child, depth + 1)
+
+    return walk(None, 0)
+
+
+def _event_table(matches: Matches, event: str, numbers: list[int]) -> Table:
+    rows = []
+    for number, depth in _families(matches, numbers[:MAX_RULES_PER_EVENT]):
+        rule = matches.rules[number]
+        branch = f"{INDENT * depth}\N{DOWNWARDS ARROW WITH TIP RIGHTWARDS} " if depth else ""
+        interval = f" ({rule.confidence_low:.0%}\N{EN DASH}{rule.confidence_high:.0%})"
+        rows.append(
+            {
+                "Rule": number + 1,
+                "After": branch + actions_in_words(matches, rule),
+                "Support": f"{rule.support:,} of {rule.occurrences:,}",
+                "Batches": rule.batches,
+                "Confidence (95% interval)": f"{rule.confidence:.0%}{interval}",
+                "Lift": rule.lift,
+                "Window (s)": f"{rule.window:g}",
+                "Median lag (s)": _lag(rule.median_lag, rule.zero_lag),
+                "p": rule.p_value,
+                "Significant": rule.significant,
+            }
+        )
+    caption = f"{event}: {matches.events.describe(event)}."
+    if len(numbers) > len(rows):
+        caption += f" The best {len(rows)} of {len(numbers):,} rules; rules.csv has all."
+    return Table(pd.DataFrame(rows), caption)
+
+
+def _lag(median: float | None, zero: bool) -> str | None:
+    return None if median is None else f"{median:g}{', order unknown' if zero else ''}"
+
+
+def _nothing_found(study: Study, explained: dict[str, list[int]]) -> Section:
+    mined, needed = study.mined, study.model.mining.min_support
+    rows = [
+        {
+            "Event": target.name,
+            "Meaning": mined.events.describe(target.name),
+            "Events": len(target.times),
+            "Lags searched (s)": f"0 to {target.max_lag:g}",
+            "Note": "too few events for a rule" if len(target.times) < needed else "",
+        }
+        for target in mined.timeline.targets
+        if target.name not in explained
+    ]
+    text = (
+        "No significant rule leads to these events. That does not clear the operators: an effect "
+        "may be slower than the lags searched, too rare to show, or come from an unlogged control."
+    )
+    return Section("Nothing found", [text, Table(pd.DataFrame(rows))] if rows else [])
+
+
+def _held_out_part(held_out: Matches, mined: Matches) -> str:
+    log = held_out.log
+    if log.batches == mined.log.batches:
+        return f"the held-out end of the log, from {log.stamp(log.bounds[:1, 0])[0]}"
+    return f"held-out batch{'es' * (len(log.batches) > 1)} {listing(log.batches)}"
+
+
+def _held_out(study: Study) -> Section:
+    if not study.held_out:
+        return Section("Held-out check", [])
+    part = _held_out_part(study.held_out, study.mined)
+    text = (
+        f"Cut-offs and rules were first fitted without {part}, and then matched "
+        "there. A warning is a moment at which a significant rule fires. Recall counts every "
+        "event, including those that no action brings about."
+    )
+    return Section("Held-out check", [text, scores_table(study.held_out, "")])
+
+
+def _preparation(matches: Matches) -> Section:
+    timeline = matches.timeline
+    size = (
+        f"The log holds {count(len(timeline.action_times), 'action')} of "
+        f"{count(len(timeline.actions), 'kind')}, after the control filter."
+    )
+    return Section("Reading and control filter", [*matches.log.notes, *matches.events.notes, size])

@@ -1,0 +1,80 @@
+"""Where the rules of a set fire in a log, and whether their events follow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reactorml.rules.events import EventDefinitions
+from reactorml.rules.log import Log
+from reactorml.rules.rule import Rule
+from reactorml.rules.scoring import COUNTS, event_counts, event_scores
+from reactorml.rules.timeline import Timeline, written
+
+OCCURRENCE_COLUMNS = [
+    *("rule", "antecedent", "event", "significant"),
+    *("batch", "start", "time", "outcome", "lag"),
+]
+
+
+@dataclass(frozen=True)
+class Matches:
+    """Rules applied to a log. `fired` has a frame a rule, as `occurrences.firings` gives them."""
+
+    events: EventDefinitions
+    rules: list[Rule]
+    log: Log
+    timeline: Timeline
+    fired: list[pd.DataFrame]
+
+    def occurrences(self) -> pd.DataFrame:
+        """A row a firing, with the log's own batch names and times. Rules count from 1."""
+        if not self.rules:
+            return pd.DataFrame(columns=OCCURRENCE_COLUMNS)
+        numbers = np.repeat(np.arange(len(self.rules)), [len(each) for each in self.fired])
+        table = pd.concat(self.fired, ignore_index=True)
+        for column in ("start", "time"):
+            times, places = np.unique(table[column].to_numpy(float), return_inverse=True)
+            table[column] = np.array(self.log.stamp(times), object)[places]
+        table["batch"] = np.array(self.log.batches, object)[table["batch"].to_numpy(int)]
+        table["lag"] = table["lag"].astype(float).round(6)
+        about = self._about().iloc[numbers].reset_index(drop=True)
+        return pd.concat([about, table], axis=1)[OCCURRENCE_COLUMNS]
+
+    def by_rule(self) -> pd.DataFrame:
+        """A row a rule: how it fared here, beside its confidence where it was mined."""
+        hits, misses = (
+            np.array([(each["outcome"] == outcome).sum() for each in self.fired], int)
+            for outcome in ("hit", "miss")
+        )
+        return self._about().assign(
+            window=[rule.window for rule in self.rules],
+            fired=[len(each) for each in self.fired],
+            hits=hits,
+            misses=misses,
+            confidence_mined=[rule.confidence for rule in self.rules],
+            confidence=pd.Series(hits) / (hits + misses),
+        )
+
+    def counts(self, significant_only: bool = True) -> pd.DataFrame:
+        """See `event_counts`."""
+        kept = [i for i, rule in enumerate(self.rules) if rule.significant or not significant_only]
+        return event_counts(
+            self.timeline, [self.rules[i] for i in kept], [self.fired[i] for i in kept]
+        )
+
+    def scores(self) -> dict[str, float]:
+        """Event-level counts and scores of the significant rules, and the scores of all rules."""
+        totals, of_all = (
+            {name: int(counts[name].sum()) for name in COUNTS}
+            for counts in (self.counts(), self.counts(significant_only=False))
+        )
+        unfiltered = {f"{name}_all_rules": score for name, score in event_scores(**of_all).items()}
+        return {**totals, **event_scores(**totals), **unfiltered}
+
+    def _about(self) -> pd.DataFrame:
+        rows = [
+            (number, written(rule.itemsets), rule.event, rule.significant)
+            for number, rule in enumerate(self.rules, 1)
+        ]
+        return pd.DataFrame(rows, columns=OCCURRENCE_COLUMNS[:4])

@@ -1,0 +1,74 @@
+"""A rule set as it is stored and served. Nothing that it imports needs Numba."""
+
+from typing import TypeVar
+
+import pandas as pd
+
+from reactorml.errors import InputError
+from reactorml.names import match_name
+from reactorml.rules.control_filter import listed
+from reactorml.rules.events import EventDefinitions
+from reactorml.rules.log import Log
+from reactorml.rules.log_building import LogSettings, build_log
+from reactorml.rules.matches import Matches
+from reactorml.rules.occurrences import firings
+from reactorml.rules.rule import MiningSettings, Rule
+from reactorml.rules.timeline import Timeline
+from reactorml.settings import Settings
+from reactorml.stored import Fitted
+
+TABLE = "the table"
+"""What messages call a log that is given as a DataFrame."""
+
+Part = TypeVar("Part", bound=Settings)
+
+
+def part_of(settings: Settings, part: type[Part]) -> Part:
+    """The settings of one of the classes that `settings` derives from."""
+    return part(**{key: getattr(settings, key) for key in part.model_fields})
+
+
+class RuleSet(Fitted):
+    """Rules, with the cut-offs and settings that give their names a meaning."""
+
+    events: EventDefinitions
+    log_settings: LogSettings
+    mining: MiningSettings
+    rules: list[Rule]
+
+    @property
+    def controls(self) -> list[str]:
+        """The controls that some rule names."""
+        named = {action for rule in self.rules for step in rule.antecedent for action in step}
+        return sorted(
+            {
+                change.switch
+                for action in self.events.actions
+                if " + ".join(change.name for change in action) in named
+                for change in action
+            }
+        )
+
+    @property
+    def inputs(self) -> list[str]:
+        """The signals that a log must have."""
+        alarms = dict.fromkeys(alarm.switch for alarm in self.events.alarms)
+        return [*self.events.signals, *alarms, *self.controls]
+
+    def match(self, log: Log, timeline: Timeline | None = None) -> Matches:
+        """Find each rule's occurrences in a log, whose `timeline` may be at hand already."""
+        missing = [name for name in self.controls if not match_name(name, log.switches)]
+        # A change-only export has no row for a control that stood still.
+        if missing and not log.change_only:
+            raise InputError(
+                f"The log has no control {listed(missing)}, which the rules need. "
+                "Export it too, under the same name."
+            )
+        timeline = timeline or self.events.timeline(log)
+        fired = firings(timeline, self.rules, self.mining)
+        return Matches(self.events, self.rules, log, timeline, fired)
+
+    def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The firings in a log table laid out like the one mined, as in occurrences.csv."""
+        log = build_log({TABLE: frame}, self.log_settings, analogs=self.events.signals)
+        return self.match(log).occurrences()

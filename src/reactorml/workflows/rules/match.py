@@ -1,0 +1,67 @@
+"""`rules match`: where a rule set fires in new logs, and whether its events follow."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from reactorml.errors import InputError
+from reactorml.files.model_folder import model_hash, read_card
+from reactorml.files.outputs import output_folder, refuse_overwriting, write_json
+from reactorml.files.rules.logs import read_log
+from reactorml.files.settings import load_settings
+from reactorml.files.tables import write_table
+from reactorml.reports.rules.evidence import scores_in_words
+from reactorml.reports.rules.matching import matching_report
+from reactorml.rules.log_building import LogSettings
+from reactorml.rules.model import RuleSet
+from reactorml.tracking.registry import HASH_TAG
+from reactorml.workflows.recording import recorded_run
+from reactorml.workflows.rules.inputs import input_files, log_origin
+from reactorml.workflows.serving import REGISTRY_SCHEME, load_model, resolve_model, split_reference
+from reactorml.workflows.training import OriginSettings
+
+logger = logging.getLogger(__name__)
+
+COMMAND = "rules match"
+
+
+class MatchSettings(LogSettings, OriginSettings):
+    """How the new logs are read. What is not given is as it was for the mining."""
+
+
+def match(
+    model: str, logs: list[Path], out: Path, params: str | None, assignments: Sequence[str]
+) -> None:
+    """Apply a model folder or a registered rule set to `logs`, and write the outcome to `out`."""
+    given = load_settings(MatchSettings, params, assignments)
+    folder = resolve_model(model)
+    rule_set = load_model(folder)
+    if not isinstance(rule_set, RuleSet):
+        raise InputError(f"{model} is not a rule set. Give one that rules mine made.")
+    settings = MatchSettings(**dict(rule_set.log_settings) | given.model_dump(exclude_unset=True))
+    if settings.batch is None and read_card(folder).settings["batch"]:
+        logger.warning(
+            "The rules were mined by a table of batches. Give one with --set batch=FILE."
+        )
+    inputs = input_files(logs, settings)
+    refuse_overwriting([folder, *inputs], out)
+    log = read_log(logs, settings, rule_set.events.signals)
+    origin = settings.origin or log_origin(inputs)
+    experiment = split_reference(model)[0] if model.startswith(REGISTRY_SCHEME) else "rules"
+    with recorded_run(
+        COMMAND, settings=settings, seed=0, inputs=inputs, origin=origin, experiment=experiment
+    ) as run:
+        run.log_tags({"reactorml.analysed": model, HASH_TAG: model_hash(folder)})
+        matches = rule_set.match(log)
+        scores = matches.scores()
+        with output_folder(out, COMMAND) as staging:
+            write_json({**scores, "origin": origin}, staging / "metrics.json")
+            write_table(matches.by_rule(), staging / "rules.csv")
+            write_table(matches.occurrences(), staging / "occurrences.csv")
+            report = matching_report(matches, origin, rule_set.mining.method)
+            (staging / "report.html").write_bytes(report.encode())
+            run.log_metrics(scores)
+            run.log_outputs(staging)
+    logger.info(
+        "The significant rules %s. Report: %s", scores_in_words(scores), out / "report.html"
+    )

@@ -1,0 +1,137 @@
+"""`rules mine`: find rules, score them on held-out batches, report and register."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from pydantic import Field
+
+from reactorml.files.model_folder import write_model
+from reactorml.files.outputs import output_folder, refuse_overwriting, write_json
+from reactorml.files.rules.logs import batch_file, read_log
+from reactorml.files.settings import load_settings
+from reactorml.files.tables import write_table
+from reactorml.reports.rules.evidence import rule_in_words, scores_in_words
+from reactorml.reports.rules.mining import mining_report
+from reactorml.reports.wording import count
+from reactorml.rules.log import Log
+from reactorml.rules.matches import Matches
+from reactorml.rules.rule import rule_table
+from reactorml.rules.scoring import COUNTS
+from reactorml.rules.study import Study, StudySettings, run_study
+from reactorml.stored import ModelCard, Origin
+from reactorml.workflows.recording import recorded_run
+from reactorml.workflows.rules.inputs import input_files, log_origin
+from reactorml.workflows.training import TrainingSettings, model_card
+
+logger = logging.getLogger(__name__)
+
+COMMAND = "rules mine"
+HOUR = 3600.0
+
+
+class MineSettings(StudySettings, TrainingSettings):
+    """All settings of `rules mine`."""
+
+    name: str = Field("rules", description="The model's name in the registry.")
+
+
+def mine(
+    logs: list[Path],
+    out: Path,
+    params: str | None,
+    assignments: Sequence[str],
+    name: str | None,
+    seed: int | None,
+    jobs: int | None,
+) -> None:
+    """Mine `logs`, and write the rules, their occurrences, the model and the report to `out`."""
+    settings = load_settings(MineSettings, params, assignments, name=name, seed=seed, jobs=jobs)
+    inputs = input_files(logs, settings)
+    refuse_overwriting(inputs, out)
+    log = read_log(logs, settings, [state.signal for state in settings.states] or None)
+    origin = settings.origin or log_origin(inputs)
+    with recorded_run(
+        COMMAND,
+        settings=settings,
+        seed=settings.seed,
+        inputs=inputs,
+        origin=origin,
+        experiment=settings.name,
+    ) as run:
+        study = run_study(log, settings, settings.seed, settings.jobs)
+        if batch_file(settings):  # its times are those of these logs, and of no later ones
+            study.model.log_settings = study.model.log_settings.model_copy(update={"batch": None})
+        for note in study.model.events.notes:
+            logger.info("%s", note)
+        metrics = study.metrics()
+        with output_folder(out, COMMAND) as staging:
+            card = _card(study, log, metrics, settings, origin, inputs)
+            write_model(staging / "model", card, study.model.to_parameters())
+            write_json({**metrics, "origin": origin}, staging / "metrics.json")
+            rules = rule_table(study.model.rules)
+            write_table(rules.assign(rule=range(1, len(rules) + 1)), staging / "rules.csv")
+            write_table(study.mined.occurrences(), staging / "occurrences.csv")
+            (staging / "report.html").write_bytes(mining_report(study, origin).encode())
+
+            run.log_metrics(card.metrics)
+            run.log_outputs(staging)
+            if settings.registers:
+                run.register(staging / "model", settings.name)
+        _announce(study, metrics, out)
+
+
+def _announce(study: Study, metrics: dict[str, float], out: Path) -> None:
+    rules = study.model.rules
+    logger.info(
+        "Found %s, %d significant.", count(len(rules), "rule"), metrics["significant_rules"]
+    )
+    if metrics["significant_rules"]:
+        logger.info("Rule 1. %s.", rule_in_words(study.mined, rules[0]))
+    if metrics["significant_rules"] and study.held_out:
+        logger.info("On held-out data, the significant rules %s.", scores_in_words(metrics))
+    logger.info("Report: %s", out / "report.html")
+
+
+def _card(
+    study: Study,
+    log: Log,
+    metrics: dict[str, float],
+    settings: MineSettings,
+    origin: Origin,
+    inputs: list[Path],
+) -> ModelCard:
+    return model_card(
+        settings,
+        inputs,
+        metrics,
+        kind="rules",
+        origin=origin,
+        inputs=study.model.inputs,
+        outputs=[target.name for target in study.mined.timeline.targets],
+        data_units=_data_units(log),
+        case_scores={},
+        case_counts=_case_counts(study.held_out) if study.held_out else {},
+    )
+
+
+def _case_counts(held_out: Matches) -> dict[str, list[int]]:
+    log = held_out.log
+    counts = held_out.counts().groupby("batch")[COUNTS].sum().to_numpy().tolist()
+    # Names alone would not do: two exports may both number their batches from 1.
+    return {
+        f"{name}: {' to '.join(log.stamp(bounds))}": row
+        for name, bounds, row in zip(log.batches, log.bounds, counts, strict=True)
+    }
+
+
+def _data_units(log: Log) -> list[str]:
+    """Each batch or, so that a single log that has grown counts as more data, each of its hours."""
+    if len(log.batches) == 1:
+        start, end = log.bounds[0]
+        return log.stamp(np.arange(start, end, HOUR))
+    return [
+        f"{name}: {start}"
+        for name, start in zip(log.batches, log.stamp(log.bounds[:, 0]), strict=True)
+    ]
