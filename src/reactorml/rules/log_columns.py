@@ -9,10 +9,20 @@ from reactorml.errors import InputError
 from reactorml.names import match_name, name_key, suggestion
 from reactorml.rules.log_settings import LogSettings
 
-TIMES = ("datetime", "timestamp", "time", "date/time", "dateandtime", "eventtime", "localtime")
-TIMES += ("timeutc", "utc", "date", "t", "seconds", "elapsed", "elapsedtime")
-TAGS = ("tagname", "tag", "tagid", "pointname", "point", "signal", "variable", "name", "item")
-TAGS += ("itemid", "sensor", "parameter", "channel")
+TIMES: tuple[str, ...] = ("datetime", "timestamp", "time", "date/time", "dateandtime")
+TIMES += (
+    "eventtime",
+    "localtime",
+    "timeutc",
+    "utc",
+    "date",
+    "t",
+    "seconds",
+    "elapsed",
+    "elapsedtime",
+)
+TAGS: tuple[str, ...] = ("tagname", "tag", "tagid", "pointname", "point", "signal")
+TAGS += ("variable", "name", "item", "itemid", "sensor", "parameter", "channel")
 VALUES = ("value", "val", "vvalue", "reading")
 QUALITIES = ("quality", "opcquality", "qualitydetail", "status", "statuscode")
 CLOCK_TIME = r"\d\d?:\d\d"

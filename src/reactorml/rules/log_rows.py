@@ -107,7 +107,8 @@ class Rows:
     def _add_wide(
         self, source: str, frame: pd.DataFrame, columns: Columns, qualities: dict[str, Cells]
     ) -> None:
-        piece, seen = len(self.pieces) - 1, {}
+        piece = len(self.pieces) - 1
+        seen: dict[int, str] = {}
         for name, quality in columns.signals.items():
             # A file for each tag has the tag's name, and a column called Value.
             alone = len(columns.signals) == 1 and name_key(name) in VALUES

@@ -85,7 +85,7 @@ def changes(series: Series, bounds: np.ndarray) -> Series:
 
 def mostly_repeats(values: np.ndarray) -> bool:
     """Whether most samples only repeat the one before, as a sampled switch's do."""
-    return 2 * np.count_nonzero(values[1:] == values[:-1]) >= len(values) - 1
+    return 2 * int(np.count_nonzero(values[1:] == values[:-1])) >= len(values) - 1
 
 
 def resolution(times: np.ndarray) -> float:

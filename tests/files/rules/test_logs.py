@@ -285,7 +285,9 @@ def test_the_reference_logs(reference_data):
     folder = reference_data / "plant-logs"
     scrams = read_log([folder / "pur1_scrams.csv"], LogSettings(batch="batch", time="index"))
     assert (len(scrams.batches), scrams.step, len(scrams.switches)) == (13, 1, 3)
-    rows = pd.read_csv(folder / "pur1_scrams.csv").sort_values("index")
+    rows = pd.read_csv(folder / "pur1_scrams.csv")
+    rows = rows.assign(start=rows.groupby("batch")["index"].transform("min"))
+    rows = rows.sort_values(["start", "batch", "index"])
     moved = rows[rows.groupby("batch")["ss1-active-state"].diff() != 0]
     series = scrams.switches["ss1-active-state"].series
     assert scrams.stamp(series.times) == moved["index"].astype(str).tolist()
