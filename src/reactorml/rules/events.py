@@ -11,26 +11,23 @@ from pydantic import Field, field_validator
 from reactorml.errors import InputError
 from reactorml.names import match_name, suggestion
 from reactorml.rules.control_filter import Change, filter_controls, listed, moves
-from reactorml.rules.durations import Duration
 from reactorml.rules.log import Log
+from reactorml.rules.rule import ActionSettings
 from reactorml.rules.states import State, StateSettings, fit_state, state_notes
 from reactorml.rules.states_measures import Steps, known_steps
 from reactorml.rules.timeline import Target, Timeline
-from reactorml.settings import Settings
 from reactorml.stored import Fitted
 
 logger = logging.getLogger(__name__)
 
 
-class EventSettings(Settings):
+class EventSettings(ActionSettings):
     """What counts as an action, and what as an event."""
 
     states: list[StateSettings] = Field(
         [], description="By default, each analog signal's fastest 1% of rises and of falls."
     )
     alarms: list[str] = Field([], description="Switches that may be events, never actions.")
-    max_gap: Duration = Field(100.0, gt=0, description="Longest pause between a rule's actions.")
-    min_support: int = Field(3, ge=1, description="Fewest times that a rule must hold.")
     max_switching: float = Field(
         0.25,
         gt=0,

@@ -61,3 +61,9 @@ class Counter:
             zero_lag=median_lag == 0,
             score=count * divergence if confidence > base else 0.0,
         )
+
+    def events_foretold(self, rule: Rule) -> set[int]:
+        """The numbers of the target's events that are the rule's hits."""
+        target, times = self.targets[rule.event], self.itemsets.occurrences(rule.itemsets)[1]
+        hit = outcomes(target, times, rule.window)[0] == HIT
+        return set(np.searchsorted(target.times, times[hit]).tolist())

@@ -11,6 +11,8 @@ from reactorml.rules.timeline import Antecedent, Timeline, written
 MIN_SCORE = 1.92
 """Below this likelihood ratio a rule is no better than any moment, even tested alone at 5%."""
 
+STAND_IN = 0.9
+
 
 def mine(
     timeline: Timeline, settings: MiningSettings, seed: int = 0, jobs: int | None = None
@@ -69,7 +71,24 @@ def _non_redundant(rules: list[Rule], counter: Counter) -> list[Rule]:
                     return True
         return False
 
-    return [rule for rule in rules if not is_outdone(rule)]
+    return _without_stand_ins([rule for rule in rules if not is_outdone(rule)], counter)
+
+
+def _without_stand_ins(rules: list[Rule], counter: Counter) -> list[Rule]:
+    """Drop a rule that only picks out events which a shorter, stronger one already foretells.
+
+    Eleven withdrawals of one group before another's may stand in for the second leaving its limit.
+    A rule that refines a listed one stays: it says when that one is surer.
+    """
+    kept: dict[str, list[tuple[Rule, set[int]]]] = defaultdict(list)
+    for rule in sorted(_with_parents(rules), key=_rank):
+        own, size = counter.events_foretold(rule), sum(map(len, rule.antecedent))
+        if rule.parent or not any(
+            sum(map(len, other.antecedent)) < size and len(own & theirs) >= STAND_IN * len(own)
+            for other, theirs in kept[rule.event]
+        ):
+            kept[rule.event].append((rule, own))
+    return [rule for listed in kept.values() for rule, _ in listed]
 
 
 def _without_one_action(antecedent: Antecedent) -> list[Antecedent]:

@@ -29,15 +29,20 @@ COLUMNS = [
 ]
 
 
-class MiningSettings(Settings):
+class ActionSettings(Settings):
+    """What both the filter of controls and the miner need to know."""
+
+    max_gap: Duration = Field(100.0, gt=0, description="The longest pause within a run of actions.")
+    min_support: int = Field(3, ge=1, description="Fewest times that the event must follow.")
+
+
+class MiningSettings(ActionSettings):
     """How rules are counted, and which are kept."""
 
     method: Literal["default", "paper"] = Field(
         "default", description="Count in time and keep non-redundant rules, or list as the paper."
     )
-    max_gap: Duration = Field(100.0, gt=0, description="The longest pause within a run of actions.")
     max_length: int = Field(30, ge=1, le=200, description="Most itemsets looked back over.")
-    min_support: int = Field(3, ge=1, description="Fewest times that the event must follow.")
     min_confidence: float = Field(0.6, ge=0, le=1, description="Least share in which it follows.")
     max_rules: int = Field(50_000, ge=1, description="Mining stops with advice past this many.")
     permutations: int = Field(199, ge=1, le=99_999, description="Shifted logs in the test.")
