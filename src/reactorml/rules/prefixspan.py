@@ -1,9 +1,9 @@
 """Frequent sequential patterns, by PrefixSpan on all cores."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from numba import config
 from pydantic import Field
 
 from reactorml.errors import InputError
@@ -52,7 +52,7 @@ def frequent_patterns(sequences: Sequences, settings: PatternSettings) -> Patter
         return rows.reshape(-1, 4)
 
     # Threads, unlike joblib's workers, start at once and share the database.
-    with ThreadPoolExecutor(settings.jobs or config.NUMBA_NUM_THREADS) as pool:
+    with ThreadPoolExecutor(settings.jobs or os.cpu_count()) as pool:
         try:
             parts = list(pool.map(search, np.array_split(firsts, min(TASKS, len(firsts) or 1))))
         finally:

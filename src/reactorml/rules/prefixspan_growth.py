@@ -16,7 +16,7 @@ ITEM, ITEMSET = 2, 3
 END = -1
 UNLIMITED = 2**31 - 1
 
-Branch = tuple[np.ndarray, int, int, int, int]
+Branch = tuple[np.ndarray, np.int64, np.int64, np.int64, np.int64]
 
 
 @njit(cache=True)
@@ -25,7 +25,7 @@ def first_branches(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The frequent items' projection, and their (chain, step, support), shape (n, 3)."""
     stack = [(projection, np.int64(0), np.int64(1), np.int64(0), np.int64(0))]
-    _extend(stack.pop(), stack, _scratch(n_labels), min_support, np.int64(2**32), first_only)
+    _extend(stack.pop(), stack, _scratch(n_labels), min_support, UNLIMITED, first_only)
     firsts = np.empty((len(stack), 3), np.int64)
     for row in range(len(firsts)):
         projection, firsts[row, 0], firsts[row, 1], firsts[row, 2], _ = stack.pop()
@@ -81,7 +81,7 @@ def grow(
                 if absorbed:
                     continue
         for value in (length, step, support, fingerprint):
-            found.append(value)
+            found.append(np.int64(value))
         if length < max_length:
             _extend(branch, stack, scratch, min_support, max_gap, first_only)
     return np.array(found)
@@ -114,7 +114,7 @@ def _extend(
 
     # The inner loops have no branches, and unsigned indices spare Numba a test for negative ones.
     n_touched = size = 0
-    end = chain
+    end = int(chain)
     while end != END:
         at = end + 1
         while items[np.uint32(at)] != END:
@@ -142,7 +142,7 @@ def _extend(
     child = np.empty((4, size), np.int32)
     kept_items, kept_itemsets = child[ITEM], child[ITEMSET]
     filled = 0
-    end = chain
+    end = int(chain)
     while end != END:
         start, at = filled, end + 1
         while items[np.uint32(at)] != END:
@@ -158,7 +158,8 @@ def _extend(
             if not first_only:
                 while END < end < at and itemsets[end] < itemset:
                     latest, end = itemsets[end], links[end]
-                joins = END < end < at and itemsets[end] == itemset and item > last_step >> 1
+                joins = END < end < at and itemsets[end] == itemset
+                joins &= bool(item > last_step >> 1)
                 opens = 0 < itemset - latest <= max_gap
             for kind in range(0 if joins else 1, 2 if opens else 1):
                 step = np.uint32(2 * item + kind)
@@ -179,7 +180,8 @@ def _extend(
     # Items come out in order of first appearance, which is the same on any number of threads.
     for item in touched[:n_frequent][::-1]:
         counts[item] = 0
-        for step in range(2 * item + 1, 2 * item - 1, -1):
+        for kind in (1, 0):
+            step = np.uint32(2 * item + kind)
             if supports[step] >= min_support:
                 head, support = np.int64(heads[step]), np.int64(supports[step])
                 stack.append((child, head, np.int64(step), support, length + 1))

@@ -128,7 +128,7 @@ def _format(
             for byte in SUPPORT:
                 block[filled] = byte
                 filled += 1
-            filled = _put(np.int64(supports[row]), LINE_FEED, block, filled)
+            filled = _put(supports[row], LINE_FEED, block, filled)
         row += 1
     return row, filled
 
