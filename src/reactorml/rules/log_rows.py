@@ -153,6 +153,11 @@ class Rows:
                 f"{source}: the times in '{column}' are too large to be seconds. Give their unit, "
                 "as in --set time_unit=1ms, or write them as dates."
             )
+        if unit == 1 and not (self.settings.time_unit or self.pieces) and _like_days(times.seconds):
+            raise InputError(
+                f"{source}: the times in '{column}' may be a spreadsheet's day numbers. Format "
+                "them as dates, or give their unit: --set time_unit=1d (or 1s)."
+            )
         return Times(times.seconds * unit, Clock(unit))
 
     def _note_guesses(self, columns: Columns, clock: Clock) -> None:
@@ -162,6 +167,14 @@ class Rows:
             self.notes.append(f"Guessed the time column: '{columns.time}'{date}{unit}.")
         if self.settings.batch is None and columns.batch:
             self.notes.append(f"Guessed the batch column: '{columns.batch}'.")
+
+
+def _like_days(times: np.ndarray) -> bool:
+    """Whether times fit a spreadsheet's count of days, from 1970 to 2100, in steps up to 1 h."""
+    times = np.unique(times[np.isfinite(times)])
+    if len(times) < 2 or times[0] < 25569 or times[-1] > 73050:
+        return False
+    return bool(np.median(np.diff(times)) < 0.045)
 
 
 def _labels(cells: pd.Series) -> pd.Categorical:

@@ -238,6 +238,13 @@ def test_unknown_names_are_refused(read, settings, message):
         read(plant(), **settings)
 
 
+def test_a_spreadsheets_day_numbers_are_not_taken_for_seconds(read):
+    wide = plant().assign(Time=45365.5 + np.arange(60) / 86400)
+    with pytest.raises(InputError, match="time_unit=1d"):
+        read(wide)
+    assert read(wide, time_unit="1d").step == pytest.approx(1, abs=1e-5)
+
+
 def test_a_log_without_switches_is_refused(read):
     with pytest.raises(InputError, match="no switches"):
         read(plant()[["Time", "Level"]])
