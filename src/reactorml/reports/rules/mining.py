@@ -20,6 +20,7 @@ from reactorml.rules.timeline import written
 
 MAX_HEADLINES = 5
 MAX_RULES_PER_EVENT = 40
+UNBROKEN_DASH = "\N{WORD JOINER}\N{EN DASH}\N{WORD JOINER}"
 INDENT = "\N{EM SPACE}"
 
 
@@ -53,7 +54,7 @@ def _findings(study: Study, explained: dict[str, list[int]]) -> Iterator[Finding
     significant = [rule for rule in mined.rules if rule.significant]
     where = count(len(mined.log.batches), "batch", "batches")
     doubtful = len(mined.rules) - len(significant)
-    others = f" Chance could give the other {count(doubtful, 'rule')} listed." if doubtful else ""
+    others = f" Also listed: {count(doubtful, 'rule')} that chance could give." if doubtful else ""
     if significant:
         yield Finding(
             f"{count(len(significant), 'significant rule')} in {where}, for {len(explained)} of "
@@ -61,11 +62,15 @@ def _findings(study: Study, explained: dict[str, list[int]]) -> Iterator[Finding
         )
     else:
         yield Finding(f"No significant rule was found in {where}.{others}")
-    for numbers in list(explained.values())[:MAX_HEADLINES]:
-        rule = mined.rules[numbers[0]]
+    # One effect shows in every state of its signal, and in many variants of its earlier actions.
+    headlines: dict[tuple[tuple[str, ...], str], int] = {}
+    for number, rule in enumerate(significant):
+        headlines.setdefault((rule.itemsets[-1], mined.events.signal_of(rule.event)), number)
+    for number in list(headlines.values())[:MAX_HEADLINES]:
+        rule = significant[number]
         lag = "" if rule.median_lag is None else f", typically after {rule.median_lag:g} s"
         yield Finding(
-            f"Rule {numbers[0] + 1}. {rule_in_words(mined, rule)}. It did so {rule.support:,} "
+            f"Rule {number + 1}. {rule_in_words(mined, rule)}. It did so {rule.support:,} "
             f"times of {rule.occurrences:,}{lag}."
         )
     if unordered := [
@@ -131,7 +136,7 @@ def _event_table(matches: Matches, event: str, numbers: list[int]) -> Table:
     for number, depth in _families(matches, numbers[:MAX_RULES_PER_EVENT]):
         rule = matches.rules[number]
         branch = f"{INDENT * depth}\N{DOWNWARDS ARROW WITH TIP RIGHTWARDS} " if depth else ""
-        interval = f" ({rule.confidence_low:.0%}\N{EN DASH}{rule.confidence_high:.0%})"
+        interval = f" ({100 * rule.confidence_low:.0f}{UNBROKEN_DASH}{rule.confidence_high:.0%})"
         rows.append(
             {
                 "Rule": number + 1,
@@ -142,7 +147,7 @@ def _event_table(matches: Matches, event: str, numbers: list[int]) -> Table:
                 "Lift": rule.lift,
                 "Window (s)": f"{rule.window:g}",
                 "Median lag (s)": _lag(rule.median_lag, rule.zero_lag),
-                "p": rule.p_value,
+                "p": None if rule.p_value is None else f"{rule.p_value:.2g}",
                 "Significant": rule.significant,
             }
         )

@@ -63,8 +63,9 @@ def _value_axis(log: Log, signal: str, values: np.ndarray) -> dict[str, Any]:
         positions = log.switches[signal].positions
         return axis(signal, tickvals=list(range(len(positions))), ticktext=positions)
     values = values[np.isfinite(values)]
-    spans_decades = len(values) and 0 < LOGARITHMIC_RANGE * values.min() < values.max()
-    return axis(signal, type="log" if spans_decades else "linear")
+    if len(values) and 0 < LOGARITHMIC_RANGE * values.min() < values.max():
+        return axis(signal, type="log", dtick=1)
+    return axis(signal)
 
 
 def _between(
