@@ -100,6 +100,14 @@ class TestMiner:
             miner.predict(MIXED.assign(valve=MIXED["pump"]).drop(columns=column))
 
 
+def test_a_control_that_shows_one_word_throughout_is_not_missing():
+    log = pd.concat(faithful(4))
+    log = log.assign(pump=log["pump"].map({0: "Manual", 1: "Auto"}), valve=log["time"] // 250 % 2)
+    miner = RuleMiner(SETTINGS).fit(log)
+    assert "pump" in miner.model_.controls
+    assert not miner.predict(log.assign(pump="Manual"))["antecedent"].str.contains("pump").any()
+
+
 def test_a_rule_set_loads_without_numba():
     code = (
         "import sys, reactorml.rules.model; sys.exit(bool({'numba', 'sklearn'} & {*sys.modules}))"

@@ -1,5 +1,8 @@
 """A rule set as it is stored and served. Nothing that it imports needs Numba."""
 
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 import pandas as pd
@@ -55,11 +58,18 @@ class RuleSet(Fitted):
         alarms = dict.fromkeys(alarm.switch for alarm in self.events.alarms)
         return [*self.events.signals, *alarms, *self.controls]
 
+    def read(self, reader: Callable[[LogSettings], Log], settings: LogSettings) -> Log:
+        """A new log. A control that shows one word throughout is not guessed, and must be named."""
+        log = reader(settings)
+        if settings.controls is None and (missing := self._missing(log)):
+            guessed = [name for name in self.events.controls if match_name(name, log.switches)]
+            with suppress(InputError):  # it is really absent, which `match` reports
+                log = reader(settings.model_copy(update={"controls": [*guessed, *missing]}))
+        return log
+
     def match(self, log: Log, timeline: Timeline | None = None) -> Matches:
         """Find each rule's occurrences in a log, whose `timeline` may be at hand already."""
-        missing = [name for name in self.controls if not match_name(name, log.switches)]
-        # A change-only export has no row for a control that stood still.
-        if missing and not log.change_only:
+        if missing := self._missing(log):
             raise InputError(
                 f"The log has no control {listed(missing)}, which the rules need. "
                 "Export it too, under the same name."
@@ -70,5 +80,10 @@ class RuleSet(Fitted):
 
     def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The firings in a log table laid out like the one mined, as in occurrences.csv."""
-        log = build_log({TABLE: frame}, self.log_settings, analogs=self.events.signals)
-        return self.match(log).occurrences()
+        reader = partial(build_log, {TABLE: frame}, analogs=self.events.signals)
+        return self.match(self.read(reader, self.log_settings)).occurrences()
+
+    def _missing(self, log: Log) -> list[str]:
+        if log.change_only:  # such an export has no row for a control that stood still
+            return []
+        return [name for name in self.controls if not match_name(name, log.switches)]

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from reactorml.errors import InputError
@@ -45,7 +46,7 @@ def match(
         )
     inputs = input_files(logs, settings)
     refuse_overwriting([folder, *inputs], out)
-    log = read_log(logs, settings, rule_set.events.signals)
+    log = rule_set.read(partial(read_log, logs, analogs=rule_set.events.signals), settings)
     origin = settings.origin or log_origin(inputs)
     experiment = split_reference(model)[0] if model.startswith(REGISTRY_SCHEME) else "rules"
     with recorded_run(
