@@ -130,7 +130,7 @@ def test_a_request_may_give_units_in_its_headings(fitted):
 
 
 def test_an_empty_request_gives_an_empty_table(scans, fitted):
-    assert fitted.predict(request(scans, assembly=["B3"])[:0]).shape == (0, 8)
+    assert fitted.predict(request(scans, assembly=["B3"])[:0]).shape == (0, 10)
 
 
 def test_too_few_cycles_are_refused(scans):

@@ -46,3 +46,8 @@ class FluxRegressor(BaseEstimator):
         """Shapes with 95% bands; see `FluxModel.predict`."""
         check_is_fitted(self)
         return self.model_.predict(states)
+
+    def predict_peaking(self, states: pd.DataFrame) -> pd.DataFrame:
+        """Each cluster's peaking, with 95% intervals; see `FluxModel.predict_peaking`."""
+        check_is_fitted(self)
+        return self.model_.predict_peaking(states)

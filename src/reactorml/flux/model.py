@@ -7,14 +7,17 @@ import pandas as pd
 from pydantic import Field
 
 from reactorml.flux.calibration import Calibration
+from reactorml.flux.correlation import ErrorCorrelation
 from reactorml.flux.domain import Domain
 from reactorml.flux.gp.paper import PaperGP
 from reactorml.flux.gp.pooled import PooledGP
 from reactorml.flux.mixture import Mixture
+from reactorml.flux.peaking import COLUMNS, peaking_of_clusters
 from reactorml.flux.request import BLIND, Request
 from reactorml.stored import Fitted
 
-OUTPUTS = ("mean", "std", "lower", "upper")
+OUTPUTS = ("mean", "std", "lower", "upper", "model_std", "noise_std")
+STATES_PER_BLOCK = 1024
 
 
 class FluxModel(Fitted):
@@ -32,6 +35,7 @@ class FluxModel(Fitted):
     domain: Domain
     heights: list[list[float]]
     calibration: Calibration
+    correlation: ErrorCorrelation
     regressor: Annotated[PooledGP | PaperGP, Field(discriminator="family")]
 
     def mixture(self, assembly: int, states: np.ndarray, z: np.ndarray) -> Mixture:
@@ -55,7 +59,8 @@ class FluxModel(Fitted):
         Returns
         -------
         DataFrame
-            The rows and columns given, plus `z, mean, std, lower, upper, in_domain`.
+            The rows and columns given, plus `z, mean, std, lower, upper, in_domain`, and the two
+            parts of `std`: `model_std`, of the true shape, and `noise_std`, of its measurement.
         """
         request = Request(frame, self.assemblies, self.state_columns, self.regressor.n_clusters)
         z = np.tile(self.grid, (len(frame), 1)) if request.z is None else request.z[:, None]
@@ -66,10 +71,45 @@ class FluxModel(Fitted):
             mixture = self.mixture(assembly, states, heights)
             if cluster != BLIND:
                 mixture = mixture.given(np.full(len(rows), cluster))
-            found = np.stack([mixture.mean, mixture.std, *mixture.interval()])
+            std, noise = mixture.std, np.tensordot(mixture.probability, mixture.noise_variance, 1)
+            parts = np.sqrt([np.maximum(std**2 - noise, 0), noise])
+            found = np.stack([mixture.mean, std, *mixture.interval(), *parts])
             outputs[:, rows] = found.reshape(len(OUTPUTS), *rows.shape, -1)
             in_domain[rows] = self.in_domain(assembly, states, heights).reshape(*rows.shape, -1)
 
         table = frame.iloc[np.repeat(np.arange(len(frame)), z.shape[1])].reset_index(drop=True)
         columns = dict(zip(OUTPUTS, outputs.reshape(len(OUTPUTS), -1), strict=True))
-        return table.assign(z=z.ravel(), **columns, in_domain=in_domain.ravel())
+        spreads = {name: columns.pop(name) for name in OUTPUTS[-2:]}
+        return table.assign(z=z.ravel(), **columns, in_domain=in_domain.ravel(), **spreads)
+
+    def predict_peaking(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Each cluster's peaking, for each distinct assembly and state of a table for `predict`.
+
+        A mixture's mean is a shape that never occurs, so clusters are not averaged.
+
+        Returns
+        -------
+        DataFrame
+            `assembly`, the state columns, `cluster, probability`, then `peaking_factor`,
+            `peak_position` and `axial_offset`, each with `_lower` and `_upper`, and `in_domain`.
+        """
+        request = Request(frame, self.assemblies, self.state_columns, self.regressor.n_clusters)
+        asked = pd.DataFrame(np.column_stack([request.assembly, request.states])).drop_duplicates()
+        names = ["assembly", *self.state_columns, "cluster", "probability", *COLUMNS, "in_domain"]
+        tables = []
+        for assembly, own in asked.groupby(asked[0].astype(int)):
+            bottom, top = self.heights[assembly]
+            inside = (self.grid >= bottom) & (self.grid <= top)
+            grid, errors = self.grid[inside], self.correlation.draws[:, inside]
+            for start in range(0, len(own), STATES_PER_BLOCK):
+                block = own[start : start + STATES_PER_BLOCK]
+                states, z = block.to_numpy()[:, 1:], np.tile(grid, (len(block), 1))
+                mixture = self.mixture(assembly, states, z)
+                known = self.in_domain(assembly, states, z).all(axis=1)
+                for cluster, found in enumerate(peaking_of_clusters(grid, mixture, errors)):
+                    labels = self.assemblies[assembly], *states.T, cluster
+                    values = *labels, mixture.probability[cluster], *found.T, known
+                    tables.append(pd.DataFrame(dict(zip(names, values, strict=True)), block.index))
+        if not tables:
+            return pd.DataFrame(columns=names)
+        return pd.concat(tables).sort_index(kind="stable", ignore_index=True)

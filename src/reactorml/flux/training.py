@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 from reactorml.errors import InputError
 from reactorml.flux.calibration import Calibration, calibrate
 from reactorml.flux.clustering import AssemblyClusters, cluster_core
+from reactorml.flux.correlation import learn_correlation
 from reactorml.flux.domain import Domain
 from reactorml.flux.gp.paper import PaperGP
 from reactorml.flux.gp.paper_fit import fit_paper_gp
@@ -91,5 +92,6 @@ def _model(
         domain=Domain(states=np.unique(shapes.state.to_numpy(dtype=float), axis=0)),
         heights=[[np.nanmin(z), np.nanmax(z)] for z in heights],
         calibration=calibration,
+        correlation=learn_correlation(shapes, grid, regressor.mixture),
         regressor=regressor,
     )

@@ -48,5 +48,5 @@ def test_training_is_repeatable_and_bad_data_lose_nothing(tmp_path):
         predict(model, states, tmp_path / name, None, [])
     assert (tmp_path / "a.csv").read_bytes() == (tmp_path / "b.csv").read_bytes()
     predicted = pd.read_csv(tmp_path / "a.csv")
-    assert list(predicted)[2:] == ["z", "mean", "std", "lower", "upper", "in_domain"]
+    assert list(predicted)[2:8] == ["z", "mean", "std", "lower", "upper", "in_domain"]
     assert predicted["mean"].mean() == pytest.approx(1, abs=0.01)

@@ -3,25 +3,30 @@
 import logging
 from pathlib import Path
 
+from reactorml.errors import InputError
 from reactorml.files.flux.scans import ScanLayout, read_scans
 from reactorml.flux.cluster_settings import ClusterSettings
+from reactorml.flux.model import FluxModel
 from reactorml.flux.preprocessing import PreprocessingSettings, prepare_profiles
 from reactorml.flux.profiles import Profiles
 from reactorml.settings import RunSettings
 from reactorml.stored import Origin
+from reactorml.workflows.serving import load_model, resolve_model
 from reactorml.workflows.training import OriginSettings, stated_origin
 
 logger = logging.getLogger(__name__)
 
 
-class FluxInputSettings(
-    ScanLayout, PreprocessingSettings, ClusterSettings, OriginSettings, RunSettings
-):
+class ScanSettings(ScanLayout, PreprocessingSettings, OriginSettings, RunSettings):
+    """How scans are read and prepared."""
+
+
+class FluxInputSettings(ClusterSettings, ScanSettings):
     """How scans are read, prepared and clustered."""
 
 
 def read_profiles(
-    data: list[Path], states: Path | None, settings: FluxInputSettings
+    data: list[Path], states: Path | None, settings: ScanSettings
 ) -> tuple[Profiles, Origin]:
     """Read and pre-process scans, and say whether they are measured, simulated or synthetic."""
     scans = read_scans(data, settings, states)
@@ -35,3 +40,12 @@ def read_profiles(
         len(profiles.cycles),
     )
     return profiles, origin
+
+
+def load_flux_model(reference: str) -> tuple[Path, FluxModel]:
+    """The folder of a MODEL argument, and the flux model in it."""
+    folder = resolve_model(reference)
+    model = load_model(folder)
+    if not isinstance(model, FluxModel):
+        raise InputError(f"{reference} is not a flux model. Give one that flux train made.")
+    return folder, model
