@@ -11,7 +11,7 @@ from reactorml.tracking.registry import RegistryEntry
 from reactorml.tracking.store import open_store
 from reactorml.workflows.surrogate.predict import predict
 from reactorml.workflows.surrogate.train import train
-from reactorml.workflows.surrogate.tuning_storage import PASSWORD_VARIABLE, database_url
+from reactorml.workflows.tuning_storage import PASSWORD_VARIABLE, database_url
 
 QUICK = ["trials=1", "folds=2", "candidates=network,gp"]
 

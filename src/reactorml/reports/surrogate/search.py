@@ -1,18 +1,16 @@
 """How the default surrogate was chosen, and whether more runs would pay."""
 
-import numpy as np
 import pandas as pd
 
 from reactorml.reports.page import Block, Figure, Finding, Section, Table
-from reactorml.reports.style import BLUE, GREY, INK, axis
+from reactorml.reports.style import axis
 from reactorml.reports.surrogate.accuracy import per_output
-from reactorml.reports.wording import count, listing
+from reactorml.reports.wording import listing
 from reactorml.surrogate.default import DefaultFit
 from reactorml.surrogate.evaluation import gain_from_doubling
 
 WORTHWHILE_GAIN = 0.1
 """Doubling a campaign pays if it removes this share of the error."""
-BEST_TRIALS = 10
 
 
 def more_runs_findings(learning_curve: pd.DataFrame) -> list[Finding]:
@@ -68,48 +66,3 @@ def learning_section(fit: DefaultFit, outputs: list[str]) -> Section:
         return [Figure([trace], layout, caption, height=340)]
 
     return Section("Learning curve", per_output(outputs, plot) if len(fit.learning_curve) else [])
-
-
-def search_section(fit: DefaultFit) -> Section:
-    complete = [trial for trial in fit.trials if trial.state == "complete"]
-    if not complete:
-        return Section("Search for a network", [])
-    traces = [
-        {
-            "type": "scatter",
-            "mode": "markers",
-            "name": name,
-            "x": [trial.number for trial in fit.trials if trial.state == state],
-            "y": [trial.value for trial in fit.trials if trial.state == state],
-            "marker": {"color": colour, "size": 8},
-        }
-        for state, name, colour in (("complete", "Complete", BLUE), ("pruned", "Pruned", GREY))
-    ]
-    values = np.array([trial.value for trial in complete])
-    best = {
-        "type": "scatter",
-        "mode": "lines",
-        "name": "Best so far",
-        "x": [trial.number for trial in complete],
-        "y": np.minimum.accumulate(values),
-        "line": {"shape": "hv", "color": INK, "width": 1},
-    }
-    leaders = pd.DataFrame(
-        {
-            "Trial": complete[row].number,
-            "Score": complete[row].value,
-            **complete[row].params,
-        }
-        for row in np.argsort(values, kind="stable")[:BEST_TRIALS]
-    )
-    states = pd.Series([trial.state for trial in fit.trials]).value_counts()
-    layout = {"xaxis": axis("Trial"), "yaxis": axis("Score (lower is better)")}
-    return Section(
-        "Search for a network",
-        [
-            f"Optuna ran {count(len(fit.trials), 'trial')}: "
-            f"{listing(f'{number} {state}' for state, number in states.items())}.",
-            Figure([*traces, best], layout, "A pruned trial was scored on fewer folds.", 340),
-            Table(leaders, "The best complete trials."),
-        ],
-    )

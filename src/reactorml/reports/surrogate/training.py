@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.special import bdtr
 
 from reactorml.reports.page import Block, Finding, Section, Table, render_page
+from reactorml.reports.search import search_blocks
 from reactorml.reports.surrogate import paper, search
 from reactorml.reports.surrogate.accuracy import coverage_section, error_section, format_r2
 from reactorml.reports.wording import count, listing
@@ -28,7 +29,7 @@ def training_report(study: Study, runs: Runs, origin: str) -> str:
         sections += [
             search.learning_section(fit, runs.outputs),
             search.leaderboard_section(fit, runs.outputs),
-            search.search_section(fit),
+            Section("Search for a network", search_blocks(fit.trials)),
         ]
     else:
         findings += paper.findings(fit, runs.outputs)

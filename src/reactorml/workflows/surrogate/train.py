@@ -13,13 +13,19 @@ from reactorml.files.outputs import output_folder, refuse_overwriting, write_jso
 from reactorml.files.settings import load_settings
 from reactorml.files.tables import read_table, write_table
 from reactorml.reports.surrogate.training import headline, training_report
-from reactorml.surrogate.default import DefaultFit
+from reactorml.surrogate.default import DefaultFit, SearchSettings
 from reactorml.surrogate.paper import SCORES
 from reactorml.surrogate.runs import TableSettings, prepare_runs
 from reactorml.surrogate.study import Study, StudySettings, run_study
 from reactorml.workflows.recording import Child, recorded_run
-from reactorml.workflows.surrogate.tuning_storage import database_url, journal, search_key
 from reactorml.workflows.training import TrainingSettings, model_card, stated_origin
+from reactorml.workflows.tuning_storage import (
+    StorageSettings,
+    database_url,
+    search_key,
+    stored_search,
+    trial_children,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -27,13 +33,10 @@ COMMAND = "surrogate train"
 PERCENTILES = np.arange(0, 101, 2)
 
 
-class TrainSettings(StudySettings, TrainingSettings):
+class TrainSettings(StudySettings, StorageSettings, TrainingSettings):
     """All settings of `surrogate train`."""
 
     name: str = Field("surrogate", description="The model's name in the registry.")
-    storage: str | None = Field(
-        None, description="A database URL for the tuning trials. By default, a file."
-    )
 
 
 def train(
@@ -61,9 +64,10 @@ def train(
     runs = prepare_runs(frame, settings)
     logger.info("Read %d %s runs.", len(runs.x), origin)
 
-    key = search_key(runs, settings, settings.seed)
-    # One database serves many searches, so there the key names the study.
-    tuning = {"storage": database, "study": key} if database else {"storage": str(journal(key))}
+    relevant = {"test", *SearchSettings.model_fields} - {"trials", "search_seconds"}
+    described = settings.model_dump_json(include=relevant), settings.seed, runs.outputs
+    key = search_key((described, "".join(runs.ids)), [runs.x, runs.y], "surrogate")
+    tuning = stored_search(key, database)
     with recorded_run(
         COMMAND,
         settings=settings,
@@ -131,14 +135,7 @@ def _tables(study: Study) -> dict[str, pd.DataFrame]:
 
 def _children(study: Study) -> list[Child]:
     if isinstance(study.fit, DefaultFit):
-        return [
-            Child(
-                f"trial {trial.number}",
-                {**trial.params, "state": trial.state},
-                {"score": trial.value, "folds": trial.rungs},
-            )
-            for trial in study.fit.trials
-        ]
+        return trial_children(study.fit.trials)
     return [
         Child(
             f"{output}: {row['topology']}",
