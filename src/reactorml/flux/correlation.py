@@ -11,7 +11,7 @@ from reactorml.flux.mixture import Mixture
 from reactorml.flux.profiles import Profiles
 from reactorml.stored import Fitted
 
-HARMONICS = 16
+HARMONICS = 24
 DRAWS = 400
 MAX_PROFILES = 1000
 MAX_WEIGHT = 3.0
@@ -61,7 +61,7 @@ def learn_correlation(
     terms = error @ basis
     covariance = (weight * terms).T @ terms - (basis.T * (weight * noise).sum(axis=0)) @ basis
     power, directions = np.linalg.eigh(covariance)
-    # Chance makes eigenvalues as large as it makes negative ones. The largest always stays.
-    real = (power > -power[0]) & (power > 0) | (power == power[-1])
+    # Weak modes stay: they hardly change a peak's height, but they move it along a flat top.
+    real = (power > 0) | (power == power[-1])
     modes = (basis @ directions[:, real] * np.sqrt(np.abs(power[real]))).T
     return ErrorCorrelation(modes=modes / (np.linalg.norm(modes, axis=0) + 1e-300))

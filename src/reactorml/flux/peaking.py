@@ -60,7 +60,7 @@ def peaking_of_draws(profiles: Iterable[tuple[np.ndarray, np.ndarray]]) -> pd.Da
 def peaking_of_clusters(
     z: np.ndarray, mixture: Mixture, errors: np.ndarray
 ) -> Iterator[np.ndarray]:
-    """Each cluster's `COLUMNS`, shape (k, 9), given standard normal `errors` of shape (count, m)."""
+    """Each cluster's `COLUMNS`, shape (k, 9), given standard normal `errors` (count, m)."""
     errors = errors.astype(np.float32)
     for means, variances in zip(mixture.means, mixture.model_variance, strict=True):
         mean, std = (part[:, None].astype(np.float32) for part in (means, np.sqrt(variances)))
