@@ -10,6 +10,7 @@ from benchmarks import harness
 from benchmarks.assimilation import TABLE_4, TRAINING_RUNS
 from benchmarks.harness import table, verdict
 from benchmarks.surrogate_rod import _campaign
+from reactorml.errors import InputError
 from reactorml.parallel import run_all
 from reactorml.priors import Priors
 from reactorml.simulators.fuel_rod import ASSIMILATION_PRIORS, OUTPUT, FuelRod
@@ -33,12 +34,14 @@ def run(folder: Path) -> str:
         )
         share = pd.DataFrame(held).mean()
         pooled = f"{share.mean():.1%}, {verdict(0.92 <= share.mean() <= 0.98)}"
-        rows.append([label, ", ".join(sorted(set(methods))), pooled, f"{share.min():.1%}"])
+        used = ", ".join(f"{name} {methods.count(name)}" for name in sorted(set(methods)))
+        rows.append([label, used, pooled, f"{share.min():.1%}"])
     return f"""## Coverage of credible intervals
 
 Each of {count} truths is drawn from the prior, run through the full rod model on the paper's two
 rods, and measured with noise. It is then assimilated with a network surrogate of {TRAINING_RUNS:,}
 runs. The target is that 92 to 98% of the 95% intervals hold the truth.
+A refusal to give a posterior counts as a miss.
 
 {table(("Measurement error", "Sampler", "Over all parameters", "Worst parameter"), rows)}
 """
@@ -51,6 +54,9 @@ def _trial(model: Surrogate, error: float, seed: int) -> tuple[pd.Series, str]:
     exact = rod.means(pd.DataFrame({**truth, **TABLE_4})[rod.inputs].to_numpy())[:, 0]
     rods[OUTPUT], rods[f"{OUTPUT}_std"] = np.random.default_rng(seed).normal(exact, error), error
     settings = AssimilationSettings(samples=20_000)
-    posterior = assimilate(model, priors, read_experiments(rods, model), settings, seed, 1)
+    try:
+        posterior = assimilate(model, priors, read_experiments(rods, model), settings, seed, 1)
+    except InputError:
+        return pd.Series(False, priors.names), "refused"
     found = posterior.summary.set_index("name").loc[posterior.parameters]
     return truth[posterior.parameters].between(found["lower"], found["upper"]), posterior.method

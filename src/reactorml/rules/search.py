@@ -32,6 +32,21 @@ class Actions(NamedTuple):
     code_starts: np.ndarray
 
 
+class Tally(NamedTuple):
+    """Working space, zero between uses.
+
+    Attributes
+    ----------
+    sums : shape (n_steps, 3): each step's number of hits, their weight, and its misses' weight.
+    seen : how often each action has been met before the occurrence at hand.
+    touched : the steps that have a hit.
+    """
+
+    sums: np.ndarray
+    seen: np.ndarray
+    touched: np.ndarray
+
+
 class Thresholds(NamedTuple):
     min_support: int
     min_confidence: float
@@ -54,109 +69,124 @@ def search(
     whatever cannot beat the record.
     """
     found = [(np.zeros(0, np.int64), 0.0) for _ in range(0)]
-    n_codes = len(actions.code_starts) - 1
-    tally, seen = np.zeros((n_codes * STEP_CODES, 3)), np.zeros(n_codes, np.int64)
-    touched = np.empty(len(tally), np.int64)
-    hit, usable = np.zeros(len(placement.block), np.bool_), np.empty(len(placement.block), np.int64)
+    n_codes, weight = len(actions.code_starts) - 1, placement.weight
+    sums = np.zeros((n_codes * STEP_CODES, 3))
+    # Numba drops writes to `tally.sums[...]` in this function, so it writes through `sums`.
+    tally = Tally(sums, np.zeros(n_codes, np.int64), np.empty(len(sums) + 1, np.int64))
+    everywhere = np.zeros(n_codes * STEP_CODES)
+    results, hit = np.zeros(len(weight), np.int8), np.zeros(len(weight), np.bool_)
     local = chance[placement.block]
     # No set of occurrences can be stronger than the sum of this over its hits.
-    surprise = -placement.weight * np.log(np.maximum(local, 1e-300))
-    for row in range(len(shifts)):
-        for code in range(n_codes):
-            count, support, bound = 0, 0, 0.0
-            for one in range(actions.code_starts[code], actions.code_starts[code + 1]):
+    surprise = -weight * np.log(np.maximum(local, 1e-300))
+    for code in range(n_codes):
+        begin, end = actions.code_starts[code], actions.code_starts[code + 1]
+        family, counted = np.arange(begin, end), False
+        for row in range(len(shifts)):
+            support, bound = 0, 0.0
+            for one in range(begin, end):
                 block = placement.block[one]
                 tick = placement.offset[one] + shifts[row, block]
-                if tick >= placement.length[block]:
-                    tick -= placement.length[block]
-                result = outcome[placement.start[block] + tick]
-                hit[one], usable[count] = result == HIT, one
-                count += result <= MISS
-                if result == HIT:
-                    support, bound = support + 1, bound + surprise[one]
+                tick -= placement.length[block] * (tick >= placement.length[block])
+                results[one] = outcome[placement.start[block] + tick]
+                hit[one] = results[one] == HIT
+                support, bound = support + hit[one], bound + hit[one] * surprise[one]
             if support < thresholds.min_support or not (listing or bound > records[row]):
                 continue
+            if not counted:
+                n = _tally_steps(actions, family, actions.itemset[family], weight, tally, True)
+                for step in tally.touched[:n]:
+                    everywhere[step] = sums[step, 1]
+                    sums[step, :] = 0
+                counted = True
 
-            members = usable[:count]
+            usable = results[begin:end] <= MISS
+            members, left_out = family[usable], family[~usable]
             stack = [(np.full(1, code, np.int64), members, actions.itemset[members])]
             while stack:
                 path, members, earliest = stack.pop()
-                hits = members[hit[members]]
-                floor = -1.0 if listing else records[row]
-                if surprise[hits].sum() <= floor:
+                floor, is_hit = -1.0 if listing else records[row], hit[members]
+                if surprise[members[is_hit]].sum() <= floor:
                     continue
-                if len(hits) >= thresholds.min_confidence * len(members) - 1e-9:
-                    strength = _strength(placement.weight[members], local[members], hit[members])
+                if is_hit.sum() >= thresholds.min_confidence * len(members) - 1e-9:
+                    strength = _strength(weight[members], local[members], is_hit)
                     records[row] = max(records[row], strength)
                     if listing:
                         found.append((path, strength))
-                unexplained = np.ones(len(members), np.bool_)
-                while surprise[members[unexplained & hit[members]]].sum() > floor:
-                    rest = members[unexplained], earliest[unexplained]
-                    scratch = tally, seen, touched
-                    step = _best_step(actions, *rest, hit, placement.weight, thresholds, *scratch)
+                hits, misses = is_hit.copy(), ~is_hit
+                # Misses are the bulk of the work, and at first they are all that is not left out.
+                by_subtraction = len(path) == 1 and len(left_out) < misses.sum()
+                while misses.any() and surprise[members[hits]].sum() > floor:
+                    n = _tally_steps(actions, members[hits], earliest[hits], weight, tally, True)
+                    steps = tally.touched[:n]
+                    others = left_out if by_subtraction else members[misses]
+                    since = actions.itemset[left_out] if by_subtraction else earliest[misses]
+                    _tally_steps(actions, others, since, weight, tally, False)
+                    if by_subtraction:
+                        for step in steps:
+                            sums[step, 2] = everywhere[step] - sums[step, 1] - sums[step, 2]
+                    totals = weight[members[hits]].sum(), weight[members[misses]].sum()
+                    step = _best_step(steps, sums, *totals, thresholds.min_support)
                     if step < 0:
                         break
                     reached = _take_step(actions, members, earliest, step)
-                    taken = reached >= 0
+                    taken, by_subtraction = reached >= 0, False
                     stack.append((np.append(path, step), members[taken], reached[taken]))
-                    unexplained &= ~taken
+                    hits, misses = hits & ~taken, misses & ~taken
     return found
 
 
 @njit(cache=True, nogil=True)
-def _best_step(
+def _tally_steps(
     actions: Actions,
     members: np.ndarray,
     earliest: np.ndarray,
-    hit: np.ndarray,
     weight: np.ndarray,
-    thresholds: Thresholds,
-    tally: np.ndarray,
-    seen: np.ndarray,
-    touched: np.ndarray,
+    tally: Tally,
+    first_pass: bool,
 ) -> int:
-    """The step that adds most, or -1. `tally` and `seen` are zero before and after."""
-    total, total_hits, n_touched = 0.0, 0.0, 0
-    # Hits go first: a step that no hit has need not be counted among the misses.
-    for counting_hits in (True, False):
-        for index, one in enumerate(members):
-            if hit[one] != counting_hits:
-                continue
-            total += weight[one]
-            total_hits += weight[one] * counting_hits
-            last = actions.itemset[one]
-            first, before = actions.starts[actions.horizon[last]], actions.starts[earliest[index]]
-            for entry in range(
-                first, actions.starts[last + 1] if earliest[index] == last else before
-            ):
-                code, repeats = actions.codes[entry], 0
-                if entry < before:
-                    seen[code] += 1
-                    repeats = seen[code]
-                    if repeats >= STEP_CODES:
-                        continue
-                step = code * STEP_CODES + repeats
-                if counting_hits:
-                    if tally[step, 0] == 0:
-                        touched[n_touched] = step
-                        n_touched += 1
-                    tally[step, 0] += 1
-                    tally[step, 1] += weight[one]
-                if tally[step, 0]:
-                    tally[step, 2] += weight[one]
-            for entry in range(first, before):
-                seen[actions.codes[entry]] = 0
+    """Add the occurrences to each step that they have, and return how many steps were new.
 
+    The second pass counts only the steps that the first has met.
+    """
+    sums, seen, touched = tally
+    n_touched = 0
+    for index, one in enumerate(members):
+        last = actions.itemset[one]
+        first, before = actions.starts[actions.horizon[last]], actions.starts[earliest[index]]
+        for entry in range(first, actions.starts[last + 1] if earliest[index] == last else before):
+            code, repeats = actions.codes[entry], 0
+            if entry < before:
+                seen[code] += 1
+                repeats = seen[code]
+                if repeats >= STEP_CODES:
+                    continue
+            step = code * STEP_CODES + repeats
+            if first_pass:
+                touched[n_touched] = step
+                n_touched += sums[step, 0] == 0
+                sums[step, 0] += 1
+                sums[step, 1] += weight[one]
+            elif sums[step, 0]:
+                sums[step, 2] += weight[one]
+        for entry in range(first, before):
+            seen[actions.codes[entry]] = 0
+    return n_touched
+
+
+@njit(cache=True, nogil=True)
+def _best_step(
+    steps: np.ndarray, sums: np.ndarray, all_hits: float, all_misses: float, min_support: int
+) -> int:
+    """The step that adds most, or -1. Clears `sums`."""
     best, best_gain, tried = -1, 0.0, 0
-    for step in touched[:n_touched]:
-        support, hits, count = tally[step, 0], tally[step, 1], tally[step, 2]
-        tally[step] = 0
-        if support >= thresholds.min_support and count < total - 1e-9:
+    whole = _fit(all_hits, all_misses)
+    for step in steps:
+        support, hits, misses = sums[step, 0], sums[step, 1], sums[step, 2]
+        sums[step, 0] = sums[step, 1] = sums[step, 2] = 0
+        if support >= min_support and hits + misses < all_hits + all_misses - 1e-9:
             tried += 1
-            if hits * total > total_hits * count:
-                gain = _fit(hits, count) + _fit(total_hits - hits, total - count)
-                gain -= _fit(total_hits, total)
+            if hits * all_misses > misses * all_hits:
+                gain = _fit(hits, misses) + _fit(all_hits - hits, all_misses - misses) - whole
                 # Among equals the first met stands, which for repeats is the fewest.
                 if gain > best_gain + 1e-9:
                     best, best_gain = step, gain
@@ -184,9 +214,9 @@ def _take_step(
 
 
 @njit(cache=True, nogil=True)
-def _fit(hits: float, count: float) -> float:
-    """The largest binomial log likelihood of `hits` in `count`."""
-    misses = count - hits
+def _fit(hits: float, misses: float) -> float:
+    """The largest binomial log likelihood of these counts."""
+    count = hits + misses
     if hits < 1e-9 or misses < 1e-9:
         return 0.0
     return hits * np.log(hits / count) + misses * np.log(misses / count)

@@ -11,6 +11,7 @@ N_CHAINS = 64
 WARM_UP_STEPS = (30, 60, 120, 240, 480, 960)
 SETTLED_R_HAT = 1.15
 """Warm-up ends with the first round, after the opening one, whose chains agree this well."""
+ATTEMPTS = 3
 MAX_FITTED_POINTS = 16_000
 MIN_BUDGET, BUDGET_PER_SAMPLE = 1_000_000, 300
 """Evaluations allowed after warm-up: at least, and for each effective sample wanted."""
@@ -30,18 +31,29 @@ def sample_ensemble(residuals: Residuals, d: int, effective_samples: int, seed: 
         return _walk(population, count, thinning), population.evaluations, 0
 
     budget = max(MIN_BUDGET, BUDGET_PER_SAMPLE * effective_samples)
-    return draw_until_converged(advance, effective_samples, budget // (N_CHAINS * thinning))
+    for _ in range(ATTEMPTS):
+        chains = draw_until_converged(advance, effective_samples, budget // (N_CHAINS * thinning))
+        if not chains.problem:
+            break
+        # A chain sticks where the moves fit badly. The failed run has shown where that is, and
+        # becomes more warm-up; the chains go on from where they are, so no mode is lost.
+        _adapt(population, chains.draws)
+    return chains
+
+
+def _adapt(population: Population, draws: np.ndarray) -> None:
+    points = draws[:: math.ceil(len(draws) * N_CHAINS / MAX_FITTED_POINTS)]
+    population.adapt(points.reshape(-1, draws.shape[2]))
 
 
 def _warm_up(population: Population) -> int:
     """Refit the moves to ever longer runs. Returns how many steps to take for each draw kept."""
     for steps in WARM_UP_STEPS:
         draws = _walk(population, steps, 1)[steps // 4 :]
-        points = draws[:: math.ceil(len(draws) * N_CHAINS / MAX_FITTED_POINTS)]
         r_hat, effective = diagnose(draws)
         # A first round is too short to improve on the tempered population's fit.
         if steps > WARM_UP_STEPS[0]:
-            population.adapt(points.reshape(-1, draws.shape[2]))
+            _adapt(population, draws)
             if r_hat.max() < SETTLED_R_HAT:
                 break
     return int(np.clip(len(draws) * N_CHAINS / effective.min() / 6, 1, 20))
