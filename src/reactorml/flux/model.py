@@ -9,6 +9,8 @@ from pydantic import Field
 from reactorml.flux.calibration import Calibration
 from reactorml.flux.correlation import ErrorCorrelation
 from reactorml.flux.domain import Domain
+from reactorml.flux.dropout.paper import PaperNetworks
+from reactorml.flux.dropout.pooled import PooledNetworks
 from reactorml.flux.gp.paper import PaperGP
 from reactorml.flux.gp.pooled import PooledGP
 from reactorml.flux.mixture import Mixture
@@ -18,6 +20,8 @@ from reactorml.stored import Fitted
 
 OUTPUTS = ("mean", "std", "lower", "upper", "model_std", "noise_std")
 STATES_PER_BLOCK = 1024
+
+Regressor = PooledGP | PaperGP | PooledNetworks | PaperNetworks
 
 
 class FluxModel(Fitted):
@@ -36,7 +40,7 @@ class FluxModel(Fitted):
     heights: list[list[float]]
     calibration: Calibration
     correlation: ErrorCorrelation
-    regressor: Annotated[PooledGP | PaperGP, Field(discriminator="family")]
+    regressor: Annotated[Regressor, Field(discriminator="family")]
 
     def mixture(self, assembly: int, states: np.ndarray, z: np.ndarray) -> Mixture:
         """The calibrated prediction at states (k, n_columns) and heights (k, m)."""

@@ -5,11 +5,12 @@ from typing import Literal
 from pydantic import Field
 
 from reactorml.flux.cluster_settings import ClusterSettings
+from reactorml.flux.dropout.settings import DropoutSettings
 from reactorml.flux.preprocessing import PreprocessingSettings
 
 
-class FluxSettings(PreprocessingSettings, ClusterSettings):
+class FluxSettings(PreprocessingSettings, ClusterSettings, DropoutSettings):
     """Everything that decides a flux model, given its data."""
 
     method: Literal["default", "paper"] = Field("default", description="The regression method.")
-    model: Literal["gp"] = Field("gp", description="The family of models.")
+    model: Literal["gp", "dropout"] = Field("gp", description="The family of models.")

@@ -1,6 +1,7 @@
 """From profiles to a trained model: shapes, clusters, regression and calibration."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -10,19 +11,22 @@ from reactorml.flux.calibration import Calibration, calibrate
 from reactorml.flux.clustering import AssemblyClusters, cluster_core
 from reactorml.flux.correlation import learn_correlation
 from reactorml.flux.domain import Domain
-from reactorml.flux.gp.paper import PaperGP
+from reactorml.flux.dropout.paper import PaperNetworks
 from reactorml.flux.gp.paper_fit import fit_paper_gp
-from reactorml.flux.gp.pooled import PooledGP
 from reactorml.flux.gp.pooled_fit import fit_pooled_gp
 from reactorml.flux.grid import common_grid
 from reactorml.flux.headings import match_heading
-from reactorml.flux.model import FluxModel
+from reactorml.flux.model import FluxModel, Regressor
 from reactorml.flux.profiles import Profiles
 from reactorml.flux.settings import FluxSettings
 from reactorml.flux.shapes import to_shapes
 
+if TYPE_CHECKING:
+    from reactorml.flux.dropout.search import Tuning
+
 MIN_CYCLES = 4
 MIN_POINTS = 3
+CORRELATION_PASSES = 64
 PAPER_STATE = "bank_position"
 
 
@@ -34,10 +38,22 @@ class Training:
     unclustered: FluxModel
     shapes: Profiles
     clusters: dict[str, AssemblyClusters]
+    tuning: "Tuning | None" = None
 
 
-def train(profiles: Profiles, settings: FluxSettings, seed: int, jobs: int | None) -> Training:
-    """Train on all of `profiles`."""
+def train(
+    profiles: Profiles,
+    settings: FluxSettings,
+    seed: int,
+    jobs: int | None,
+    tuned: "Tuning | None" = None,
+    **search: Any,
+) -> Training:
+    """Train on all of `profiles`.
+
+    Networks take their designs from `tuned`, an earlier training's `tuning`, or else search for
+    them. `search` holds `storage`, `name`, `seconds` and `on_trial` for `tuning.search`.
+    """
     _require_enough(profiles)
     bank = match_heading(PAPER_STATE, profiles.state.columns)
     if settings.method == "paper" and settings.state is None and bank:
@@ -48,14 +64,30 @@ def train(profiles: Profiles, settings: FluxSettings, seed: int, jobs: int | Non
         grid = common_grid(shapes.z)
         clusters = cluster_core(shapes, settings, seed)
         rows = [_rows_by_cluster(shapes, name, found) for name, found in clusters.items()]
-        if settings.method == "paper":
+        keep, tuning = [_fixed_by_hand(settings, name) for name in clusters], None
+        if settings.model == "dropout":
+            from reactorml.flux.dropout.fit import fit_dropout
+
+            found = fit_dropout(
+                shapes, grid, rows, keep, settings, settings.method, seed, tuned, **search
+            )
+            tuning = found.tuning
+            models = [
+                _model(
+                    shapes,
+                    grid,
+                    fit.regressor,
+                    calibrate(shapes, fit.held_out) if fit.held_out else Calibration(),
+                )
+                for fit in (found.clustered, found.unclustered)
+            ]
+        elif settings.method == "paper":
             regressors = fit_paper_gp(shapes, grid, rows, jobs)
             models = [_model(shapes, grid, gp, Calibration()) for gp in regressors]
         else:
-            keep = [_fixed_by_hand(settings, name) for name in clusters]
             fits = fit_pooled_gp(shapes, grid, rows, keep)
             models = [_model(shapes, grid, fit.gp, calibrate(shapes, fit.held_out)) for fit in fits]
-    return Training(models[0], models[1], shapes, clusters)
+    return Training(models[0], models[1], shapes, clusters, tuning)
 
 
 def _require_enough(profiles: Profiles) -> None:
@@ -81,10 +113,14 @@ def _fixed_by_hand(settings: FluxSettings, assembly: str) -> bool:
 
 
 def _model(
-    shapes: Profiles, grid: np.ndarray, regressor: PooledGP | PaperGP, calibration: Calibration
+    shapes: Profiles, grid: np.ndarray, regressor: Regressor, calibration: Calibration
 ) -> FluxModel:
     measured_z = np.where(np.isnan(shapes.values), np.nan, shapes.z)
     heights = [measured_z[shapes.assembly == name] for name in shapes.assemblies]
+    quick = regressor
+    if isinstance(regressor, PaperNetworks):
+        # Its full passes at every training point would take far longer than the training.
+        quick = regressor.model_copy(update={"draws": regressor.draws[:CORRELATION_PASSES]})
     return FluxModel(
         assemblies=shapes.assemblies,
         state_columns=list(shapes.state),
@@ -92,6 +128,6 @@ def _model(
         domain=Domain(states=np.unique(shapes.state.to_numpy(dtype=float), axis=0)),
         heights=[[np.nanmin(z), np.nanmax(z)] for z in heights],
         calibration=calibration,
-        correlation=learn_correlation(shapes, grid, regressor.mixture),
+        correlation=learn_correlation(shapes, grid, quick.mixture),
         regressor=regressor,
     )

@@ -50,10 +50,16 @@ def _repeat(first: Array, count: Array, body: Callable[..., list[Array]], state:
 def compiled_loop(
     shapes: Shapes, activations: tuple[str, ...], loss: Loss, batch_size: int
 ) -> Callable[..., Array]:
-    """The program behind `train_networks`. It returns the best parameters."""
+    """The program behind `train_networks`. It returns the best parameters.
 
-    def mean_loss(parameters: Array, x: Array, y: Array) -> Array:
-        outputs = forward(*unpack(parameters, shapes), activations, x, tnp)
+    Its last two arguments are None, or each hidden unit's probability of staying, shape
+    (n_networks, n_units), and each parameter's factor on its square in the loss.
+    """
+    widths = [n_out for _, n_out in shapes[:-1]]
+
+    def mean_loss(parameters: Array, x: Array, y: Array, factors: Array) -> Array:
+        masks = () if factors is None else tf.split(factors, widths, axis=2)
+        outputs = forward(*unpack(parameters, shapes), activations, x, tnp, masks)
         return tf.reduce_mean(loss(outputs, y, tnp), axis=(1, 2))
 
     def train(
@@ -66,7 +72,10 @@ def compiled_loop(
         checks: Array,
         epochs_per_check: Array,
         seed: Array,
+        keep: Array,
+        penalty: Array,
     ) -> Array:
+        present = None if keep is None else tf.sign(keep)[:, None]
         n_rows = x.shape[-2]
         n_batches = n_rows // batch_size
         n_steps = tf.cast(checks * epochs_per_check * n_batches, tf.float32)
@@ -75,11 +84,21 @@ def compiled_loop(
             key = tf.stack([seed, tf.cast(epoch, tf.int64)])
             order = tf.argsort(tf.random.stateless_uniform([n_rows], key), stable=True)
             batches = tf.reshape(order[: n_batches * batch_size], (n_batches, batch_size))
+            if keep is not None:
+                # One set of draws serves the whole stack, and so costs next to nothing.
+                size = n_batches, batch_size, sum(widths)
+                draws = tf.random.stateless_uniform(size, tf.stack([seed, -1 - key[1]]))
+                gain = tf.math.reciprocal_no_nan(keep)[:, None]
 
             def run_batch(index: Array, state: list[Array]) -> list[Array]:
                 rows = tf.gather(batches, index)
                 x_batch, y_batch = (tf.gather(a, rows, axis=a.ndim - 2) for a in (x, y))
-                (gradient,) = tf.gradients(mean_loss(state[0], x_batch, y_batch), state[0])
+                factors = None
+                if keep is not None:
+                    factors = tf.where(tf.gather(draws, index) < keep[:, None], gain, 0.0)
+                (gradient,) = tf.gradients(mean_loss(state[0], x_batch, y_batch, factors), state[0])
+                if penalty is not None:
+                    gradient += 2 * penalty * state[0]
                 step = tf.cast(epoch * n_batches + index, tf.float32)
                 decay = 0.5 + 0.5 * tf.cos(math.pi * step / n_steps)
                 return _adam(state, gradient, rates * decay, step)
@@ -89,13 +108,13 @@ def compiled_loop(
         def run_check(check: Array, carried: list[Array]) -> list[Array]:
             best, lowest, *state = carried
             state = _repeat(check * epochs_per_check, epochs_per_check, run_epoch, state)
-            score = mean_loss(state[0], x_check, y_check)
+            score = mean_loss(state[0], x_check, y_check, present)
             better = score < lowest
             best = tf.where(better[:, None], state[0], best)
             return [best, tf.where(better, score, lowest), *state]
 
         state = [start, tf.zeros_like(start), tf.zeros_like(start)]
-        carried = [start, mean_loss(start, x_check, y_check), *state]
+        carried = [start, mean_loss(start, x_check, y_check, present), *state]
         return _repeat(0, checks, run_check, carried)[0]
 
     return tf.function(train, jit_compile=True, autograph=False)

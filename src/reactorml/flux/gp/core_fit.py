@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reactorml.flux.gp.modal_fit import Curves, fit_modal_gp
-from reactorml.flux.gp.pooled import LOG_OFFSET, CoreShape
+from reactorml.flux.gp.pooled import LOG_OFFSET, CoreShape, to_shape
 from reactorml.flux.grid import column_means, off_grid, onto_grid
 from reactorml.flux.profiles import Profiles
 
@@ -31,8 +31,14 @@ class CoreFit:
     held_out: tuple[np.ndarray, np.ndarray]
 
 
-def fit_core(shapes: Profiles, states: np.ndarray, grid: np.ndarray) -> CoreFit:
-    """Fit the core's shape against scaled states, shape (n_profiles, n_columns)."""
+def core_history(
+    shapes: Profiles, states: np.ndarray, grid: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, list[int], np.ndarray]:
+    """What a model of the core learns from.
+
+    Returns each profile's cycle, numbered from 0; each cycle's state; the columns that describe
+    the whole core; and each cycle's shape on the grid, plus `LOG_OFFSET`.
+    """
     cycle = pd.factorize(shapes.cycle)[0]
     cycle_states = states[np.unique(cycle, return_index=True)[1]]
     # A bank position that is read anew for each wire drifts a little, and still moves the core.
@@ -41,7 +47,12 @@ def fit_core(shapes: Profiles, states: np.ndarray, grid: np.ndarray) -> CoreFit:
     columns = np.flatnonzero(within <= MAX_SHARE_WITHIN_CYCLES * states.var(axis=0)).tolist()
     values = onto_grid(shapes.z, shapes.values, grid)
     shared = shared_shapes(values, cycle, pd.factorize(shapes.assembly)[0])
-    shared = np.maximum(shared, 0.0) + LOG_OFFSET
+    return cycle, cycle_states, columns, np.maximum(shared, 0.0) + LOG_OFFSET
+
+
+def fit_core(shapes: Profiles, states: np.ndarray, grid: np.ndarray) -> CoreFit:
+    """Fit the core's shape against scaled states, shape (n_profiles, n_columns)."""
+    cycle, cycle_states, columns, shared = core_history(shapes, states, grid)
 
     def fit(cycles: np.ndarray) -> CoreShape:
         weight = shared[cycles].mean(axis=0)
@@ -60,7 +71,7 @@ def fit_core(shapes: Profiles, states: np.ndarray, grid: np.ndarray) -> CoreFit:
 
     model = fit(np.ones(len(shared), dtype=bool))
     table = model.gp.modes.table
-    measured = model.to_shape(model.gp.groups[0].values @ table @ table.T)
+    measured = to_shape(model.gp.groups[0].values @ table @ table.T, model.weight)
     measured, mean, variance = (
         off_grid(grid, curves[cycle], shapes.z) for curves in (measured, mean, variance)
     )

@@ -1,5 +1,6 @@
 """Fitting a modal GP to groups of curves."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,27 +29,14 @@ class Curves:
 
 def fit_modal_gp(grid: np.ndarray, groups: list[Curves], rough: bool) -> ModalGP:
     """Learn the modes, kernel, variances and noise. Gaps are filled for this search only."""
-    gridded = [onto_grid(curves.z, curves.values, grid) for curves in groups]
-    filled = [np.where(np.isnan(values), column_means(values), values) for values in gridded]
-    modes = find_modes(grid, filled)
-    coefficients = [values @ modes.table for values in filled]
+    modes, coefficients = project(grid, groups)
     fitted = fit_hyperparameters([curves.states for curves in groups], coefficients, rough)
 
-    leftovers = [
-        _leftover(curves, modes, found) for curves, found in zip(groups, coefficients, strict=True)
-    ]
-    pooled_noise = column_means(
-        np.vstack(
-            [
-                onto_grid(curves.z, leftover, grid) / np.maximum(odd, 1.0)[:, None]
-                for curves, leftover, odd in zip(groups, leftovers, fitted.oddness, strict=True)
-            ]
-        )
-    )
+    noises = estimate_noise(groups, modes, coefficients, fitted.oddness)
     offsets = np.array([found.mean(axis=0) for found in coefficients]) ** 2
     solved = []
     for index, curves in enumerate(groups):
-        noise_variance, typical = _noise(curves, leftovers[index], grid, pooled_noise)
+        noise_variance, typical = noises[index]
         scatter = fitted.scatter[index]
         solved.append(
             Group(
@@ -66,6 +54,40 @@ def fit_modal_gp(grid: np.ndarray, groups: list[Curves], rough: bool) -> ModalGP
             )
         )
     return ModalGP(modes=modes, kernel=fitted.kernel, groups=solved)
+
+
+def project(grid: np.ndarray, groups: list[Curves]) -> tuple[Modes, list[np.ndarray]]:
+    """The groups' modes, and each group's coefficients (n, n_modes), with its gaps filled."""
+    gridded = [onto_grid(curves.z, curves.values, grid) for curves in groups]
+    filled = [np.where(np.isnan(values), column_means(values), values) for values in gridded]
+    modes = find_modes(grid, filled)
+    coefficients = [values @ modes.table for values in filled]
+    return modes, coefficients
+
+
+def estimate_noise(
+    groups: list[Curves],
+    modes: Modes,
+    coefficients: list[np.ndarray],
+    oddness: Sequence[np.ndarray],
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each group's noise variance at its points, and on the grid for a new curve."""
+    grid = modes.grid
+    leftovers = [
+        _leftover(curves, modes, found) for curves, found in zip(groups, coefficients, strict=True)
+    ]
+    pooled_noise = column_means(
+        np.vstack(
+            [
+                onto_grid(curves.z, leftover, grid) / np.maximum(odd, 1.0)[:, None]
+                for curves, leftover, odd in zip(groups, leftovers, oddness, strict=True)
+            ]
+        )
+    )
+    return [
+        _noise(curves, leftover, grid, pooled_noise)
+        for curves, leftover in zip(groups, leftovers, strict=True)
+    ]
 
 
 def _leftover(curves: Curves, modes: Modes, coefficients: np.ndarray) -> np.ndarray:

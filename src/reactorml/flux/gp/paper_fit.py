@@ -23,9 +23,7 @@ def fit_paper_gp(
 
     `clusters` holds, for each of `shapes.assemblies`, the rows of `shapes` in each cluster.
     """
-    states = shapes.state.to_numpy(dtype=float)
-    centre = np.append(states.mean(axis=0), grid.mean())
-    spread = np.append(np.where(np.ptp(states, axis=0) > 0, states.std(axis=0), 1.0), grid.std())
+    centre, spread = input_scales(shapes, grid)
     whole = [np.flatnonzero(shapes.assembly == name) for name in shapes.assemblies]
     members = whole + [rows for parts in clusters if len(parts) > 1 for rows in parts]
     tasks = [partial(_fit_cluster, shapes.select(rows), grid, centre, spread) for rows in members]
@@ -39,6 +37,14 @@ def fit_paper_gp(
     ]
     clustered = PaperGP(grid=grid, centre=centre, spread=spread, clusters=split)
     return clustered, PaperGP(grid=grid, centre=centre, spread=spread, clusters=unsplit)
+
+
+def input_scales(shapes: Profiles, grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The centre and spread that z-score the state columns and, last, z."""
+    states = shapes.state.to_numpy(dtype=float)
+    centre = np.append(states.mean(axis=0), grid.mean())
+    spread = np.append(np.where(np.ptp(states, axis=0) > 0, states.std(axis=0), 1.0), grid.std())
+    return centre, spread
 
 
 def _fit_cluster(

@@ -34,15 +34,23 @@ class CoreShape(Fitted):
         """Mean and variance, shape (k, m), in a new cycle at scaled states."""
         grid = self.gp.modes.grid
         mean, variance = self.gp.solution(0).predict(states[:, self.columns], grid[None])
-        shape = self.to_shape(mean)
-        variance = variance * ((shape + LOG_OFFSET) / self.weight) ** 2
+        shape, variance = shape_moments(mean, variance, self.weight)
         return off_grid(grid, shape, z), off_grid(grid, variance, z)
 
-    def to_shape(self, curves: np.ndarray) -> np.ndarray:
-        """Shapes of mean 1 from the GP's curves, both of shape (k, n_nodes)."""
-        logarithm = curves / self.weight
-        shifted = np.exp(logarithm - logarithm.max(axis=1, keepdims=True))
-        return shifted * (1 + LOG_OFFSET) / shifted.mean(axis=1, keepdims=True) - LOG_OFFSET
+
+def to_shape(curves: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Shapes of mean 1 from weighted logarithms, both of shape (k, n_nodes)."""
+    logarithm = curves / weight
+    shifted = np.exp(logarithm - logarithm.max(axis=1, keepdims=True))
+    return shifted * (1 + LOG_OFFSET) / shifted.mean(axis=1, keepdims=True) - LOG_OFFSET
+
+
+def shape_moments(
+    mean: np.ndarray, variance: np.ndarray, weight: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A shape's mean and variance from those of its weighted logarithm, to first order."""
+    shape = to_shape(mean, weight)
+    return shape, variance * ((shape + LOG_OFFSET) / weight) ** 2
 
 
 class PooledGP(Fitted):

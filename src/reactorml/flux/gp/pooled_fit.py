@@ -86,7 +86,7 @@ def fit_pooled_gp(
         if split:
             clustered = cross_validate(assembly, split)
             measured = shapes.values[members[assembly]]
-            if keep[assembly] or _clusters_help(clustered, choice[1], measured):
+            if keep[assembly] or clusters_help(clustered, choice[1], measured):
                 choice = split, clustered
         chosen.append(choice)
     return assemble(chosen), assemble(whole)
@@ -105,7 +105,7 @@ def _without_own_profile(
     return mean, variance
 
 
-def _clusters_help(clustered: Mixture, whole: Mixture, measured: np.ndarray) -> bool:
+def clusters_help(clustered: Mixture, whole: Mixture, measured: np.ndarray) -> bool:
     """Whether clusters predict better once a profile has picked one, and no worse before.
 
     Clusters that merely follow the state fail the second test: their mixture ignores the state.

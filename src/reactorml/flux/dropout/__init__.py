@@ -1,0 +1,1 @@
+"""Monte Carlo dropout networks for axial shapes."""

@@ -1,0 +1,121 @@
+"""The default networks: from the state to the axial modes of the core, and of each position."""
+
+from typing import Literal
+
+import numpy as np
+
+from reactorml.flux.gp.modal import Modes
+from reactorml.flux.gp.pooled import shape_moments
+from reactorml.flux.gp.state_kernel import StateScale
+from reactorml.flux.grid import off_grid
+from reactorml.flux.mixture import Mixture
+from reactorml.networks.dropout import dropout_moments
+from reactorml.networks.forward import Network
+from reactorml.stored import Fitted
+
+Moments = tuple[np.ndarray, np.ndarray]
+
+
+def ensemble_moments(
+    networks: list[Network], dropout: float, states: np.ndarray, draws: np.ndarray
+) -> Moments:
+    """Mean (k, n_modes) and covariance (k, n_modes, n_modes) of all the networks' passes."""
+    found = [dropout_moments(network, dropout, states, draws) for network in networks]
+    means, covariances = map(np.array, zip(*found, strict=True))
+    apart = means - means.mean(axis=0)
+    return means.mean(axis=0), np.mean(covariances + apart[..., None] * apart[:, :, None], axis=0)
+
+
+class ModeNetworks(Fitted):
+    """Networks that predict one group of curves' coefficients.
+
+    Attributes
+    ----------
+    deviation : ndarray, shape (n_modes,)
+        The variance from cycle to cycle that neither dropout nor noise accounts for.
+    noise : ndarray, shape (n_nodes,), the noise variance of a new measurement.
+    size : the number of curves behind them.
+    """
+
+    networks: list[Network]
+    dropout: float
+    deviation: np.ndarray
+    noise: np.ndarray
+    size: int
+
+    def moments(self, states: np.ndarray, draws: np.ndarray) -> Moments:
+        return ensemble_moments(self.networks, self.dropout, states, draws)
+
+    def curves(self, moments: Moments, modes: Modes) -> Moments:
+        """Mean and variance on the grid, shape (k, n_nodes), from the coefficients' moments."""
+        mean, covariance = moments
+        spread = modes.table @ (covariance + np.diag(self.deviation))
+        return (mean[:, None] @ modes.table.T)[:, 0], np.sum(spread * modes.table, axis=2)
+
+
+class CoreNetworks(Fitted):
+    """The shape that all wires of a cycle share, as a weighted logarithm like the GP's.
+
+    Attributes
+    ----------
+    used : ndarray of bool, shape (n_columns,), the state columns that describe the whole core.
+    """
+
+    used: np.ndarray
+    weight: np.ndarray
+    modes: Modes
+    group: ModeNetworks
+
+    def shapes(self, moments: Moments) -> Moments:
+        """Mean and variance of the shape on the grid."""
+        return shape_moments(*self.group.curves(moments, self.modes), self.weight)
+
+
+class PooledNetworks(Fitted):
+    """The fitted default method.
+
+    Attributes
+    ----------
+    core : None where too few assemblies were measured to pool them.
+    modes, clusters : of the departures from the core's shape, for each assembly's clusters.
+    draws : decide the masks; see `mask_draws`.
+    """
+
+    family: Literal["pooled_dropout"] = "pooled_dropout"
+    scale: StateScale
+    core: CoreNetworks | None
+    modes: Modes
+    clusters: list[list[ModeNetworks]]
+    draws: np.ndarray
+
+    @property
+    def n_clusters(self) -> list[int]:
+        return [len(own) for own in self.clusters]
+
+    def mixture(self, assembly: int, states: np.ndarray, z: np.ndarray) -> Mixture:
+        """The prediction at states (k, n_columns) and heights (k, m)."""
+        states, groups, core = self.scale(states), self.clusters[assembly], None
+        if self.core:
+            core = self.core.shapes(self.core.group.moments(states * self.core.used, self.draws))
+        moments = [group.moments(states, self.draws) for group in groups]
+        return combine(self.modes, groups, moments, core, z)
+
+    def length_scales(self, names: list[str]) -> dict[str, float]:
+        """Networks have none."""
+        return {}
+
+
+def combine(
+    modes: Modes,
+    groups: list[ModeNetworks],
+    moments: list[Moments],
+    core: Moments | None,
+    z: np.ndarray,
+) -> Mixture:
+    """Add the core's mean and variance to each cluster's, and weigh clusters by their sizes."""
+    parts = []
+    for group, own in zip(groups, moments, strict=True):
+        mean, variance = np.add(group.curves(own, modes), core or 0.0)
+        parts.append([off_grid(modes.grid, a, z) for a in (mean, variance, group.noise[None])])
+    sizes = np.array([group.size for group in groups])
+    return Mixture(sizes / sizes.sum(), *np.stack(parts, axis=1))

@@ -1,0 +1,91 @@
+"""Choosing designs with Optuna: one search for the core, and one for each group of assemblies."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import joblib
+
+from reactorml.errors import InputError
+from reactorml.flux.dropout.design import MAX_DEPTH, MAX_WIDTH, Design
+from reactorml.flux.dropout.settings import DropoutSettings
+from reactorml.tuning import TrialRecord, search
+
+RUNGS = 2
+
+Error = Callable[[Any, Design, int, int], float]
+"""(data, design, rung, seed) -> the validation error."""
+
+
+@dataclass(frozen=True)
+class Space:
+    """A method's first designs, and its range of weight decay, which depends on its loss."""
+
+    first: Sequence[Design]
+    weight_decay: tuple[float, float]
+
+    def suggest(self, trial: Any) -> dict[str, Any]:
+        return {
+            "depth": trial.suggest_int("depth", 1, MAX_DEPTH),
+            "width": trial.suggest_int("width", 8, MAX_WIDTH, step=8),
+            "dropout": trial.suggest_float("dropout", 0.01, 0.4, log=True),
+            "weight_decay": trial.suggest_float("weight_decay", *self.weight_decay, log=True),
+            "learning_rate": trial.suggest_float("learning_rate", 3e-3, 5e-2, log=True),
+        }
+
+
+@dataclass
+class Tuning:
+    """The searches of one training, by name, and the designs that won them."""
+
+    trials: dict[str, list[TrialRecord]] = field(default_factory=dict)
+    core: Design | None = None
+    assemblies: dict[str, Design] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Tuner:
+    """Finds the designs that `found` still lacks. `options` go to `tuning.search`."""
+
+    settings: DropoutSettings
+    seed: int
+    found: Tuning
+    options: dict[str, Any]
+
+    def core(self, space: Space, error: Error, data: Any) -> Design:
+        self.found.core = self.found.core or self._search("core", space, error, data)
+        return self.found.core
+
+    def assemblies(self, space: Space, error: Error, data: dict[str, list[Any]]) -> list[Design]:
+        """A design for each assembly, given the data of each of its clusters."""
+        groups: dict[str, list[str]] = {}
+        for name, parts in data.items():
+            similar = "positions with clusters" if len(parts) > 1 else "positions without clusters"
+            group = f"position {name}" if self.settings.tune == "assembly" else similar
+            if name not in self.found.assemblies:
+                groups.setdefault(group, []).append(name)
+        for group, names in groups.items():
+            parts = [part for name in names for part in data[name]]
+            design = self._search(group, space, error, parts)
+            self.found.assemblies |= dict.fromkeys(names, design)
+        return [self.found.assemblies[name] for name in data]
+
+    def _search(self, group: str, space: Space, error: Error, data: Any) -> Design:
+        if group not in self.found.trials:
+            # With the data in its name, a stored study is never continued on other data.
+            key = joblib.hash((data, space, self.seed))
+            self.found.trials[group] = search(
+                space.suggest,
+                lambda params, rung: [error(data, Design(**params), rung, self.seed)],
+                rungs=RUNGS,
+                trials=self.settings.trials,
+                seed=self.seed,
+                # Each worker would import TensorFlow and compile anew, which outlasts the search.
+                jobs=1,
+                start=[asdict(design) for design in space.first[: self.settings.trials]],
+                **self.options | {"name": f"{self.options.get('name', 'flux')}/{group}/{key}"},
+            )
+        complete = [trial for trial in self.found.trials[group] if trial.state == "complete"]
+        if not complete:
+            raise InputError(f"No network could be trained for the {group}. Raise 'trials'.")
+        return Design(**min(complete, key=lambda trial: trial.value or 0.0).params)
