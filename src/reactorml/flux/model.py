@@ -13,6 +13,7 @@ from reactorml.flux.dropout.paper import PaperNetworks
 from reactorml.flux.dropout.pooled import PooledNetworks
 from reactorml.flux.gp.paper import PaperGP
 from reactorml.flux.gp.pooled import PooledGP
+from reactorml.flux.inspection.inspector import Inspector
 from reactorml.flux.mixture import Mixture
 from reactorml.flux.peaking import COLUMNS, peaking_of_clusters
 from reactorml.flux.request import BLIND, Request
@@ -31,6 +32,7 @@ class FluxModel(Fitted):
     ----------
     grid : ndarray, shape (n_points,), the heights predicted when none are asked for.
     heights : the lowest and highest z at which each assembly was measured.
+    inspector : what `check_scans` needs; the twin without clusters has none.
     """
 
     assemblies: list[str]
@@ -41,6 +43,7 @@ class FluxModel(Fitted):
     calibration: Calibration
     correlation: ErrorCorrelation
     regressor: Annotated[Regressor, Field(discriminator="family")]
+    inspector: Inspector | None = None
 
     def mixture(self, assembly: int, states: np.ndarray, z: np.ndarray) -> Mixture:
         """The calibrated prediction at states (k, n_columns) and heights (k, m)."""

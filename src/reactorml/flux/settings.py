@@ -13,4 +13,8 @@ class FluxSettings(PreprocessingSettings, ClusterSettings, DropoutSettings):
     """Everything that decides a flux model, given its data."""
 
     method: Literal["default", "paper"] = Field("default", description="The regression method.")
+    screen: bool | None = Field(
+        None,
+        description="Leave faulty scans out of the training. By default, unless method=paper.",
+    )
     model: Literal["gp", "dropout"] = Field("gp", description="The family of models.")

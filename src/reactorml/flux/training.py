@@ -1,9 +1,12 @@
 """From profiles to a trained model: shapes, clusters, regression and calibration."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from reactorml.errors import InputError
@@ -16,6 +19,9 @@ from reactorml.flux.gp.paper_fit import fit_paper_gp
 from reactorml.flux.gp.pooled_fit import fit_pooled_gp
 from reactorml.flux.grid import common_grid
 from reactorml.flux.headings import match_heading
+from reactorml.flux.inspection.learning import learn_inspector
+from reactorml.flux.inspection.screening import screen
+from reactorml.flux.mixture import Mixture
 from reactorml.flux.model import FluxModel, Regressor
 from reactorml.flux.profiles import Profiles
 from reactorml.flux.settings import FluxSettings
@@ -28,17 +34,24 @@ MIN_CYCLES = 4
 MIN_POINTS = 3
 CORRELATION_PASSES = 64
 PAPER_STATE = "bank_position"
+SET_ASIDE = ["cycle", "assembly", "faults"]
 
 
 @dataclass(frozen=True)
 class Training:
-    """A model, its twin without clusters, and the shapes and clusters behind them."""
+    """A model, its twin without clusters, and the shapes and clusters behind them.
+
+    `set_aside` lists the faulty scans that were left out; `shapes` and `clusters` lack them.
+    `validation` is each shape's blind CRPS as predicted without its cycle; empty for the paper.
+    """
 
     model: FluxModel
     unclustered: FluxModel
     shapes: Profiles
     clusters: dict[str, AssemblyClusters]
     tuning: "Tuning | None" = None
+    set_aside: pd.DataFrame = field(default_factory=partial(pd.DataFrame, columns=SET_ASIDE))
+    validation: np.ndarray = field(default_factory=partial(np.empty, 0))
 
 
 def train(
@@ -54,6 +67,20 @@ def train(
     Networks take their designs from `tuned`, an earlier training's `tuning`, or else search for
     them. `search` holds `storage`, `name`, `seconds` and `on_trial` for `tuning.search`.
     """
+    families = [settings.model]
+    return train_families(profiles, settings, families, seed, jobs, tuned, **search)[settings.model]
+
+
+def train_families(
+    profiles: Profiles,
+    settings: FluxSettings,
+    families: Sequence[str],
+    seed: int,
+    jobs: int | None,
+    tuned: "Tuning | None" = None,
+    **search: Any,
+) -> dict[str, Training]:
+    """As `train`, for each of `families`, on one screening and one clustering."""
     _require_enough(profiles)
     bank = match_heading(PAPER_STATE, profiles.state.columns)
     if settings.method == "paper" and settings.state is None and bank:
@@ -62,32 +89,72 @@ def train(
     with threadpool_limits(1):
         shapes = to_shapes(profiles)
         grid = common_grid(shapes.z)
-        clusters = cluster_core(shapes, settings, seed)
-        rows = [_rows_by_cluster(shapes, name, found) for name, found in clusters.items()]
-        keep, tuning = [_fixed_by_hand(settings, name) for name in clusters], None
-        if settings.model == "dropout":
-            from reactorml.flux.dropout.fit import fit_dropout
-
-            found = fit_dropout(
-                shapes, grid, rows, keep, settings, settings.method, seed, tuned, **search
-            )
-            tuning = found.tuning
-            models = [
-                _model(
-                    shapes,
-                    grid,
-                    fit.regressor,
-                    calibrate(shapes, fit.held_out) if fit.held_out else Calibration(),
-                )
-                for fit in (found.clustered, found.unclustered)
-            ]
-        elif settings.method == "paper":
-            regressors = fit_paper_gp(shapes, grid, rows, jobs)
-            models = [_model(shapes, grid, gp, Calibration()) for gp in regressors]
-        else:
+        clusters, rows, keep = _cluster(shapes, settings, seed)
+        fits, history, set_aside = None, None, pd.DataFrame(columns=SET_ASIDE)
+        if settings.method == "default" if settings.screen is None else settings.screen:
             fits = fit_pooled_gp(shapes, grid, rows, keep)
-            models = [_model(shapes, grid, fit.gp, calibrate(shapes, fit.held_out)) for fit in fits]
-    return Training(models[0], models[1], shapes, clusters, tuning)
+            history = learn_inspector(shapes, grid, fits[0].held_out)
+            set_aside = screen(shapes, history)
+        if len(set_aside):
+            shapes = shapes.select(np.delete(np.arange(len(shapes)), set_aside.index))
+            clusters, rows, keep = _cluster(shapes, settings, seed)
+            fits, history = None, None
+        set_aside = set_aside.reset_index(drop=True)
+
+        trainings = {}
+        for family in families:
+            tuning, known = None, None
+            pairs: list[tuple[Regressor, list[Mixture]]]
+            if family == "dropout":
+                from reactorml.flux.dropout.fit import fit_dropout
+
+                found = fit_dropout(
+                    shapes, grid, rows, keep, settings, settings.method, seed, tuned, **search
+                )
+                tuning = found.tuning
+                pairs = [(f.regressor, f.held_out) for f in (found.clustered, found.unclustered)]
+            elif settings.method == "paper":
+                pairs = [(gp, []) for gp in fit_paper_gp(shapes, grid, rows, jobs)]
+            else:
+                pairs = [
+                    (f.gp, f.held_out) for f in fits or fit_pooled_gp(shapes, grid, rows, keep)
+                ]
+                known = history
+            model, unclustered = (
+                _model(shapes, grid, regressor, calibrate(shapes, held) if held else Calibration())
+                for regressor, held in pairs
+            )
+            held_out = pairs[0][1]
+            known = known or learn_inspector(shapes, grid, held_out or _in_sample(model, shapes))
+            model.inspector = known.inspector
+            crps = _validation(model, shapes, held_out)
+            trainings[family] = Training(
+                model, unclustered, shapes, clusters, tuning, set_aside, crps
+            )
+    return trainings
+
+
+def _validation(model: FluxModel, shapes: Profiles, held_out: list[Mixture]) -> np.ndarray:
+    scores = [
+        mixture.widened(model.calibration.inside).crps(shapes.values[shapes.assembly == name])
+        for name, mixture in zip(shapes.assemblies, held_out, strict=False)
+    ]
+    return np.nanmean(np.vstack(scores), axis=1) if scores else np.empty(0)
+
+
+def _cluster(
+    shapes: Profiles, settings: FluxSettings, seed: int
+) -> tuple[dict[str, AssemblyClusters], list[list[np.ndarray]], list[bool]]:
+    """Each assembly's clusters, their rows, and whether the user fixed them."""
+    clusters = cluster_core(shapes, settings, seed)
+    rows = [_rows_by_cluster(shapes, name, found) for name, found in clusters.items()]
+    return clusters, rows, [_fixed_by_hand(settings, name) for name in clusters]
+
+
+def _in_sample(model: FluxModel, shapes: Profiles) -> list[Mixture]:
+    states = shapes.state.to_numpy(dtype=float)
+    rows = [shapes.assembly == name for name in shapes.assemblies]
+    return [model.mixture(number, states[own], shapes.z[own]) for number, own in enumerate(rows)]
 
 
 def _require_enough(profiles: Profiles) -> None:

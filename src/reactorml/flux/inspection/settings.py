@@ -1,0 +1,32 @@
+"""Settings of a check."""
+
+from pydantic import Field, NonNegativeInt, field_validator
+
+from reactorml.settings import Settings
+
+
+class CheckSettings(Settings):
+    """What counts as a fault."""
+
+    suspect_clusters: dict[str, list[NonNegativeInt]] = Field(
+        {}, description="Clusters to report as faults, by assembly, such as {C5: [1]}."
+    )
+    min_shift: float = Field(
+        0.012,
+        gt=0,
+        le=0.1,
+        description="Smallest displacement to report, as a share of the height.",
+    )
+    min_gap: float = Field(
+        0.05,
+        gt=0,
+        le=1,
+        description="Shortest missing stretch to report, as a share of the height.",
+    )
+
+    @field_validator("suspect_clusters", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: object) -> object:
+        if not isinstance(value, dict):
+            return value
+        return {str(name): own if isinstance(own, list) else [own] for name, own in value.items()}
