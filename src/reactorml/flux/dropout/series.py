@@ -26,11 +26,12 @@ TINY = 1e-12
 
 SPACE = Space(
     first=[
-        Design(depth=2, width=32, dropout=0.05, weight_decay=0.03, learning_rate=0.02),
+        Design(depth=2, width=32, dropout=0.05, weight_decay=1.0, learning_rate=0.01),
         Design(depth=1, width=32, dropout=0.05, weight_decay=0.3, learning_rate=0.02),
+        Design(depth=2, width=32, dropout=0.02, weight_decay=3.0, learning_rate=0.02),
         Design(depth=2, width=32, dropout=0.15, weight_decay=0.3, learning_rate=0.01),
     ],
-    weight_decay=(1e-3, 3.0),
+    weight_decay=(1e-2, 10.0),
 )
 
 
@@ -87,7 +88,10 @@ def train_series(tasks: Sequence[Task], design: Design, seed: int) -> list[list[
 
 
 def validation_error(group: list[Series], design: Design, rung: int, seed: int) -> float:
-    """The mean distance of held-out curves from their prediction, on one stack's worth of folds."""
+    """The distance of held-out curves from their prediction, on a sample of the folds.
+
+    It is a geometric mean, or else the one cycle that no design predicts would pick the design.
+    """
     tasks = [
         (series, int(fold)) for series in group for fold in np.unique(series.fold[series.member])
     ]
@@ -100,7 +104,7 @@ def validation_error(group: list[Series], design: Design, rung: int, seed: int) 
         held = series.member & (series.fold == fold)
         mean, _ = ensemble_moments(networks, design.dropout, series.states[held], draws)
         errors.append(np.linalg.norm(mean - series.values[held], axis=1))
-    return float(np.concatenate(errors).mean())
+    return float(np.exp(np.log(np.concatenate(errors) + TINY).mean()))
 
 
 def cross_validate(
