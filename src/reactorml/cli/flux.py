@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 from reactorml.cli.options import Assignments, Jobs, Model, Name, OutFile, OutFolder, Params, Seed
 
-app = Typer(help="Cluster, learn and predict axial flux profiles.", no_args_is_help=True)
+app = Typer(help="Cluster, learn, predict and check axial flux profiles.", no_args_is_help=True)
 
 Data = Annotated[
     list[Path],
@@ -60,7 +60,7 @@ def train(
     states: States = None,
     state: State = None,
     model: Annotated[
-        str | None, Option("--model", metavar="KIND", help="Kind of model, such as gp.")
+        str | None, Option("--model", metavar="KIND", help="gp (the default), dropout or all.")
     ] = None,
     test: Annotated[
         str | None,
@@ -105,10 +105,54 @@ def predict(
     params: Params = None,
     assignments: Assignments = None,
 ) -> None:
-    """Predict shapes with their 95% bands."""
+    """Predict shapes with 95% bands, and their peaking in FILE's <stem>.peaking.csv."""
     from reactorml.workflows.flux.predict import predict
 
     predict(model=model, states=states, out=out, params=params, assignments=assignments or ())
+
+
+@app.command()
+def check(
+    model: Annotated[
+        str,
+        Argument(
+            metavar="MODEL",
+            help="A model folder, models:/NAME@champion, or peers for the file's other traces.",
+        ),
+    ],
+    data: Data,
+    out: OutFolder,
+    states: States = None,
+    cycles: Annotated[
+        str | None,
+        Option(
+            "--cycles",
+            metavar="N|CYCLES",
+            help="Check only the N latest cycles, or these comma-separated ones.",
+        ),
+    ] = None,
+    strict: Annotated[
+        bool, Option("--strict", help="Exit with 1 if any wire is faulty or has no verdict.")
+    ] = False,
+    params: Params = None,
+    assignments: Assignments = None,
+    seed: Seed = None,
+) -> None:
+    """Find, name and repair faulty scans."""
+    from reactorml.workflows.flux.check import check
+
+    not_passed = check(
+        model=model,
+        data=data,
+        out=out,
+        states=states,
+        cycles=cycles,
+        params=params,
+        assignments=assignments or (),
+        seed=seed,
+    )
+    if strict and not_passed:
+        raise Exit(1)
 
 
 @app.command()

@@ -68,6 +68,18 @@ def nrmse(predicted: np.ndarray, measured: np.ndarray) -> np.ndarray:
     return 100 * error / np.nanmean(measured, axis=1)
 
 
+def band_width(points: pd.DataFrame) -> pd.Series:
+    """The width of the blind 95% band at each of `Evaluation.points`, in percent of the mean."""
+    return 100 * (points["upper"] - points["lower"])
+
+
+def agreement(first: Evaluation, second: Evaluation) -> pd.Series:
+    """The NRMSE between two models' blind predictions of the same points, by cycle and assembly."""
+    points = first.points.assign(squared=(first.points["mean"] - second.points["mean"]) ** 2)
+    means = points.groupby(["cycle", "assembly"], sort=False)[["squared", "measured"]].mean()
+    return 100 * np.sqrt(means["squared"]) / means["measured"]
+
+
 def score(training: Training, held_out: Profiles) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The `scores` and `points` of `Evaluation`, for profiles that the training did not see."""
     known = np.isin(held_out.assembly, training.model.assemblies)

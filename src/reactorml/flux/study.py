@@ -1,21 +1,25 @@
 """A whole flux training: hold out cycles, score, and refit on everything."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, NonNegativeInt, field_validator
+from pydantic import Field, NonNegativeInt
 
 from reactorml.errors import InputError
+from reactorml.flux.cycles import COUNT_OR_NAMES, named_cycles
+from reactorml.flux.dropout.search import Tuning
 from reactorml.flux.evaluation import Evaluation, score
 from reactorml.flux.profiles import Profiles
 from reactorml.flux.settings import FluxSettings
-from reactorml.flux.training import Training, train
-from reactorml.names import match_name
+from reactorml.flux.training import Training, train_families
+from reactorml.tuning import TrialRecord
 
 logger = logging.getLogger(__name__)
 
+FAMILIES = ("gp", "dropout")
 FOLDS = 5
 CYCLES_PER_TEST_CYCLE = 8.6
 """The paper holds out 10 of 86."""
@@ -24,61 +28,116 @@ CYCLES_PER_TEST_CYCLE = 8.6
 class StudySettings(FluxSettings):
     """How a training is scored."""
 
-    test: NonNegativeInt | list[str] | None = Field(
+    model: Literal["gp", "dropout", "all"] = Field(  # type: ignore[assignment]
+        "gp", description="The family of models. all trains both, and keeps the better first."
+    )
+    test: Annotated[NonNegativeInt | list[str] | None, COUNT_OR_NAMES] = Field(
         None,
         description="Cycles to hold out: how many of the latest, or their names. "
         "0 cross-validates. By default 10 in 86, and at least one.",
     )
     refit: bool = Field(True, description="Train again on all cycles after scoring.")
 
-    @field_validator("test", mode="before")
-    @classmethod
-    def _count_or_names(cls, value: object) -> object:
-        if isinstance(value, str):
-            names = [name.strip() for name in value.split(",") if name.strip()]
-            return int(value) if value.strip().isdecimal() else names
-        return [str(name) for name in value] if isinstance(value, list) else value
-
 
 @dataclass(frozen=True)
 class Study:
-    """The training to keep, and the held-out scores of its settings."""
+    """One family's training to keep, and the held-out scores of its settings.
 
+    Attributes
+    ----------
+    validation_crps : blind CRPS inside the training cycles, if it was compared with another family.
+    runner_up : the family that validated worse.
+    """
+
+    family: str
     training: Training
     evaluation: Evaluation
+    validation_crps: float | None = None
+    runner_up: "Study | None" = None
+
+    @property
+    def ranked(self) -> list["Study"]:
+        return [self, self.runner_up] if self.runner_up else [self]
+
+    @property
+    def trials(self) -> dict[str, list[TrialRecord]]:
+        """The trials of each search, whichever family won."""
+        tunings = (study.training.tuning for study in self.ranked)
+        return next((tuning.trials for tuning in tunings if tuning), {})
 
 
-def run_study(profiles: Profiles, settings: StudySettings, seed: int, jobs: int | None) -> Study:
-    """Score `settings` on held-out cycles, and train the model to keep."""
+def run_study(
+    profiles: Profiles,
+    settings: StudySettings,
+    seed: int,
+    jobs: int | None,
+    **search: Any,
+) -> Study:
+    """Score `settings` on held-out cycles, and train the model to keep.
+
+    `search` is as for `train`. Of two families the one that
+    validates better inside the training cycles is returned; the held-out cycles have no say.
+    """
+    families = list(FAMILIES) if settings.model == "all" else [settings.model]
+
+    def train(part: Profiles, tuned: Tuning | None = None) -> dict[str, Training]:
+        return train_families(part, settings, families, seed, jobs, tuned, **search)
+
+    def validate(part: Profiles, trainings: dict[str, Training]) -> pd.DataFrame:
+        if settings.method != "paper":
+            return pd.DataFrame({name: one.validation for name, one in trainings.items()})
+        # The paper's methods hold out no cycles of their own.
+        held = np.isin(part.cycle, part.cycles[FOLDS // 2 :: FOLDS])
+        inner = train(part.select(~held))
+        return pd.DataFrame(
+            {n: score(one, part.select(held))[0]["crps"] for n, one in inner.items()}
+        )
+
     folds = held_out_cycles(profiles.cycles, settings.test)
     cross_validated = len(folds) > 1
     if not cross_validated:
         logger.info("Held out for scoring: %s.", ", ".join(folds[0]))
-    results = []
+    results, validation = [], []
     for fold in folds:
         held = np.isin(profiles.cycle, fold)
-        training = train(profiles.select(~held), settings, seed, jobs)
-        results.append(score(training, profiles.select(held)))
+        trainings = train(profiles.select(~held))
+        results.append({name: score(one, profiles.select(held)) for name, one in trainings.items()})
+        if len(families) > 1:
+            validation.append(validate(profiles.select(~held), trainings))
     if settings.refit or cross_validated:
-        training = train(profiles, settings, seed, jobs)
+        trainings = train(profiles, trainings["dropout"].tuning if "dropout" in families else None)
 
-    age = {cycle: number for number, cycle in enumerate(profiles.cycles)}
+    studies = [
+        Study(name, one, _evaluation([fold[name] for fold in results], one, profiles.cycles))
+        for name, one in trainings.items()
+    ]
+    if len(studies) == 1:
+        return studies[0]
+    crps = pd.concat(validation).mean()
+    compared = (replace(study, validation_crps=float(crps[study.family])) for study in studies)
+    better, other = sorted(compared, key=lambda study: crps[study.family])
+    return replace(better, runner_up=other)
+
+
+def _evaluation(
+    folds: list[tuple[pd.DataFrame, pd.DataFrame]], training: Training, cycles: list[str]
+) -> Evaluation:
+    age = {cycle: number for number, cycle in enumerate(cycles)}
     scores, points = (
         pd.concat(tables).sort_values(
-            "cycle", key=lambda cycles: cycles.map(age), kind="stable", ignore_index=True
+            "cycle", key=lambda names: names.map(age), kind="stable", ignore_index=True
         )
-        for tables in zip(*results, strict=True)
+        for tables in zip(*folds, strict=True)
     )
     model = training.model
-    evaluation = Evaluation(
+    return Evaluation(
         scores,
         points,
-        cross_validated,
+        len(folds) > 1,
         model.state_columns,
         dict(zip(model.assemblies, model.regressor.n_clusters, strict=True)),
         model.regressor.length_scales(model.state_columns),
     )
-    return Study(training, evaluation)
 
 
 def held_out_cycles(cycles: list[str], test: int | list[str] | None) -> list[list[str]]:
@@ -95,12 +154,4 @@ def held_out_cycles(cycles: list[str], test: int | list[str] | None) -> list[lis
                 f"Add cycles, or lower --test.{hint if str(test) in cycles else ''}"
             )
         return [cycles[-test:]]
-    chosen = []
-    for name in test:
-        if (cycle := match_name(name, cycles)) is None:
-            raise InputError(
-                f"--test names the cycle '{name}', which the data lack. "
-                f"They run from {cycles[0]} to {cycles[-1]}."
-            )
-        chosen.append(cycle)
-    return [chosen]
+    return [named_cycles(cycles, test, "--test")]

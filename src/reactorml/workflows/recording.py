@@ -24,20 +24,26 @@ class RecordedRun(Run):
         super().__init__(store, run_id)
         self.on_success: list[Callable[[], None]] = []
 
-    def register(self, folder: Path, name: str) -> None:
-        """Copy a model folder now, and let it challenge the champion if the command succeeds."""
+    def register(self, folder: Path, name: str, challenges: bool = True) -> None:
+        """Copy a model folder now, and let it challenge the champion if the command succeeds.
+
+        A run may register one more folder, which does not challenge and only becomes a version.
+        """
         entry = RegistryEntry(self.store, name)
         card, _ = read_model(folder)
         folder_hash = model_hash(folder)
         if existing := entry.find(folder_hash):
             source = str(existing.source)
         else:
-            source = upload(self, f"models/{name}", folder, card, kind_named(card.kind).libraries)
+            path = f"models/{name}" if challenges else f"runners-up/{name}"
+            source = upload(self, path, folder, card, kind_named(card.kind).libraries)
 
         def submit() -> None:
             version = entry.add(source, self.id, card, folder_hash)
-            self.log_tags({"reactorml.model": f"models:/{name}/{version.version}"})
-            entry.challenge(version, card)
+            tag = "reactorml.model" if challenges else "reactorml.runner_up"
+            self.log_tags({tag: f"models:/{name}/{version.version}"})
+            if challenges:
+                entry.challenge(version, card)
 
         self.on_success.append(submit)
 

@@ -74,27 +74,39 @@ def _band_figure(profile: dict[str, np.ndarray], score: Any, is_split: bool) -> 
         caption += f" Noise floor: {score.noise_floor:.1f}%."
     if not score.in_domain:
         caption += " This cycle's state lies outside those of the training cycles."
-    traces.append(
-        {"name": "Measured", "x": profile["z"], "y": profile["measured"]}
-        | {"mode": "markers", "marker": {"color": INK, "size": 4}}
-    )
-    layout = {
-        "xaxis": axis(Z_TITLE, hoverformat=".4~g"),
-        "yaxis": axis(SHAPE_TITLE, hoverformat=".3f"),
-        "legend": {"traceorder": "normal"},
-    }
-    return Figure(traces, layout, caption, height=460)
+    traces.append(measured_trace(profile["z"], profile["measured"]))
+    return Figure(traces, shape_layout(), caption, height=460)
 
 
 def _band(
     profile: dict[str, np.ndarray], prefix: str, name: str, colour: str
 ) -> list[dict[str, Any]]:
-    line = {"x": profile["z"], "mode": "lines", "legendgroup": name, "line": {"color": colour}}
+    mean, lower, upper = (profile[prefix + curve] for curve in ("mean", "lower", "upper"))
+    return band_traces(profile["z"], mean, lower, upper, name, colour)
+
+
+def shape_layout() -> dict[str, Any]:
+    """The axes of a shape against height."""
+    return {
+        "xaxis": axis(Z_TITLE, hoverformat=".4~g"),
+        "yaxis": axis(SHAPE_TITLE, hoverformat=".3f"),
+        "legend": {"traceorder": "normal"},
+    }
+
+
+def measured_trace(z: np.ndarray, values: np.ndarray) -> dict[str, Any]:
+    marker = {"color": INK, "size": 4}
+    return {"name": "Measured", "x": z, "y": values, "mode": "markers", "marker": marker}
+
+
+def band_traces(
+    z: np.ndarray, mean: np.ndarray, lower: np.ndarray, upper: np.ndarray, name: str, colour: str
+) -> list[dict[str, Any]]:
+    """A line inside its shaded 95% band."""
+    line = {"x": z, "mode": "lines", "legendgroup": name, "line": {"color": colour}}
     edge = line | {"line": {"color": colour, "width": 0}, "showlegend": False, "name": "Band"}
     return [
-        edge | {"y": profile[f"{prefix}lower"]},
-        edge
-        | {"y": profile[f"{prefix}upper"], "fill": "tonexty"}
-        | {"fillcolor": translucent(colour, 0.22)},
-        line | {"y": profile[f"{prefix}mean"], "name": f"{name} and 95% band"},
+        edge | {"y": lower},
+        edge | {"y": upper, "fill": "tonexty", "fillcolor": translucent(colour, 0.22)},
+        line | {"y": mean, "name": f"{name} and 95% band"},
     ]

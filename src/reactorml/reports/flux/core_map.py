@@ -24,8 +24,18 @@ def core_positions(names: list[str]) -> list[tuple[str, int]] | None:
     return cells
 
 
-def core_map(values: pd.Series, quantity: str, decimals: int, caption: str) -> list[Figure]:
-    """A map of `values`, indexed by assembly; nothing where the names are no grid positions."""
+def core_map(
+    values: pd.Series,
+    quantity: str,
+    decimals: int,
+    caption: str,
+    texts: pd.Series | None = None,
+    colours: list[str] | None = None,
+) -> list[Figure]:
+    """A map of `values`, indexed by assembly; nothing where the names are no grid positions.
+
+    `texts` are shown in place of the values. With `colours`, each value is an index into them.
+    """
     cells = core_positions(list(values.index))
     if cells is None:
         return []
@@ -41,7 +51,8 @@ def core_map(values: pd.Series, quantity: str, decimals: int, caption: str) -> l
     for (letter, number), (name, value) in zip(cells, values.items(), strict=True):
         row, column = rows.index(letter), number - min(numbers)
         grid[row, column] = value
-        labels[row][column] = Markup("{}<br><b>{}</b>").format(name, f"{value:.{decimals}f}")
+        text = f"{value:.{decimals}f}" if texts is None else texts[name]
+        labels[row][column] = Markup("{}<br><b>{}</b>").format(name, text)
     trace = {
         "type": "heatmap",
         "x": columns,
@@ -57,6 +68,10 @@ def core_map(values: pd.Series, quantity: str, decimals: int, caption: str) -> l
         "colorscale": SEQUENTIAL,
         "colorbar": {"title": {"text": quantity, "side": "right"}, "thickness": 14},
     }
+    if colours:
+        last = len(colours) - 1
+        scale = [[index / last, colour] for index, colour in enumerate(colours)]
+        trace |= {"colorscale": scale, "zmin": 0, "zmax": last}
     if decimals == 0:
         trace["showscale"] = False  # whole numbers are read off the cells
     square = {"constrain": "domain", "showgrid": False, "showline": False, "ticks": ""}

@@ -7,6 +7,7 @@ from reactorml.reports.wording import count
 # The data do not say their unit of length.
 Z_TITLE = "Axial position z (unit of the data)"
 SHAPE_TITLE = "Flux shape (axial mean = 1)"
+FAMILY_NAMES = {"gp": "Gaussian process", "dropout": "dropout networks"}
 
 
 def cluster_name(label: int) -> str:

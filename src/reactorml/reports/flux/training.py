@@ -1,5 +1,6 @@
 """The report of `flux train`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -7,13 +8,40 @@ import pandas as pd
 from reactorml.flux.clustering import AssemblyClusters
 from reactorml.flux.evaluation import Evaluation
 from reactorml.flux.profiles import Profiles
+from reactorml.flux.study import Study
 from reactorml.reports.flux.accuracy import coverage_section, error_section, split_assemblies
 from reactorml.reports.flux.bands import band_section
 from reactorml.reports.flux.cluster_study import ClusterStudy
-from reactorml.reports.flux.labels import describe_data
+from reactorml.reports.flux.families import family_findings, family_section
+from reactorml.reports.flux.labels import FAMILY_NAMES, describe_data
 from reactorml.reports.flux.training_findings import training_findings
-from reactorml.reports.page import Block, Finding, Section, Table, render_page
-from reactorml.reports.wording import listing
+from reactorml.reports.page import Block, Choice, Finding, Section, Table, render_page
+from reactorml.reports.search import search_blocks
+from reactorml.reports.wording import count, listing
+
+
+def study_report(study: Study, origin: str, method: str) -> str:
+    """The page of a whole training: its scores, any rival family, its searches and screening."""
+    training, findings, sections = study.training, [], []
+    if study.runner_up:
+        findings += family_findings(study, study.runner_up)
+        sections.append(family_section(study, study.runner_up))
+    elif study.family != "gp":
+        findings.append(Finding(f"The model consists of {FAMILY_NAMES[study.family]}."))
+    searches = {name: search_blocks(trials) for name, trials in study.trials.items()}
+    sections.append(Section("Search for networks", [Choice("Search", searches)] * bool(searches)))
+    if len(aside := training.set_aside):
+        names = listing(aside["assembly"] + " in " + aside["cycle"], limit=4)
+        findings.append(Finding(f"Training set aside {count(len(aside), 'faulty scan')}: {names}."))
+        caption = (
+            "Training checks its own history as flux check would, and leaves these scans out so "
+            "that they do not widen the bands. Held-out scans are scored whether faulty or not."
+        )
+        sections.append(
+            Section("Scans set aside", [Table(aside.rename(columns=str.title), caption)])
+        )
+    parts = study.evaluation, training.shapes, training.clusters
+    return training_report(*parts, origin, method, findings, sections)
 
 
 def training_report(
@@ -22,8 +50,13 @@ def training_report(
     clusters: dict[str, AssemblyClusters],
     origin: str,
     method: str,
+    first: Sequence[Finding] = (),
+    more: Sequence[Section] = (),
 ) -> str:
-    """The HTML page of a model's held-out scores, and of the `clusters` found in `shapes`."""
+    """The HTML page of a model's held-out scores, and of the `clusters` found in `shapes`.
+
+    `first` findings lead the others, and `more` sections follow the scores.
+    """
     age = {cycle: index for index, cycle in enumerate(shapes.cycles)}
     by_age = evaluation.scores.sort_values("cycle", key=lambda cycle: cycle.map(age), kind="stable")
     evaluation = replace(evaluation, scores=by_age)
@@ -32,10 +65,11 @@ def training_report(
         error_section(evaluation),
         band_section(evaluation),
         coverage_section(evaluation),
+        *more,
         *study.sections(evaluation.clusters_used),
         _model_section(evaluation, shapes, method),
     ]
-    findings = [*training_findings(evaluation), *study.findings()]
+    findings = [*first, *training_findings(evaluation), *study.findings()]
     if study.split and not split_assemblies(evaluation):
         findings.append(Finding("The model uses none of the clusters that were found."))
     return render_page("Model of axial flux shapes", origin, findings, sections)

@@ -21,12 +21,14 @@ class ScanSettings(ScanLayout, PreprocessingSettings, OriginSettings, RunSetting
     """How scans are read and prepared."""
 
 
-class FluxInputSettings(ClusterSettings, ScanSettings):
+class FluxInputSettings(
+    ScanLayout, PreprocessingSettings, ClusterSettings, OriginSettings, RunSettings
+):
     """How scans are read, prepared and clustered."""
 
 
 def read_profiles(
-    data: list[Path], states: Path | None, settings: ScanSettings
+    data: list[Path], states: Path | None, settings: ScanSettings | FluxInputSettings
 ) -> tuple[Profiles, Origin]:
     """Read and pre-process scans, and say whether they are measured, simulated or synthetic."""
     scans = read_scans(data, settings, states)

@@ -11,16 +11,26 @@ from reactorml.files.model_folder import write_model
 from reactorml.files.outputs import output_folder, refuse_overwriting, write_json
 from reactorml.files.settings import load_settings
 from reactorml.files.tables import write_table
+from reactorml.flux.evaluation import agreement, band_width
 from reactorml.flux.study import Study, StudySettings, run_study
-from reactorml.reports.flux.training import training_report
+from reactorml.reports.flux.labels import FAMILY_NAMES
+from reactorml.reports.flux.training import study_report
 from reactorml.stored import ModelCard, Origin
 from reactorml.workflows.flux.inputs import FluxInputSettings, read_profiles
 from reactorml.workflows.recording import Child, recorded_run
 from reactorml.workflows.training import TrainingSettings, model_card
+from reactorml.workflows.tuning_storage import (
+    StorageSettings,
+    database_url,
+    search_key,
+    stored_search,
+    trial_children,
+)
 
 logger = logging.getLogger(__name__)
 
 COMMAND = "flux train"
+FOLDERS = ("model", "runner_up")
 PLOTTED = {
     "nrmse_blind": "blind",
     "nrmse_assigned": "assigned",
@@ -29,7 +39,7 @@ PLOTTED = {
 }
 
 
-class TrainSettings(StudySettings, FluxInputSettings, TrainingSettings):
+class TrainSettings(StudySettings, FluxInputSettings, StorageSettings, TrainingSettings):
     """All settings of `flux train`."""
 
     name: str = Field("flux", description="The model's name in the registry.")
@@ -51,9 +61,14 @@ def train(
     """Train on the scans in `data`, and write the model, its scores and its report to `out`."""
     options = {"model": model, "state": state, "test": test, "name": name}
     settings = load_settings(TrainSettings, params, assignments, **options, seed=seed, jobs=jobs)
+    database = database_url(settings.storage) if settings.storage else None
     inputs = [*data, states] if states else list(data)
     refuse_overwriting(inputs, out)
     profiles, origin = read_profiles(data, states, settings)
+    search = {}
+    if settings.model != "gp":
+        key = search_key(settings.seed, [profiles.values], "flux/dropout")
+        search = {"storage": stored_search(key, database)["storage"], "name": key}
     with recorded_run(
         COMMAND,
         settings=settings,
@@ -62,29 +77,40 @@ def train(
         origin=origin,
         experiment=settings.name,
     ) as run:
-        study = run_study(profiles, settings, settings.seed, settings.jobs)
+        study = run_study(profiles, settings, settings.seed, settings.jobs, **search)
         training, evaluation = study.training, study.evaluation
-        metrics = evaluation.metrics
+        metrics = evaluation.metrics | {"set_aside": len(training.set_aside)} | _comparison(study)
         by_assembly = evaluation.scores.groupby("assembly")[[*PLOTTED, "coverage"]].mean()
         with output_folder(out, COMMAND) as staging:
-            card = _card(study, settings, origin, inputs)
-            write_model(staging / "model", card, training.model.to_parameters())
-            write_json({**metrics, "origin": origin}, staging / "metrics.json")
+            written = {**metrics, "origin": origin, "model": study.family}
+            write_json(written, staging / "metrics.json")
+            write_table(training.set_aside, staging / "set_aside.csv")
             write_table(evaluation.scores, staging / "scores.csv")
             plotted = by_assembly[list(PLOTTED)].rename(columns=PLOTTED).reset_index()
             write_table(plotted, staging / "plots" / "nrmse.csv")
-            report = training_report(
-                evaluation, training.shapes, training.clusters, origin, settings.method
-            )
+            report = study_report(study, origin, settings.method)
             (staging / "report.html").write_bytes(report.encode())
 
-            run.log_metrics(card.metrics)
+            run.log_metrics(pd.Series(metrics).dropna().to_dict())
             by_cycle = evaluation.scores.groupby("cycle", sort=False)["nrmse_blind"].mean()
             run.log_series("nrmse_blind_by_cycle", by_cycle.tolist())
             run.log_children(_children(by_assembly, evaluation.clusters_used))
+            for group, trials in study.trials.items():
+                run.log_children(trial_children(trials, f"{group}: "))
             run.log_outputs(staging)
-            if settings.registers:
-                run.register(staging / "model", settings.name)
+            for folder, one in zip(FOLDERS, study.ranked, strict=False):
+                card = _card(one, settings, origin, inputs)
+                write_model(staging / folder, card, one.training.model.to_parameters())
+                if settings.registers:
+                    run.register(staging / folder, settings.name, challenges=one is study)
+        if study.runner_up:
+            logger.info(
+                "The %s validated better than the %s, which you find in %s.",
+                *(FAMILY_NAMES[one.family] for one in study.ranked),
+                out / FOLDERS[1],
+            )
+        if len(training.set_aside):
+            logger.info("Faulty scans set aside: %d. See set_aside.csv.", len(training.set_aside))
         logger.info(
             "Held-out NRMSE: %.2f%% blind, %.2f%% assigned (each position's mean shape: %.2f%%). "
             "The 95%% bands cover %.1f%%. Report: %s",
@@ -96,11 +122,23 @@ def train(
         )
 
 
+def _comparison(study: Study) -> dict[str, float]:
+    """Each family's scores under its own name, and the NRMSE between their predictions."""
+    if study.runner_up is None:
+        return {}
+    metrics = {"agreement_nrmse": agreement(study.evaluation, study.runner_up.evaluation).mean()}
+    for one in study.ranked:
+        own = {"validation_crps": one.validation_crps, **one.evaluation.metrics}
+        own["band_width"] = band_width(one.evaluation.points).mean()
+        metrics |= {f"{one.family}.{name}": value for name, value in own.items()}
+    return metrics
+
+
 def _card(study: Study, settings: TrainSettings, origin: Origin, inputs: list[Path]) -> ModelCard:
     scores = study.evaluation.scores
     cases = scores["cycle"] + "/" + scores["assembly"]
     return model_card(
-        settings,
+        settings.model_copy(update={"model": study.family}),
         inputs,
         study.evaluation.metrics,
         kind="flux",

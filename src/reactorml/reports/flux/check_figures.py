@@ -1,0 +1,80 @@
+"""The figures of a check: a verdict for each position, and one wire with its repair."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reactorml.reports.flux.bands import band_traces, measured_trace, shape_layout
+from reactorml.reports.flux.core_map import core_map
+from reactorml.reports.page import Figure
+from reactorml.reports.style import BLUE, GREEN, GREY, VERMILION, axis, category_axis
+
+PASSED, FAULTY, UNJUDGED, ESTIMATED = "Passed", "Faulty", "No verdict", "Not measured"
+# Light enough for dark labels. The marks keep them apart without colour vision.
+CELLS = {PASSED: "#bfe0f2", FAULTY: "#f5a36b", UNJUDGED: "#f7f0a0", ESTIMATED: "#e4e7eb"}
+MARKS = {PASSED: "", FAULTY: "\N{MULTIPLICATION SIGN} ", UNJUDGED: "? ", ESTIMATED: "\N{EN DASH}"}
+
+
+def status(wires: pd.DataFrame) -> pd.Series:
+    """Each row of `profiles.csv` as passed, faulty, without a verdict or not measured."""
+    cases = [~wires["measured"], wires["ok"].isna(), wires["ok"].fillna(False).astype(bool)]
+    return pd.Series(np.select(cases, [ESTIMATED, UNJUDGED, PASSED], FAULTY), wires.index)
+
+
+def verdict_map(wires: pd.DataFrame) -> Figure:
+    """One cycle's wires as a core map or, where their names are no positions, as bars."""
+    wires = wires.set_index("assembly")
+    kinds = status(wires)
+    errors = [f"{error:.1f}" if np.isfinite(error) else "" for error in wires["nrmse"]]
+    caption = (
+        "Blue wires passed. Orange ones (\N{MULTIPLICATION SIGN}) are faulty, yellow ones (?) have "
+        "no verdict, and grey ones were not measured. The number is the NRMSE, in percent, against "
+        "the expected shape."
+    )
+    index, texts = kinds.map(list(CELLS).index), kinds.map(MARKS) + errors
+    if maps := core_map(index, "", 0, caption, texts, list(CELLS.values())):
+        return maps[0]
+    traces = [
+        {"type": "bar", "name": kind, "marker": {"color": colour}, "x": list(own.index)}
+        | {"y": own["nrmse"].to_numpy(float), "hovertext": list(own["faults"]), "showlegend": True}
+        for kind, colour in ((PASSED, BLUE), (FAULTY, VERMILION), (UNJUDGED, GREY))
+        if len(own := wires[kinds == kind])
+    ]
+    layout = {
+        "xaxis": category_axis("Wire", list(wires.index), tickfont={"size": 10}),
+        "yaxis": axis("NRMSE (%)", hoverformat=".2f"),
+        "barmode": "overlay",
+    }
+    return Figure(traces, layout, "Each wire against its expected shape.", height=340)
+
+
+def wire_figure(name: str, wire: Any, points: pd.DataFrame) -> Figure:
+    """A row of `profiles.csv` with its `status`, drawn from its rows of `points.csv`."""
+    z, measured = (points[column].to_numpy(float) for column in ("z", "measured"))
+
+    def band(columns: list[str], label: str, colour: str) -> list[dict[str, Any]]:
+        return band_traces(z, *points[columns].to_numpy(float).T, label, colour)
+
+    traces = band(["expected", "lower", "upper"], "Expected", BLUE)
+    if wire.faults:
+        traces += band(["repaired", "repaired_lower", "repaired_upper"], "Repaired", GREEN)
+    caption = []
+    if wire.measured:
+        traces.append(measured_trace(z, measured))
+    if np.isfinite(wire.nrmse):
+        caption.append(f"NRMSE {wire.nrmse:.1f}% against the expected shape.")
+    if np.isfinite(wire.shift) and wire.shift:
+        caption.append(f"Shifted by {wire.shift:+.3g} in z.")
+    if not wire.in_domain:
+        caption.append("The model's training saw no wire, state or heights like these.")
+    layout = shape_layout() | {
+        "title": {
+            "text": f"{name}: {wire.faults or wire.status.lower()}",
+            "x": 0,
+            "xref": "paper",
+            "font": {"size": 15},
+        },
+        "legend": {"x": 1, "xanchor": "right", "traceorder": "normal"},
+    }
+    return Figure(traces, layout, " ".join(caption), height=380)
