@@ -14,7 +14,7 @@ def column_in(frame: pd.DataFrame, name: str) -> pd.Series:
     found = match_name(name, frame.columns)
     if found is None:
         raise InputError(
-            f"{_source(frame)} has no column '{name}', which the model needs. "
+            f"{source_of(frame)} has no column '{name}', which the model needs. "
             f"It has {', '.join(map(str, frame.columns))}."
         )
     return frame[found]
@@ -38,9 +38,10 @@ def refuse_rows(frame: pd.DataFrame, wrong: np.ndarray, name: str, expected: str
         value = column_in(frame, name).iloc[row]
         shown = "blank" if pd.isna(value) else f"'{value}'"
         raise InputError(
-            f"{_source(frame)}, row {frame.index[row]}: {name} is {shown}. It must be {expected}."
+            f"{source_of(frame)}, row {frame.index[row]}: {name} is {shown}. It must be {expected}."
         )
 
 
-def _source(frame: pd.DataFrame) -> str:
+def source_of(frame: pd.DataFrame) -> str:
+    """What messages call the table: its file, if it was read from one."""
     return frame.attrs.get("source", "The table")

@@ -224,14 +224,14 @@ def test_predict_keeps_rows_and_reports_trouble(caplog):
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
-        ({"inner_radius": [1e-3, 6e-3]}, "row 1: inner_radius is 0.006. It must be below outer"),
+        ({"inner_radius": [1e-3, 6e-3]}, "row 1: inner_radius is '0.006'. It must be below"),
         ({"gap_width": [-1e-6]}, "row 0: gap_width .* zero or more"),
         ({"clad_width": [0]}, "above zero"),
         ({"gap_width": [0.19]}, "in metres"),
         ({"fuel_roughness": [2.2]}, "in metres"),
         ({"volume_power": [368]}, "W/m3"),
         ({"gap_width": [1e-4, None]}, "row 1: gap_width is blank"),
-        ({"gap_width": ["wide"]}, "wide. It must be a number"),
+        ({"gap_width": ["wide"]}, "'wide'. It must be a number"),
         ({"fuel_conductivty": [1]}, "Did you mean 'fuel_conductivity'"),
         ({"gap": [1e-4], "volume_power": [3e8]}, "Did you mean 'gap_width'"),
         ({"gap_width_mm": [0.1]}, "Did you mean 'gap_width'"),

@@ -9,6 +9,7 @@ import pandas as pd
 from pydantic import Field
 
 from reactorml.errors import InputError
+from reactorml.frames import numbers_in, refuse_rows, source_of
 from reactorml.names import name_key
 from reactorml.settings import Settings
 from reactorml.simulators import fuel_materials as materials
@@ -103,22 +104,14 @@ class FuelRod:
 
     def cases(self, frame: pd.DataFrame) -> np.ndarray:
         """The checked inputs in `frame`, shape (n, 16), with defaults for those that it lacks."""
-        columns = self._columns(frame)
-        x = np.tile([self.defaults[name] for name in self.inputs], (len(frame), 1))
-        for name, column in columns.items():
-            numbers = pd.to_numeric(frame[column], errors="coerce")
-            x[:, self.inputs.index(name)] = numbers.to_numpy(dtype=float, na_value=np.nan)
+        given = self._columns(frame)
+        frame = frame.assign(**{name: DEFAULTS[name] for name in self.inputs if name not in given})
+        x = numbers_in(frame, self.inputs)
         rods = Rods(*x.T)
         tiny = (rods.volume_power > 0) & (rods.volume_power < _LEAST_POWER)
         unit_rule = ("volume_power", "in W/m3: multiply MW/m3 by 1e6", tiny)
         for name, rule, broken in [*broken_rules(rods), unit_rule]:
-            if broken.any():
-                row = int(broken.argmax())
-                value = frame[columns[name]].iloc[row] if name in columns else self.defaults[name]
-                raise InputError(
-                    f"{_source(frame)}, row {frame.index[row]}: {name} is "
-                    f"{'blank' if pd.isna(value) else value}. It must be {rule}."
-                )
+            refuse_rows(frame, broken, name, rule)
         return x
 
     def _columns(self, frame: pd.DataFrame) -> dict[str, Any]:
@@ -127,7 +120,7 @@ class FuelRod:
         found: dict[str, Any] = {}
         for column in frame.columns:
             if (name := names.get(name_key(column))) in found:
-                raise InputError(f"{_source(frame)} has two columns for {name}. Keep one.")
+                raise InputError(f"{source_of(frame)} has two columns for {name}. Keep one.")
             if name is not None:
                 found[name] = column
         others = [column for column in frame.columns if name_key(column) not in names]
@@ -137,12 +130,12 @@ class FuelRod:
             qualifies = name_key(column).startswith(tuple(map(name_key, found)))
             if not qualifies and (meant := _resembled(name_key(column), missing)):
                 raise InputError(
-                    f"{_source(frame)} has the column '{column}', which is not an input of the "
+                    f"{source_of(frame)} has the column '{column}', which is not an input of the "
                     f"rod. Did you mean '{meant}'? Rename it, and give it in SI units."
                 )
         if others and not found:
             raise InputError(
-                f"{_source(frame)} has none of the rod's inputs: {', '.join(self.inputs)}."
+                f"{source_of(frame)} has none of the rod's inputs: {', '.join(self.inputs)}."
             )
         if missing:
             unused = f" Not inputs: {', '.join(map(str, others))}." if others else ""
@@ -177,15 +170,11 @@ def _resembled(key: str, names: list[str]) -> str | None:
     return max(close, key=likeness.__getitem__, default=None)
 
 
-def _source(frame: pd.DataFrame) -> str:
-    return frame.attrs.get("source", "The table")
-
-
 def _warn(frame: pd.DataFrame, cases: np.ndarray, problem: str, consequence: str) -> None:
     if cases.any():
         logger.warning(
             "%s: %d of %d cases %s, first in row %s. %s",
-            _source(frame),
+            source_of(frame),
             cases.sum(),
             len(cases),
             problem,
