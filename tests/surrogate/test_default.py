@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
+from reactorml.errors import InputError
 from reactorml.priors import Priors
 from reactorml.simulators.fuel_rod import TRAINING_PRIORS, FuelRod
+from reactorml.surrogate import network_fit
 from reactorml.surrogate.default import SearchSettings, blend_weights, fit_default
 from reactorml.surrogate.jumps import find_jumps
 from reactorml.surrogate.model import blend
@@ -53,7 +55,23 @@ def test_seventy_runs_of_the_rod_give_a_surrogate_within_ten_kelvin():
 def test_each_output_gets_its_own_model_whatever_the_number_of_workers():
     x = np.random.default_rng(1).random((320, 2))
     y = np.column_stack([10 ** (6 * x[:, 0] - x[:, 1]), x[:, 1] + (x[:, 0] > 0.5), 0 * x[:, 0]])
-    serial, parallel = (fit(x[:220], y[:220], jobs) for jobs in (1, 2))
+    serial, parallel = (fit(x[:220], y[:220], jobs, folds=3) for jobs in (1, 2))
     np.testing.assert_array_equal(serial.out_of_fold, parallel.out_of_fold)
     for parts, truth in zip(serial.parts, y[220:].T, strict=True):
         assert np.mean(np.isclose(blend(parts, x[220:]), truth, rtol=0.01, atol=1e-3)) > 0.97
+
+
+def test_a_refit_moves_a_threshold_past_new_rows():
+    x = np.append(np.linspace(0, 1, 40), 0.495)[:, None]  # without the last, the threshold is 0.5
+    y = np.sin(2 * x) + (x > 0.49)
+    (parts,) = fit(x[:-1], y[:-1], candidates=["gp"], folds=2).refit(x, y, jobs=1)
+    probe = np.linspace(0.5, 1, 200)[:, None]
+    assert np.abs(blend(parts, probe) - np.sin(2 * probe[:, 0]) - 1).max() < 1e-3
+    assert 0.487 < parts[0].jumps.thresholds[0] < 0.495
+
+
+def test_a_search_without_a_finished_trial_is_explained(monkeypatch):
+    monkeypatch.setattr(network_fit, "search_error", lambda *_: [np.nan])
+    x = np.linspace(0, 1, 12)[:, None]
+    with pytest.raises(InputError, match="No network design"):
+        fit(x, x**2, candidates=["network"])

@@ -140,3 +140,18 @@ def test_public_tables_raise_no_false_alarm(reference_data, name, n_inputs):
     frame = read_table(reference_data / "pymaise" / f"{name}.csv")
     runs = prepare(frame, list(frame)[n_inputs:])
     assert (runs.inputs, runs.notes) == (list(frame)[:n_inputs], [])
+
+
+def test_a_name_may_hold_a_comma(table):
+    table = table.rename(columns={"t_centre": "T, max (K)", "k": "k [W/m,K]", "gap": "gap, cold"})
+    runs = prepare(table, "T, max (K),strain", inputs="k [W/m,K],gap, cold,power")
+    assert runs.outputs == ["T, max (K)", "strain"]
+    assert runs.inputs == ["k [W/m,K]", "gap, cold", "power"]
+
+
+def test_a_sweep_in_whole_steps_is_an_input_and_no_id():
+    steps = np.arange(20)
+    sweep = pd.DataFrame({"run": steps + 1, "burnup": steps, "gap": 1e-4, "fgr": steps**2.5})
+    assert prepare(sweep, "fgr").inputs == ["burnup"]
+    with pytest.raises(InputError, match="no input that varies"):
+        prepare(sweep.drop(columns="burnup"), "fgr")

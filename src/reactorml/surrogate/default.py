@@ -1,7 +1,7 @@
 """The default surrogate: several families compete for each output, and the best are blended."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -11,6 +11,7 @@ import pandas as pd
 from pydantic import Field
 from scipy.optimize import nnls
 
+from reactorml.errors import InputError
 from reactorml.parallel import run_all
 from reactorml.settings import Settings
 from reactorml.surrogate import gp_fit, network_fit
@@ -81,12 +82,15 @@ class DefaultFit:
 
     def refit(self, x: np.ndarray, y: np.ndarray, jobs: int | None) -> list[list[Part]]:
         """The same choices, trained on more rows."""
+        # A new row can lie between a threshold and the true jump, and would spoil a smooth fit.
+        found = zip(self.jumps, (find_jumps(x, column) for column in y.T), strict=True)
+        moved = replace(self, jumps=[old.moved_to(new) for old, new in found])
         tasks = [
             partial(candidate.refit, jumps(x), column)
-            for own, jumps, column in zip(self.chosen, self.jumps, y.T, strict=True)
+            for own, jumps, column in zip(self.chosen, moved.jumps, y.T, strict=True)
             for candidate, _ in own
         ]
-        return self._weighted(run_all(tasks, jobs, "Refitting"))
+        return moved._weighted(run_all(tasks, jobs, "Refitting"))
 
     def _weighted(self, parts: Iterable[Part]) -> list[list[Part]]:
         remaining = iter(parts)
@@ -199,6 +203,11 @@ def _search_networks(
         **tuning,
     )
     complete = [trial for trial in trials if trial.state == "complete"]
+    if not complete:
+        raise InputError(
+            "No network design could be trained on these runs. Raise the setting trials, "
+            "or leave network out of the setting candidates."
+        )
     scores = np.array([trial.scores for trial in complete])
     best = dict(zip(searched, scores.argmin(axis=0), strict=True))
     overall = scores.mean(axis=1).argmin()

@@ -28,6 +28,14 @@ class Jumps(Fitted):
         sides = [xp.asarray(x[:, column] > limit, dtype=np.float64) for column, limit in pairs]
         return xp.concatenate([x, xp.stack(sides, axis=1)], axis=1)
 
+    def moved_to(self, other: "Jumps") -> "Jumps":
+        """The same columns, each with the nearest threshold that `other` has for it, if any."""
+        thresholds = []
+        for column, limit in zip(self.columns, self.thresholds, strict=True):
+            offered = np.compress(np.equal(other.columns, column), other.thresholds)
+            thresholds.append(offered[np.abs(offered - limit).argmin()] if offered.size else limit)
+        return Jumps(columns=self.columns, thresholds=thresholds)
+
 
 def find_jumps(x: np.ndarray, y: np.ndarray) -> Jumps:
     """The steps that explain most of what a quintic in each input cannot."""

@@ -79,7 +79,7 @@ def prepare_runs(frame: pd.DataFrame, settings: TableSettings) -> Runs:
                 "is nothing to learn. Leave it out of --outputs."
             )
 
-    id_names = [name for name in table.names if table.is_id(name)]
+    id_names = table.ids(outputs)
     inputs = _choose_inputs(table, settings.inputs, outputs, id_names, finished, notes)
     x = np.column_stack([table.numbers[name] for name in inputs])
     logger.info("Inputs (%d): %s.", len(inputs), ", ".join(inputs))
@@ -104,7 +104,7 @@ def _read_outputs(table: Columns, names: list[str]) -> tuple[list[str], np.ndarr
             f"Name the columns to predict with --outputs. {table.source} has: "
             f"{listed(table.names)}."
         )
-    outputs = list(dict.fromkeys(map(table.find, names)))
+    outputs = table.find_all(names)
     _check_size(table.source, len(outputs), MAX_OUTPUTS, "outputs", "Train them in groups.")
     cure = "Correct it, or leave the cell empty if the run failed."
     y = np.column_stack([table.checked(name, cure) for name in outputs])
@@ -125,7 +125,7 @@ def _choose_inputs(
     if asked is None:
         names = _default_inputs(table, outputs, id_names, finished, notes)
     else:
-        names = list(dict.fromkeys(map(table.find, asked)))
+        names = table.find_all(asked)
     if both := [name for name in names if name in outputs]:
         raise InputError(f"'{both[0]}' is in both --inputs and --outputs. Keep it in one.")
     choose = _CHOOSE if asked is None else "Or leave the column out of --inputs."

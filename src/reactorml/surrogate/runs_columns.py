@@ -49,6 +49,17 @@ class Columns:
             f"{self.source} has no column '{name}'.{guess} Its columns are: {listed(self.names)}."
         )
 
+    def find_all(self, pieces: list[str]) -> list[str]:
+        """The distinct columns of a list that was split at commas, which a name may also hold."""
+        most = 1 + max(name.count(",") for name in self.names)
+        found = []
+        while pieces:
+            joined = {n: ",".join(pieces[:n]) for n in range(1, min(most, len(pieces)) + 1)}
+            count = max((n for n in joined if match_name(joined[n], self.names)), default=1)
+            found.append(self.find(joined[count]))
+            pieces = pieces[count:]
+        return list(dict.fromkeys(found))
+
     def checked(self, name: str, cure: str) -> np.ndarray:
         """A column as floats, NaN where it is empty. Text is refused, with the `cure`."""
         if name in self._text:
@@ -66,7 +77,7 @@ class Columns:
 
     def is_id(self, name: str) -> bool:
         """Whether a column names or counts the runs."""
-        key = re.sub(r"[%#:.]", "", name_key(name))
+        key = _bare(name)
         if key in ("evalid", "interface", "interfaceid"):
             return True
         named = bool(_ID_NAME.fullmatch(key))
@@ -80,6 +91,18 @@ class Columns:
         counts = len(levels) == len(values) > 0 and levels[0] in (0, 1)
         counts = counts and np.ptp(levels) == len(levels) - 1
         return bool(counts or (named and len(levels) > len(self.frame) / 4))
+
+    def ids(self, outputs: list[str]) -> list[str]:
+        """The columns that name or count the runs. A sweep of one input by 0, 1, 2... does not."""
+        ids = [name for name in self.names if self.is_id(name)]
+        varying = [
+            name
+            for name in self.numbers
+            if name not in outputs
+            and self.frame[name].nunique() > 1
+            and not (name in ids and _ID_NAME.fullmatch(_bare(name)))
+        ]
+        return [name for name in ids if [name] != varying]
 
     def _read(self, name: str) -> None:
         column = self.frame[name]
@@ -98,6 +121,10 @@ class Columns:
             # One word among decimal commas leaves them all unread, and it is the one to name.
             words = text & np.isnan(_parse(cells.str.replace(",", ".")))
             self._text[name] = words if words.any() else text
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[%#:.]", "", name_key(name))
 
 
 def _parse(cells: pd.Series) -> np.ndarray:

@@ -41,7 +41,7 @@ def read_design(
     templates = Templates(settings.templates, settings.verbatim, table.names)
     command = Command(settings, templates, table.names)
     used = list(dict.fromkeys(p.column for p in command.placeholders + templates.placeholders))
-    _check_unused(table, [*used, *map(table.find, settings.carry)])
+    _check_unused(table, [*used, *table.find_all(settings.carry)])
     if not used:
         raise InputError("Neither --command nor a template has a {column} placeholder. Add them.")
     for name in used:
