@@ -123,7 +123,9 @@ def test_a_stream_equals_one_pass_and_its_subset_is_unbiased(monkeypatch):
     assert kept_weights @ kept == pytest.approx(stream.mean, abs=4 / np.sqrt(4000))
 
 
-def test_credible_intervals_hold_truths_drawn_from_the_prior():
+def test_credible_intervals_hold_truths_drawn_from_the_prior(monkeypatch):
+    # These runs only set a surrogate's error, and the rod has none.
+    monkeypatch.setattr("reactorml.uq.assimilation.PRIOR_RUNS", 0)
     rod, priors = FuelRod(), Priors(ASSIMILATION_PRIORS)
     random, held = np.random.default_rng(0), []
     for _, truth in priors.sample(25, "random", 1).iterrows():
@@ -143,6 +145,7 @@ def test_credible_intervals_hold_truths_drawn_from_the_prior():
         ({"y_std": 0.0}, "y_std is '0.0'"),
         ({"y_std": None}, "no uncertainty for y"),
         ({"shfit": 1.0}, "Did you mean 'shift'"),
+        ({"ID": [9.5, 9.6]}, "the column 'ID'"),
         ({"y": "hot"}, "y is 'hot'"),
         ({"t": [1.0, None]}, "t is blank"),
         ({"a": 1.0, "b": 1.0}, "No parameter is left"),
@@ -159,3 +162,31 @@ def test_an_indefinite_covariance_and_an_unknown_parameter_are_refused():
         run(table, covariance=np.array([[1.0, 2.0], [2.0, 1.0]]))
     with pytest.raises(InputError, match="'c' is not an input"):
         run(table, priors=Priors({"a": NORMAL, "c": NORMAL}))
+
+
+@pytest.mark.parametrize(
+    ("labels", "names"),
+    [
+        ({"rod": [3, 1]}, ["3", "1"]),
+        ({"Rod No.": [3, 3], "id": [7.0, 8.0]}, ["7", "8"]),
+        ({"rod": [3, 3]}, ["1", "2"]),
+        ({"rod": [3, 1], "experiment": ["p", "q"]}, ["p", "q"]),
+    ],
+)
+def test_a_label_column_names_the_experiments(labels, names):
+    table = pd.DataFrame({"t": [0.0, 1.0], "y": [1.0, 2.0], "y_std": 0.1} | labels)
+    assert read_experiments(table, Line()).names == names
+
+
+def test_the_fewest_samples_hand_over_to_chains():
+    posterior = run({"t": [1.0], "y": [2.5], "y_std": 0.3}, samples=100)
+    assert posterior.method == "ensemble"
+    assert_exact(posterior, [1.0], np.array([2.5]), 0.09 * np.eye(1))
+
+
+def test_a_parameter_is_not_overwritten_by_the_samples_weight():
+    model = Line()
+    model.inputs = ("a", "weight", "t", "shift")
+    priors = Priors({"a": NORMAL, "weight": NORMAL})
+    with pytest.raises(InputError, match="cannot be called 'weight'"):
+        run({"t": [1.0], "y": [2.5], "y_std": 0.3}, model, priors=priors)

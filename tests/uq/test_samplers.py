@@ -4,6 +4,7 @@ from scipy.special import log_ndtr, ndtr
 from scipy.stats import skewnorm, truncnorm
 
 from reactorml.errors import InputError
+from reactorml.uq import nuts
 from reactorml.uq.ensemble import sample_ensemble
 from reactorml.uq.nuts import sample_nuts
 from reactorml.uq.transport import Transport
@@ -52,7 +53,16 @@ def test_linear_gaussian_posterior(sample):
 
 # From a curvature of 0.4 the horns press on the bound, where NUTS diverges and says so.
 @pytest.mark.parametrize(("sample", "curvature"), [(sample_ensemble, 0.4), (sample_nuts, 0.08)])
-def test_banana_with_a_bounded_prior_matches_quadrature(sample, curvature):
+def test_banana_with_a_bounded_prior_matches_quadrature_and_repeats(sample, curvature, monkeypatch):
+    programs, compile_anew = [], nuts._compile
+
+    def compile_once(*arguments):
+        if not programs:
+            programs.append(compile_anew(*arguments))
+        return programs[0]
+
+    monkeypatch.setattr(nuts, "_compile", compile_once)  # compiling takes most of the time
+
     def residuals(g, xp=np, cdf=ndtr, *_):
         return ((2 * cdf(g[:, 1]) - curvature * g[:, 0] * g[:, 0] - 0.5) / 0.05)[:, None]
 
@@ -65,6 +75,7 @@ def test_banana_with_a_bounded_prior_matches_quadrature(sample, curvature):
     chains = sample(residuals, 2, 2000, 0)
     assert chains.problem is None
     assert agrees(moments(chains.draws), np.average(moments(grid), axis=0, weights=density))
+    np.testing.assert_array_equal(sample(residuals, 2, 2000, 0).draws, chains.draws)
 
 
 def test_ensemble_weighs_separate_modes():
@@ -96,12 +107,6 @@ def test_impossible_cases_have_no_weight():
     assert agrees(chains.draws, truncnorm(0.5, np.inf).mean())
     with pytest.raises(InputError, match="no result"):
         sample_ensemble(lambda g: g * np.nan, 2, 100, 0)
-
-
-@both
-def test_a_seed_repeats(sample):
-    first, again = (sample(lambda g, *_: 3 * g, 1, 500, 7) for _ in range(2))
-    np.testing.assert_array_equal(first.draws, again.draws)
 
 
 def test_transport_straightens_a_curved_sheet_with_a_constant_jacobian():

@@ -1,5 +1,6 @@
 """A table of experiments, checked against a model."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,10 +8,13 @@ import pandas as pd
 
 from reactorml.errors import InputError
 from reactorml.frames import column_in, numbers_in, refuse_rows
-from reactorml.names import match_name, suggestion
+from reactorml.names import match_name, name_key, suggestion
 from reactorml.uq.forward_model import ForwardModel
 
 MAX_MEASUREMENTS = 2000
+_LABEL = re.compile(
+    r"(rod|pin|test|exp(eriment)?|case|run|sample|specimen|eval)(id|no|nr|num|number)?|id|no|nr|index"
+)
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ def read_experiments(
     experiment, replaces the outputs' standard deviations.
     """
     source = frame.attrs.get("source", "The measurements")
-    _refuse_unknown_columns(frame, model, source)
+    labels = _label_columns(frame, model, source)
 
     def filled(name: str) -> np.ndarray:
         if match_name(name, frame.columns) is None:
@@ -97,21 +101,31 @@ def read_experiments(
         covariance = np.diag(stds[is_measured] ** 2)
     else:
         _check_covariance(covariance, len(measured))
-    names = _names(frame)
+    names = _names(frame, labels)
     return Experiments(names, model.outputs, known, known_std, is_measured, measured, covariance)
 
 
-def _refuse_unknown_columns(frame: pd.DataFrame, model: ForwardModel, source: str) -> None:
-    """A misspelt input would silently take its prior or its default, so numbers must be known."""
+def _label_columns(frame: pd.DataFrame, model: ForwardModel, source: str) -> list[str]:
+    """Columns such as `rod` or `id`, unless they hold fractions: that ID is an inner diameter.
+
+    A misspelt input would silently take its prior or its default, so other numbers must be known.
+    """
     names = [*model.inputs, *model.outputs]
     expected = [*names, *(f"{name}_std" for name in names), "experiment"]
+    labels = []
     for column in frame.columns:
-        if match_name(column, expected) is None and _holds_numbers(frame[column]):
+        if match_name(column, expected) is not None:
+            continue
+        whole = not (pd.to_numeric(frame[column], errors="coerce").astype(float) % 1).any()
+        if whole and _LABEL.fullmatch(name_key(column).strip("%#.")):
+            labels.append(column)
+        elif _holds_numbers(frame[column]):
             raise InputError(
                 f"{source} has the column '{column}', which is no input or output of the model."
                 f"{suggestion(column, expected)} Rename or remove it; a column that names the "
                 "rows is called experiment."
             )
+    return labels
 
 
 def _holds_numbers(column: pd.Series) -> bool:
@@ -120,8 +134,11 @@ def _holds_numbers(column: pd.Series) -> bool:
     return bool(pd.to_numeric(column, errors="coerce").notna().any())
 
 
-def _names(frame: pd.DataFrame) -> list[str]:
+def _names(frame: pd.DataFrame, labels: list[str]) -> list[str]:
     if match_name("experiment", frame.columns) is None:
+        for label in labels:
+            if frame[label].nunique() == len(frame):
+                return [str(name).strip() for name in frame[label].convert_dtypes()]
         return [str(number) for number in range(1, len(frame) + 1)]
     names = column_in(frame, "experiment")
     wrong = (names.isna() | names.duplicated()).to_numpy()

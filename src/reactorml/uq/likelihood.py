@@ -68,8 +68,14 @@ class Problem:
         self.parameters = [uncertain[k] for k in self._free]
         if not self.parameters:
             raise InputError(
-                "No parameter is left to adjust. Give one a distribution in the priors, "
-                "and no column in the measurements."
+                "No parameter is left to adjust: an input with a column in the measurements is "
+                "known. Remove the columns of those to calibrate, and give each a distribution "
+                "in the priors."
+            )
+        if "weight" in self.parameters:
+            raise InputError(
+                "A parameter cannot be called 'weight', which is the samples' own column. "
+                "Rename that input in the runs and the priors, and train again."
             )
         count = len(experiments.names)
         values: dict[str, float | np.ndarray] = dict(zip(fixed, priors.fixed.values(), strict=True))
