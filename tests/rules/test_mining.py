@@ -1,11 +1,15 @@
 """The default counting against slow loops, planted rules and independent streams."""
 
+import tracemalloc
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
 from scipy.stats import binom, binomtest
 
 from reactorml.errors import InputError
+from reactorml.rules import search, significance
 from reactorml.rules.evidence import wilson_interval
 from reactorml.rules.mining import mine
 from reactorml.rules.occurrences import Itemsets
@@ -151,3 +155,47 @@ def test_independent_streams_seldom_give_a_significant_rule():
     logs = (independent_log(seed, busy=seed % 2) for seed in range(500))
     alarms = sum(any(rule.significant for rule in mine(log, settings, jobs=1)) for log in logs)
     assert alarms <= 35
+
+
+def test_the_compiled_search_equals_the_interpreted_one(monkeypatch):
+    logs = [planted(), independent_log(0, True)]
+    settings = MiningSettings(permutations=4, alpha=0.2)
+
+    def candidates():
+        return [
+            significance.find_candidates(log, Itemsets(log, settings), settings, 0, 1)
+            for log in logs
+        ]
+
+    compiled = candidates()
+    for name, function in vars(search).copy().items():
+        if hasattr(function, "py_func"):
+            monkeypatch.setattr(search, name, function.py_func)
+    monkeypatch.setattr(significance, "search", search.search)
+    assert any(len(found.antecedent) > 1 for found in compiled[0])
+    assert candidates() == compiled
+
+
+def test_a_return_that_comes_anyway_is_no_rule():
+    starts = 300 * np.arange(1, 201)
+    log = timeline({"a": starts}, {}, 61000, max_lag=50)
+    spells = np.column_stack([starts + 14.0, starts + 22.0])
+
+    def rules(name):
+        target = Target(name, spells[:, 1], log.bounds, spells, 50)
+        return mine(replace(log, targets=[target]), MiningSettings())
+
+    assert 1 < rules("other")[0].lift < 1.5
+    assert rules("Peak:1->0") == []
+
+
+def test_a_year_in_milliseconds_takes_about_a_byte_a_kept_tick():
+    times = 6000.0 * np.arange(1, 5001)
+    log = replace(timeline({"a": times}, {"e": times + 1.234}, 3.1e7), step=0.001)
+    itemsets = Itemsets(log, MiningSettings())
+    tracemalloc.start()
+    outcome, chance = Blocks(log, itemsets, 2.0).outcomes(log.targets[0])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3 * len(outcome)
+    assert chance.max() == pytest.approx(1 / 6, rel=0.01)

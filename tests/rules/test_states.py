@@ -3,6 +3,7 @@ import pytest
 from pydantic import ValidationError
 
 from reactorml.errors import InputError
+from reactorml.rules import states_measures
 from reactorml.rules.events import EventDefinitions, EventSettings, fit_events
 from reactorml.rules.log import Log, Series, Switch
 
@@ -181,3 +182,25 @@ def test_a_state_that_cannot_be_computed_names_the_cause(state, message):
 def test_contradictory_states_are_refused(states, message):
     with pytest.raises(ValidationError, match=message):
         EventSettings(states=states)
+
+
+@pytest.mark.parametrize(("limit", "text"), [(2004.0, "2,000"), (0.01234, "0.0123")])
+def test_cut_offs_are_written_plainly(limit, text):
+    described = fit(make_log(np.arange(9)), limit=limit).describe("S:0->1")
+    assert described.endswith(f"faster than {text} per second")
+
+
+def test_lags_of_few_samples_are_pointed_out():
+    for step in (1.0, 60.0):
+        notes = fit(make_log(np.arange(9) ** 2, step * np.arange(9), step=step)).notes
+        assert any("raise max_gap" in note for note in notes) == (step == 60)
+
+
+def test_a_long_sparse_log_is_followed_at_fewer_points_with_the_same_rises(monkeypatch):
+    times = 200.0 * np.arange(100)
+    log = make_log(10 * (np.arange(100) % 2), times, change_only=True)
+    monkeypatch.setattr(states_measures, "MAX_HELD_POINTS", 500)
+    steps = states_measures.measure(log.analogs["level"], log, "moving_average", 60.0)
+    assert len(steps.times) <= 500 + len(times)
+    rises = targets(log, method="moving_average", limit=5)[0].times
+    np.testing.assert_array_equal(rises, times[1::2])

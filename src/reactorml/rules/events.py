@@ -20,6 +20,8 @@ from reactorml.stored import Fitted
 
 logger = logging.getLogger(__name__)
 
+FEW_SAMPLES = 5
+
 
 class EventSettings(ActionSettings):
     """What counts as an action, and what as an event."""
@@ -177,8 +179,15 @@ def fit_events(log: Log, settings: EventSettings) -> EventDefinitions:
     changes = [change for alarm in alarms for change in _alarm_changes(log, alarm)]
     if not states and not changes:
         raise InputError(
-            "The log has no event to foretell: no analog signal varies, and no alarm is named. "
-            "Export the signals too, or list switches in `alarms`."
+            "The log has no event to foretell: no analog signal varies its pace within a batch, "
+            "and no alarm is named. Export the signals too, check `batch`, or list switches in "
+            "`alarms`."
+        )
+    lags = [state.max_lag for state in states] + [settings.max_gap] * bool(changes)
+    if min(lags) < FEW_SAMPLES * log.step:
+        notes.append(
+            f"The log's times are {log.step:g} s apart, and lags are searched only up to "
+            f"{min(lags):g} s. To find slower effects, raise max_gap or a state's max_lag."
         )
     if shared := {state.name for state in states} & set(alarms):
         raise InputError(f"'{min(shared)}' is both a state and an alarm. Rename the state.")

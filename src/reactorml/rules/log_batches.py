@@ -49,6 +49,17 @@ def overlapping(spans: dict[str, tuple[float, float]]) -> dict[str, str]:
     return batch_of
 
 
+def continuing(batches: Batches, times: np.ndarray) -> np.ndarray:
+    """Whether each batch follows the one before after no longer a silence than they hold.
+
+    `times` are those of all rows, ascending.
+    """
+    parts = np.split(times, np.searchsorted(times, batches.bounds[1:, 0]))
+    longest = np.array([np.diff(part).max(initial=0) for part in parts])
+    own = batches.bounds + batches.offsets[:, None]
+    return np.append(False, own[1:, 0] - own[:-1, 1] <= np.maximum(longest[1:], longest[:-1]))
+
+
 def short_name(source: str) -> str:
     """A sheet's name, or a file's without its folder and suffix."""
     sheet = re.search(r", sheet '(.*)'$", source)

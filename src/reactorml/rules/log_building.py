@@ -90,6 +90,16 @@ def finish_log(rows: Rows, batch_table: pd.DataFrame | None) -> Log:
         cut = cutter(own, floors=np.zeros(len(own)), shifts=-inner.offsets)
         batches = Batches(inner.names, inner.bounds, inner.offsets + origin)
         analogs = {name: cut(analogs.pop(name), change_only) for name in list(analogs)}
+    elif (
+        change_only
+        and all(piece.batches is None for piece in rows.pieces)
+        and (follows := log_batches.continuing(batches, all_times)).any()
+    ):
+        # Without the values of the file before, each signal's first change in a file is lost.
+        bounds = (batches.bounds - np.outer(follows, [step, 0])).round(6)
+        cut = cutter(bounds, floors=np.maximum.accumulate(np.where(follows, 0, bounds[:, 0])))
+        batches = Batches(batches.names, bounds, batches.offsets)
+        analogs = {name: cut(analogs.pop(name), True) for name in list(analogs)}
     switches = {
         name: Switch(cut(switch.series, True), switch.positions)
         for name, switch in signals.switches.items()

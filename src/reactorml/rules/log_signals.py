@@ -17,6 +17,8 @@ from reactorml.rules.log_values import BAD, WORD
 
 MAX_GUESSED_POSITIONS = 5
 MAX_POSITIONS = 100
+# A change-only export writes every tag's value within this many seconds of its start.
+OPENING = 1.0
 
 
 class Signals:
@@ -39,8 +41,9 @@ class Signals:
         self._named |= self._find(settings.alarms, "alarms")
         self._asked = self._find(list(rows.analogs or []), "states")
 
+        misspelt = self._misspelt()
         for key, signal in rows.signals.items():
-            if signal.parts:
+            if signal.parts and key not in misspelt:
                 self._add(key, signal)
         if self._bad_graded > self._graded / 2 and settings.good_quality is None:
             found = listed(sorted(rows.words.word(q) for q in rows.qualities if q != BAD))
@@ -65,6 +68,28 @@ class Signals:
                     f"{suggestion(name, known)} Its signals are: {listed(known)}."
                 )
         return {name_key(name): name for name in names}
+
+    def _misspelt(self) -> set[str]:
+        """Tags that resemble a frequent one, and have one row, which is no opening value."""
+        signals, starts = self._rows.signals, self._batches.bounds[:, 0]
+        tags = {
+            key: [self._times[p.piece][p.rows[:2]] for p in signal.parts if p.rows is not None]
+            for key, signal in signals.items()
+        }
+        counts = {key: sum(map(len, times)) for key, times in tags.items()}
+        frequent = [signals[key].name for key, count in counts.items() if count > 1]
+        found = set()
+        for key, count in counts.items():
+            if count != 1 or key in self._named or key in self._asked:
+                continue
+            name, (time,) = signals[key].name, np.concatenate(tags[key])
+            batch = np.searchsorted(starts, time, side="right") - 1
+            if time - starts[batch] > OPENING and (hint := suggestion(name, frequent)):
+                found.add(key)
+                (when,) = self._clock.written(time + self._batches.offsets[[batch]])
+                remark = "Tags with a single row may be misspelt, and are left out"
+                self._remarks[remark].append(f"{name} at {when} ({hint.strip()})")
+        return found
 
     def _add(self, key: str, signal: Signal) -> None:
         parts, sampling = self._values(signal), self._sampling(signal)

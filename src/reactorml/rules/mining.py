@@ -13,6 +13,9 @@ MIN_SCORE = 1.92
 
 STAND_IN = 0.9
 
+MIN_LIFT_OF_RETURN = 1.5
+"""A brief state or alarm returns to 0 whatever is done, so a rule must clearly hasten that."""
+
 
 def mine(
     timeline: Timeline, settings: MiningSettings, seed: int = 0, jobs: int | None = None
@@ -53,7 +56,8 @@ def _merit(rule: Rule) -> tuple[bool, float]:
 
 def _passes(rule: Rule, settings: MiningSettings) -> bool:
     enough = rule.support >= settings.min_support and rule.confidence >= settings.min_confidence
-    return enough and (rule.significant or rule.score > MIN_SCORE)
+    trivial = rule.event.endswith(":1->0") and (rule.lift or 0) < MIN_LIFT_OF_RETURN
+    return enough and not trivial and (rule.significant or rule.score > MIN_SCORE)
 
 
 def _non_redundant(rules: list[Rule], counter: Counter) -> list[Rule]:

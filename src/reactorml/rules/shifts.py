@@ -68,7 +68,7 @@ class Blocks:
         begins, member, block = np.unique(begin, return_index=True, return_inverse=True)
         length = (end - begin)[member]
         start = np.cumsum(length) - length
-        self._kept = np.repeat(begins - start, length) + np.arange(length.sum())
+        self._begins = begins
 
         apart = ticks + timeline.action_codes[itemsets.by_code] * (end_of_log + self._window)
         reach = self._window // 2
@@ -91,15 +91,17 @@ class Blocks:
             possible=self._ticks(target.possible),
         )
         edges = turning_points(snapped, self._window)
-        changes = np.unique(np.searchsorted(self._kept, np.concatenate([[-1], edges, edges + 1])))
-        changes = changes[changes < len(self._kept)]
-        outcome = outcomes(snapped, self._kept[changes], self._window)[0]
-        outcome = np.repeat(outcome, np.diff(changes, append=len(self._kept)))
+        # In runs of one outcome: a sparse log keeps over a thousand ticks for each action.
+        ticks = np.unique(np.concatenate([self._begins, edges, edges + 1]))
+        ticks = ticks[ticks >= self._begins[0]]
+        block = np.searchsorted(self._begins, ticks, "right") - 1
+        end = (self._begins + self.placement.length)[block]
+        lengths = np.maximum(np.minimum(np.append(ticks[1:], end[-1]), end) - ticks, 0)
+        outcome = outcomes(snapped, ticks, self._window)[0]
         hits, counted = (
-            np.add.reduceat(chosen, self.placement.start, dtype=np.int64)
-            for chosen in (outcome == HIT, outcome <= MISS)
+            np.bincount(block, lengths * chosen) for chosen in (outcome == HIT, outcome <= MISS)
         )
-        return outcome, hits / np.maximum(counted, 1)
+        return np.repeat(outcome, lengths.astype(np.int64)), hits / np.maximum(counted, 1)
 
     def _ticks(self, times: np.ndarray) -> np.ndarray:
         batch = self._timeline.batch_of(times)

@@ -83,12 +83,12 @@ class State(Fitted):
         side = "above" if (self.direction == "high") == entering else "below"
         verb = f"goes {side}" if entering else f"comes back {side}"
         if self.method == "threshold":
-            return f"{self.signal} {verb} {self.cut_off:.6g}"
+            return f"{self.signal} {verb} {_plain(self.cut_off, 6)}"
         if (self.cut_off > 0) != (self.direction == "high"):
             if self.method == "differential":
-                return f"{self.signal}'s change per second {verb} {self.cut_off:.3g}"
-            return f"{self.signal} minus its {self.window:g} s mean {verb} {self.cut_off:.3g}"
-        size = f"{abs(self.cut_off):.3g}"
+                return f"{self.signal}'s change per second {verb} {_plain(self.cut_off)}"
+            return f"{self.signal} minus its {self.window:g} s mean {verb} {_plain(self.cut_off)}"
+        size = _plain(abs(self.cut_off))
         if self.method == "differential":
             motion = "rising" if self.direction == "high" else "falling"
             return (
@@ -155,6 +155,11 @@ def state_notes(state: State, settings: StateSettings) -> list[str]:
             "average. The delay from action to event is max_lag."
         )
     return notes
+
+
+def _plain(number: float, digits: int = 3) -> str:
+    """Rounded, with an exponent only for the very large and the very small."""
+    return f"{float(f'{number:.{digits}g}'):,.9g}"
 
 
 def _cut_off(values: np.ndarray, weights: np.ndarray, share: float, size: float) -> float:

@@ -16,6 +16,8 @@ Method = Literal["threshold", "differential", "moving_average"]
 TIME_TOLERANCE = 1e-6
 # In a change-only log, how often a moving average is followed as it catches up with a held value.
 POINTS_PER_WINDOW = 64
+# A year of sparse changes would need tens of millions of those points, so it gets fewer.
+MAX_HELD_POINTS = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,9 @@ def measure(series: Series, log: Log, method: Method, window: float) -> Steps:
         return _differential(steps, _scan_interval(steps, log) if log.change_only else None)
     if log.change_only:
         spacing = _scan_interval(steps, log)
-        spacing *= np.ceil(window / spacing / POINTS_PER_WINDOW)
+        catching_up = np.minimum(steps.ends - steps.times, window).sum()
+        finest = max(window / POINTS_PER_WINDOW, min(catching_up / MAX_HELD_POINTS, window))
+        spacing *= np.ceil(finest / spacing)
         steps = _with_held_samples(steps, spacing, int(np.ceil(window / spacing)))
     return _above_mean(steps, window)
 

@@ -5,6 +5,7 @@ import pytest
 from reactorml.errors import InputError
 from reactorml.files import pieces
 from reactorml.files.rules.logs import read_log
+from reactorml.rules.control_filter import moves
 from reactorml.rules.log_building import LogSettings, build_log
 
 NAN = np.nan
@@ -302,3 +303,33 @@ def test_the_reference_logs(reference_data):
     water = read_log([folder / "wdt_normal.csv"], LogSettings())
     assert water.stamp(water.bounds[0]) == ["09/04/2021 11:30:50", "09/04/2021 12:27:57"]
     assert water.switches["Pump_2"].series.values.sum() == 12
+
+
+def changes_only(wide):
+    rows = long(wide)
+    return rows[rows["Value"] != rows.groupby("TagName")["Value"].shift()].sort_values("Time")
+
+
+def test_values_carry_from_one_change_only_file_into_the_next(read):
+    wide = plant(300)
+    rows = changes_only(wide)
+    switched = wide["Time"][wide["Pump"].diff().abs() == 1]
+    cut = switched.iloc[10]
+    first, second = rows[rows["Time"] < cut], rows[rows["Time"] >= cut]
+
+    def seen(*tables):
+        log = read(*tables, change_only=True)
+        return sorted(log.stamp(np.concatenate([*moves(log, "Pump").values()])))
+
+    assert seen(first, second) == switched.astype(str).tolist()
+    later = second.assign(Time=second["Time"] + pd.Timedelta("1D"))
+    assert len(seen(first, later)) == len(switched) - 1
+
+
+def test_a_tag_misspelt_once_is_pointed_out_but_an_opening_value_is_not(read):
+    rows = long(plant().assign(Pump2=0))
+    rows = rows[(rows["TagName"] != "Pump2") | (rows["Time"] == rows["Time"].min())].copy()
+    rows.loc[30, "TagName"] = "Levle"
+    log = read(rows)
+    assert (set(log.analogs), set(log.switches)) == ({"Level"}, {"Pump", "Pump2", "Valve"})
+    assert any("Levle at 2024-03-14 10:00:30 (Did you mean 'Level'?)" in n for n in log.notes)

@@ -58,3 +58,5 @@ def test_a_thinned_trace_keeps_its_peak_and_stays_in_its_batch():
     assert (hits["x"][peak], hits["y"][peak]) == (203, 7)
     assert len(hits["x"]) <= MAX_POINTS + 1
     assert len(misses["x"]) == 0
+    many = trace_figure(log, "level", pd.concat([firings] * 29), window=5)
+    assert many.layout["annotations"][0]["text"] == "The event followed (29; 25 drawn)"

@@ -28,7 +28,7 @@ def matching_report(matches: Matches, origin: str, method: str) -> str:
     comparison = pd.DataFrame(
         {
             "Rule": shown["rule"],
-            "Event": shown["event"],
+            "Event": shown["event"].map(matches.events.describe),
             "After": [actions_in_words(matches, rule) for rule in matches.rules[:MAX_RULES]],
             "Significant when mined": shown["significant"],
             "Fired": shown["fired"],

@@ -48,9 +48,9 @@ def trace_figure(log: Log, signal: str, firings: pd.DataFrame, window: float) ->
             {**place, **shade, "x1": window},
             {**place, "type": "line", "x1": 0, "line": {"color": INK, "width": 1}},
         ]
-        shown = f"{len(spread)} of " if len(spread) < len(every) else ""
+        shown = f"; {len(spread)} drawn" if len(spread) < len(every) else ""
         layout["annotations"].append(
-            {"text": f"{title} ({shown}{len(every):,})", "showarrow": False, "yanchor": "bottom"}
+            {"text": f"{title} ({len(every):,}{shown})", "showarrow": False, "yanchor": "bottom"}
             | {"xref": f"{name} domain", "yref": "paper", "x": 0.5, "y": 1}
         )
     layout["yaxis"] = _value_axis(log, signal, np.concatenate([trace["y"] for trace in data]))
