@@ -62,3 +62,9 @@ def test_ui_serves_the_workspace(reactorml):
             pytest.fail("the server never answered")
         finally:
             server.terminate()
+
+
+def test_a_repeated_column_option_adds_to_the_list(reactorml, tmp_path):
+    (tmp_path / "runs.csv").write_text("x,y\n" + "".join(f"{n / 3},{n * n}\n" for n in range(20)))
+    options = "--outputs", "nowhere", "--outputs", "y", "--out", "trained"
+    assert "nowhere" in reactorml("surrogate", "train", "runs.csv", *options, status=2).stderr

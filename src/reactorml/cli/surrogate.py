@@ -49,10 +49,11 @@ def train(
     table: Annotated[Path, Argument(metavar="TABLE", help="A row a run: inputs and outputs.")],
     out: OutFolder,
     outputs: Annotated[
-        str | None, Option("--outputs", metavar="COLS", help="Comma-separated columns to predict.")
+        list[str] | None,
+        Option("--outputs", metavar="COLS", help="Comma-separated columns to predict."),
     ] = None,
     inputs: Annotated[
-        str | None,
+        list[str] | None,
         Option(
             "--inputs",
             metavar="COLS",
@@ -75,8 +76,8 @@ def train(
     train(
         table=table,
         out=out,
-        outputs=outputs,
-        inputs=inputs,
+        outputs=",".join(outputs or ()) or None,
+        inputs=",".join(inputs or ()) or None,
         test=test,
         name=name,
         params=params,
