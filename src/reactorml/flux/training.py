@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from reactorml.errors import InputError
 from reactorml.flux.calibration import Calibration, calibrate
-from reactorml.flux.clustering import AssemblyClusters, cluster_core
+from reactorml.flux.clustering import AssemblyClusters, cluster_assembly, cluster_core
 from reactorml.flux.correlation import learn_correlation
 from reactorml.flux.domain import Domain
 from reactorml.flux.dropout.paper import PaperNetworks
@@ -89,7 +89,8 @@ def train_families(
     with threadpool_limits(1):
         shapes = to_shapes(profiles)
         grid = common_grid(shapes.z)
-        clusters, rows, keep = _cluster(shapes, settings, seed)
+        clusters = cluster_core(shapes, settings, seed)
+        rows, keep = _rows(shapes, clusters), [_fixed_by_hand(settings, name) for name in clusters]
         fits, history, set_aside = None, None, pd.DataFrame(columns=SET_ASIDE)
         if settings.method == "default" if settings.screen is None else settings.screen:
             fits = fit_pooled_gp(shapes, grid, rows, keep)
@@ -97,8 +98,10 @@ def train_families(
             set_aside = screen(shapes, history)
         if len(set_aside):
             shapes = shapes.select(np.delete(np.arange(len(shapes)), set_aside.index))
-            clusters, rows, keep = _cluster(shapes, settings, seed)
-            fits, history = None, None
+            for name in set_aside["assembly"].unique():
+                own = shapes.select(shapes.assembly == name)
+                clusters[name] = cluster_assembly(own, settings, seed)
+            rows, fits, history = _rows(shapes, clusters), None, None
         set_aside = set_aside.reset_index(drop=True)
 
         trainings = {}
@@ -142,13 +145,8 @@ def _validation(model: FluxModel, shapes: Profiles, held_out: list[Mixture]) -> 
     return np.nanmean(np.vstack(scores), axis=1) if scores else np.empty(0)
 
 
-def _cluster(
-    shapes: Profiles, settings: FluxSettings, seed: int
-) -> tuple[dict[str, AssemblyClusters], list[list[np.ndarray]], list[bool]]:
-    """Each assembly's clusters, their rows, and whether the user fixed them."""
-    clusters = cluster_core(shapes, settings, seed)
-    rows = [_rows_by_cluster(shapes, name, found) for name, found in clusters.items()]
-    return clusters, rows, [_fixed_by_hand(settings, name) for name in clusters]
+def _rows(shapes: Profiles, clusters: dict[str, AssemblyClusters]) -> list[list[np.ndarray]]:
+    return [_rows_by_cluster(shapes, name, found) for name, found in clusters.items()]
 
 
 def _in_sample(model: FluxModel, shapes: Profiles) -> list[Mixture]:

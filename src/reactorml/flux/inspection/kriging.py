@@ -12,7 +12,7 @@ import numpy as np
 
 from reactorml.stored import Fitted
 
-BAND_EDGES = (0, 8, 20)
+BAND_EDGES = (0, 12)
 SHRINKAGES = (0.03, 0.1, 0.2, 0.4, 0.7, 1.0)
 PRIOR_WIRES = 4
 """The weight, in wires, of the assumption that a cycle scatters as much as any other."""

@@ -36,7 +36,7 @@ def learn_inspector(shapes: Profiles, grid: np.ndarray, held_out: list[Mixture])
     cycle = pd.factorize(shapes.cycle)[0]
     assembly = np.array([wire.assembly for wire in wires])
     departures = np.array([wire.departure(wire.prior)[1] for wire in wires])
-    weight = np.mean([wire.prior[0] for wire in wires], axis=0) + OFFSET
+    weight = np.mean([wire.probability @ wire.prior for wire in wires], axis=0) + OFFSET
     folds = min(FOLDS, cycle.max() + 1)
     kriging, without = fit_kriging(cycle, assembly, departures, weight, folds)
 

@@ -9,6 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from reactorml.errors import InputError
+from reactorml.flux.domain import overshoot
 from reactorml.flux.headings import match_heading
 from reactorml.flux.inspection.diagnosis import (
     SHAPE_FAULTS,
@@ -31,6 +32,9 @@ if TYPE_CHECKING:
 MIN_OVERLAP = 0.75
 MIN_WIRES = 4
 """With fewer in a cycle, a change of the core cannot be told from a fault of a wire."""
+
+FAR_OUTSIDE = 0.2
+"""Overshoot, as a share of a column's range, from which no wire is blamed for its shape."""
 
 MAX_ODD_SHARE = 0.35
 MAX_ODD_SHARE_OUTSIDE = 0.15
@@ -125,7 +129,7 @@ def _check_cycle(
     diagnoses = {
         r: diagnose(wires[r], expectations[r], inspector.limits, settings) for r in measured
     }
-    undecided = _undecided(diagnoses, inside, inspector)
+    undecided = _undecided(diagnoses, inside, overshoot(model.domain.states, states), inspector)
 
     if len(measured) >= MIN_WIRES:
         shared = core_nrmse(departures, inspector.kriging.weight)
@@ -161,7 +165,10 @@ def _check_cycle(
 
 
 def _undecided(
-    diagnoses: dict[int, Diagnosis], inside: dict[int, bool], inspector: Inspector
+    diagnoses: dict[int, Diagnosis],
+    inside: dict[int, bool],
+    beyond: np.ndarray,
+    inspector: Inspector,
 ) -> set[int]:
     """The wires whose shape the model is in no position to judge."""
     odd = {row for row, found in diagnoses.items() if SHAPE_FAULTS.intersection(found.faults)}
@@ -170,7 +177,11 @@ def _undecided(
         return outside
     if len(odd) > max((MAX_ODD_SHARE_OUTSIDE if outside else MAX_ODD_SHARE) * len(diagnoses), 1):
         return odd
-    return {row for row in odd & outside if not diagnoses[row].beyond_doubt(inspector.limits)}
+    return {
+        row
+        for row in odd & outside
+        if beyond[row] > FAR_OUTSIDE or not diagnoses[row].beyond_doubt(inspector.limits)
+    }
 
 
 def _marked(diagnosis: Diagnosis, suspects: list[int]) -> Diagnosis:

@@ -11,6 +11,7 @@ OFFSET = 0.1
 MAD_TO_STD = 1.4826
 WINDOW = 5
 JUMP = 5.0
+END_SLACK = 0.2
 DEAD = 0.02
 LIT = 0.15
 
@@ -48,7 +49,11 @@ class Wire:
         root = np.sqrt(shape[keep] + OFFSET)
         # Steps tell the noise; the jumps do not, since many of them are exactly zero.
         usual = MAD_TO_STD * np.median(np.abs(np.diff(difference)) / root[1:])
-        keep[keep] = np.abs(jump) <= JUMP * usual * root + 0.01
+        allowed = JUMP * usual * root + 0.02
+        # A sound wire may bend sharply at its ends, where there is no other side to compare with.
+        allowed[: WINDOW // 2] += END_SLACK
+        allowed[-(WINDOW // 2) :] += END_SLACK
+        keep[keep] = np.abs(jump) <= allowed
         return keep
 
     def departure(self, shapes: np.ndarray) -> tuple[int, np.ndarray]:
