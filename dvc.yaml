@@ -25,11 +25,16 @@ stages:
       - projects/safari/data/wires.csv
       - src/reactorml/files
       - src/reactorml/flux
+      - src/reactorml/frames.py
       - src/reactorml/names.py
+      - src/reactorml/networks
       - src/reactorml/reports
+      - src/reactorml/rules
       - src/reactorml/settings.py
       - src/reactorml/stored.py
+      - src/reactorml/surrogate
       - src/reactorml/workflows/flux
+      - src/reactorml/workflows/serving.py
       - src/reactorml/workflows/training.py
     outs:
       - projects/safari/results/cluster/assemblies.csv
@@ -50,16 +55,24 @@ stages:
       - src/reactorml/flux
       - src/reactorml/frames.py
       - src/reactorml/names.py
+      - src/reactorml/networks
       - src/reactorml/parallel.py
       - src/reactorml/reports
+      - src/reactorml/rules
       - src/reactorml/settings.py
       - src/reactorml/stored.py
+      - src/reactorml/surrogate
+      - src/reactorml/tuning.py
       - src/reactorml/workflows/flux
+      - src/reactorml/workflows/serving.py
       - src/reactorml/workflows/training.py
+      - src/reactorml/workflows/tuning_storage.py
     outs:
       - projects/safari/results/train/model
+      - projects/safari/results/train/runner_up
       - projects/safari/results/train/report.html
       - projects/safari/results/train/scores.csv
+      - projects/safari/results/train/set_aside.csv
       - projects/safari/results/train/plots/nrmse.csv: {cache: false}
     metrics:
       - projects/safari/results/train/metrics.json: {cache: false}
@@ -74,9 +87,50 @@ stages:
       - projects/safari/results/paper/model
       - projects/safari/results/paper/report.html
       - projects/safari/results/paper/scores.csv
+      - projects/safari/results/paper/set_aside.csv
       - projects/safari/results/paper/plots/nrmse.csv: {cache: false}
     metrics:
       - projects/safari/results/paper/metrics.json: {cache: false}
+
+  # The model above is refitted on all cycles. This one has not seen the last, so it can check it.
+  safari_earlier:
+    cmd: >-
+      scripts/reactorml flux train projects/safari/data/wires.csv
+      --params params.yaml:safari.earlier --out projects/safari/results/earlier/train
+    params: [safari.earlier]
+    deps: *safari_training
+    outs:
+      - projects/safari/results/earlier/train
+
+  safari_check:
+    cmd: >-
+      scripts/reactorml flux check projects/safari/results/earlier/train/model
+      projects/safari/data/wires.csv
+      --params params.yaml:safari.check --out projects/safari/results/check
+    params: [safari.check]
+    deps:
+      - projects/safari/data/wires.csv
+      - projects/safari/results/earlier/train/model
+      - src/reactorml/files
+      - src/reactorml/flux
+      - src/reactorml/frames.py
+      - src/reactorml/names.py
+      - src/reactorml/networks
+      - src/reactorml/reports
+      - src/reactorml/rules
+      - src/reactorml/settings.py
+      - src/reactorml/stored.py
+      - src/reactorml/surrogate
+      - src/reactorml/workflows/flux
+      - src/reactorml/workflows/serving.py
+      - src/reactorml/workflows/training.py
+    outs:
+      - projects/safari/results/check/cycles.csv
+      - projects/safari/results/check/points.csv
+      - projects/safari/results/check/profiles.csv
+      - projects/safari/results/check/report.html
+    metrics:
+      - projects/safari/results/check/metrics.json: {cache: false}
 
   # Always runs, so that `dvc pull` and `dvc repro` fill an empty registry without training.
   safari_register:
@@ -93,6 +147,7 @@ stages:
     params: [ifa432.simulate]
     deps:
       - src/reactorml/files
+      - src/reactorml/frames.py
       - src/reactorml/names.py
       - src/reactorml/priors
       - src/reactorml/settings.py
@@ -124,6 +179,7 @@ stages:
       - src/reactorml/tuning.py
       - src/reactorml/workflows/surrogate
       - src/reactorml/workflows/training.py
+      - src/reactorml/workflows/tuning_storage.py
     outs:
       - projects/ifa432/results/train/model
       - projects/ifa432/results/train/report.html
@@ -159,6 +215,7 @@ stages:
     params: [ifa432.simulate]
     deps:
       - src/reactorml/files
+      - src/reactorml/frames.py
       - src/reactorml/names.py
       - src/reactorml/priors
       - src/reactorml/settings.py
@@ -190,6 +247,7 @@ stages:
       - src/reactorml/tuning.py
       - src/reactorml/workflows/surrogate
       - src/reactorml/workflows/training.py
+      - src/reactorml/workflows/tuning_storage.py
     outs:
       - projects/ifa432/results/train_1000/model
       - projects/ifa432/results/train_1000/report.html

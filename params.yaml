@@ -11,6 +11,7 @@ safari:
   train:
     name: safari-flux
     origin: synthetic
+    model: all
     method: default
     test: 10
     seed: 0
@@ -21,6 +22,17 @@ safari:
     origin: synthetic
     method: paper
     test: 10
+    seed: 0
+  earlier:
+    name: safari-flux
+    register: false
+    refit: false
+    origin: synthetic
+    test: 1
+    seed: 0
+  check:
+    origin: synthetic
+    cycles: 1
     seed: 0
 
 beavrs:

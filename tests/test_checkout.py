@@ -14,6 +14,7 @@ WORKFLOWS = {
     "simulate wires": "reactorml.workflows.flux.simulate",
     "flux cluster": "reactorml.workflows.flux.cluster",
     "flux train": "reactorml.workflows.flux.train",
+    "flux check": "reactorml.workflows.flux.check",
     "flux convert-beavrs": "reactorml.workflows.flux.beavrs",
     "simulate fuel": "reactorml.workflows.surrogate.simulate",
     "surrogate train": "reactorml.workflows.surrogate.train",

@@ -79,6 +79,7 @@ def reproduced(tmp_path_factory):
     params["safari"]["simulate"].update(cycles=24, points=40, positions=["B3", "C5"])
     for stage in ("train", "paper"):
         params["safari"][stage]["test"] = 5
+    params["safari"]["train"].update(trials=1, refit=False)
     params["ifa432"]["simulate"]["size"] = 150
     params["ifa432"]["train"].update(trials=1, folds=3, candidates=["gp", "linear"], jobs=1)
     params["ifa432"]["simulate_1000"]["size"] = 100
@@ -185,12 +186,23 @@ class TestReproduced:
         assert launched.data.tags["reactorml.surrogate"] == "models:/ifa432-surrogate-1000/1"
         assert Path("outputs", point, "report.html").is_file()
 
+    def test_mlflow_run_checks_the_last_cycle_as_the_pipeline_does(self):
+        run("mlflow", "run", ".", "-e", "flux_check", "--env-manager", "local")
+        checked = Path("outputs/flux_check/profiles.csv")
+        assert (
+            checked.read_bytes() == Path("projects/safari/results/check/profiles.csv").read_bytes()
+        )
+        assert set(pd.read_csv(checked)["cycle"]) == {"C024"}
+        assert (
+            "C024" not in read_card(Path("projects/safari/results/earlier/train/model")).data_units
+        )
+
     def test_a_temporary_experiment_reruns_one_training_and_never_promotes(self):
         run("git", "config", "user.name", "test")
         run("git", "config", "user.email", "test@example.org")
         output = run("dvc", "exp", "run", "--temp", "-S", "safari.train.test=6")
         assert stages_run(output) == {"safari_train", *REGISTERING}
-        assert entry().aliases() == {"champion": 1, "challenger": 2}
+        assert entry().aliases() == {"champion": 1, "challenger": 3}
         challenger = entry().version("challenger")
         assert "dvc exp" in challenger.tags["reactorml.decision"]
         assert entry().card(challenger).settings != read_card(MODEL).settings

@@ -26,11 +26,16 @@ stages:
       - data/flux.csv
       - ../../src/reactorml/files
       - ../../src/reactorml/flux
+      - ../../src/reactorml/frames.py
       - ../../src/reactorml/names.py
+      - ../../src/reactorml/networks
       - ../../src/reactorml/reports
+      - ../../src/reactorml/rules
       - ../../src/reactorml/settings.py
       - ../../src/reactorml/stored.py
+      - ../../src/reactorml/surrogate
       - ../../src/reactorml/workflows/flux
+      - ../../src/reactorml/workflows/serving.py
       - ../../src/reactorml/workflows/training.py
     outs:
       - results/cluster/assemblies.csv
@@ -52,16 +57,23 @@ stages:
       - ../../src/reactorml/flux
       - ../../src/reactorml/frames.py
       - ../../src/reactorml/names.py
+      - ../../src/reactorml/networks
       - ../../src/reactorml/parallel.py
       - ../../src/reactorml/reports
+      - ../../src/reactorml/rules
       - ../../src/reactorml/settings.py
       - ../../src/reactorml/stored.py
+      - ../../src/reactorml/surrogate
+      - ../../src/reactorml/tuning.py
       - ../../src/reactorml/workflows/flux
+      - ../../src/reactorml/workflows/serving.py
       - ../../src/reactorml/workflows/training.py
+      - ../../src/reactorml/workflows/tuning_storage.py
     outs:
       - results/train/model
       - results/train/report.html
       - results/train/scores.csv
+      - results/train/set_aside.csv
       - results/train/plots/nrmse.csv: {cache: false}
     metrics:
       - results/train/metrics.json: {cache: false}
@@ -77,6 +89,7 @@ stages:
       - results/paper/model
       - results/paper/report.html
       - results/paper/scores.csv
+      - results/paper/set_aside.csv
       - results/paper/plots/nrmse.csv: {cache: false}
     metrics:
       - results/paper/metrics.json: {cache: false}

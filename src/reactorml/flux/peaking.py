@@ -46,14 +46,14 @@ def peaking(z: np.ndarray, shapes: np.ndarray) -> np.ndarray:
 
 def summarise(z: np.ndarray, draws: np.ndarray) -> np.ndarray:
     """The `COLUMNS`, shape (..., 9): medians and 95% intervals over draws (..., count, m)."""
-    if len(z) < 3 or not draws.shape[-2]:
+    if len(z) < 3 or np.isnan(draws.flat[0]):
         return np.full((*draws.shape[:-2], len(COLUMNS)), np.nan)
     quantiles = np.quantile(peaking(z, draws), [0.5, *TAILS], axis=-1)
     return np.moveaxis(quantiles, (1, 0), (-2, -1)).reshape(*draws.shape[:-2], len(COLUMNS))
 
 
 def peaking_of_draws(profiles: Iterable[tuple[np.ndarray, np.ndarray]]) -> pd.DataFrame:
-    """A row of `COLUMNS` for each pair of heights (m,) and draws (count, m); blank without any."""
+    """A row of `COLUMNS` for each pair of heights (m,) and draws (count, m); blank for NaN draws."""
     return pd.DataFrame([summarise(z, draws) for z, draws in profiles], columns=COLUMNS)
 
 

@@ -46,7 +46,9 @@ class PreprocessingSettings(Settings):
         return value
 
 
-def prepare_profiles(scans: pd.DataFrame, settings: PreprocessingSettings) -> Profiles:
+def prepare_profiles(
+    scans: pd.DataFrame, settings: PreprocessingSettings, keep_dead: bool = False
+) -> Profiles:
     """Check a table of scans, correct it for decay and arrange it a row a wire.
 
     Parameters
@@ -55,6 +57,7 @@ def prepare_profiles(scans: pd.DataFrame, settings: PreprocessingSettings) -> Pr
         A row a point, in cycle order: `cycle`, `assembly`, `z`, `counts` (blank or absent where
         not measured), state columns and, optionally, `uncertainty` (a standard deviation in the
         unit of `counts`) and `time` (of the scan: a timestamp, or hours).
+    keep_dead : whether a wire without any signal is kept, for a check to report, or refused.
 
     Returns
     -------
@@ -71,7 +74,7 @@ def prepare_profiles(scans: pd.DataFrame, settings: PreprocessingSettings) -> Pr
             "Leave a missing point blank; if a background was subtracted, set signal=rate.",
         )
     table.refuse(
-        (np.bincount(table.wire, np.nan_to_num(table.counts)) <= 0)[table.wire],
+        (np.bincount(table.wire, np.nan_to_num(table.counts)) <= 0)[table.wire] & (not keep_dead),
         "the wire has no signal: its counts are all blank or zero, or negative on average",
         "Remove that wire's rows.",
     )

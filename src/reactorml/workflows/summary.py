@@ -50,7 +50,10 @@ def _scores(project: Path) -> Listing:
         metrics = json.loads((model.parent / "metrics.json").read_bytes())
         method = card.settings.get("method", "default")
         runs = f", {metrics['runs']:,} runs" if "runs" in metrics else ""
-        trainings.append((f"{method} method{runs}", model.parent.name, card.origin, metrics))
+        family = f", {metrics['model']}" if "model" in metrics else ""
+        trainings.append(
+            (f"{method} method{family}{runs}", model.parent.name, card.origin, metrics)
+        )
     trainings.sort(key=lambda training: training[:2])
     rows = [
         [label, *(format_score(key, metrics.get(key)) for *_, metrics in trainings)]

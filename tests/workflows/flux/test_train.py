@@ -4,11 +4,13 @@ import pandas as pd
 import pytest
 
 from reactorml.errors import InputError
+from reactorml.files.model_folder import read_card
 from reactorml.simulators.wires import WireSettings, simulate_wires
 from reactorml.tracking.registry import CHAMPION, RegistryEntry
 from reactorml.tracking.store import open_store
 from reactorml.workflows.flux.predict import predict
 from reactorml.workflows.flux.train import train
+from reactorml.workflows.serving import load_model, resolve_model
 
 
 def run(data, out):
@@ -50,3 +52,37 @@ def test_training_is_repeatable_and_bad_data_lose_nothing(tmp_path):
     predicted = pd.read_csv(tmp_path / "a.csv")
     assert list(predicted)[2:8] == ["z", "mean", "std", "lower", "upper", "in_domain"]
     assert predicted["mean"].mean() == pytest.approx(1, abs=0.01)
+    peaking = pd.read_csv(tmp_path / "a.peaking.csv")
+    assert peaking["peaking_factor"].item() == pytest.approx(predicted["mean"].max(), rel=0.02)
+
+
+def test_both_families_are_registered_and_validation_alone_picks_the_challenger(tmp_path):
+    scans, _ = simulate_wires(WireSettings(cycles=16, points=24, positions=["B3", "D4"], seed=1))
+    spike = scans.index[(scans["cycle"] == "C003") & (scans["assembly"] == "D4")][10]
+    scans.loc[spike, "counts"] *= 3
+    late = scans["cycle"] > "C013"
+
+    def trained(table, name):
+        data, out = tmp_path / f"{name}.csv", tmp_path / name
+        table.to_csv(data, index=False)
+        train([data], out, None, None, ["trials=1"], "all", None, "3", name, None, 1)
+        return out, json.loads((out / "metrics.json").read_text())
+
+    out, metrics = trained(scans, "both")
+    ranked = sorted(["gp", "dropout"], key=lambda name: metrics[f"{name}.validation_crps"])
+    assert [read_card(out / name).settings["model"] for name in ("model", "runner_up")] == ranked
+    assert metrics["crps"] == metrics[f"{ranked[0]}.crps"] != metrics[f"{ranked[1]}.crps"]
+    entry = RegistryEntry(open_store(), "both")
+    assert len(entry.versions()) == 2
+    assert entry.card(entry.version("challenger")) == read_card(out / "model")
+    other = load_model(resolve_model("models:/both/2")).predict(scans[:5])
+    pd.testing.assert_frame_equal(other, load_model(out / "runner_up").predict(scans[:5]))
+    runs = entry.client.search_runs([open_store().experiment_id("both")])
+    assert any(run.info.run_name.endswith("trial 0") for run in runs)
+    assert "C003,D4,spikes" in (out / "set_aside.csv").read_text()
+    report = (out / "report.html").read_text()
+    assert all(title in report for title in ("two families", "Optuna ran", "Scans set aside"))
+
+    _, spoilt = trained(scans.assign(counts=scans["counts"] + 500 * late), "spoilt")
+    assert spoilt["crps"] > metrics["crps"]
+    assert all(spoilt[f"{n}.validation_crps"] == metrics[f"{n}.validation_crps"] for n in ranked)

@@ -7,9 +7,9 @@ import pandas as pd
 
 from reactorml.flux.evaluation import Evaluation
 from reactorml.reports.flux.accuracy import split_assemblies
-from reactorml.reports.flux.labels import SHAPE_TITLE, Z_TITLE
+from reactorml.reports.flux.traces import band_traces, measured_trace, shape_layout
 from reactorml.reports.page import Choice, Figure, Section
-from reactorml.reports.style import BLUE, INK, ORANGE, axis, translucent
+from reactorml.reports.style import BLUE, ORANGE
 
 # About 2 MB of page. Cross-validation holds out ten times as many points.
 MAX_POINTS = 60_000
@@ -83,30 +83,3 @@ def _band(
 ) -> list[dict[str, Any]]:
     mean, lower, upper = (profile[prefix + curve] for curve in ("mean", "lower", "upper"))
     return band_traces(profile["z"], mean, lower, upper, name, colour)
-
-
-def shape_layout() -> dict[str, Any]:
-    """The axes of a shape against height."""
-    return {
-        "xaxis": axis(Z_TITLE, hoverformat=".4~g"),
-        "yaxis": axis(SHAPE_TITLE, hoverformat=".3f"),
-        "legend": {"traceorder": "normal"},
-    }
-
-
-def measured_trace(z: np.ndarray, values: np.ndarray) -> dict[str, Any]:
-    marker = {"color": INK, "size": 4}
-    return {"name": "Measured", "x": z, "y": values, "mode": "markers", "marker": marker}
-
-
-def band_traces(
-    z: np.ndarray, mean: np.ndarray, lower: np.ndarray, upper: np.ndarray, name: str, colour: str
-) -> list[dict[str, Any]]:
-    """A line inside its shaded 95% band."""
-    line = {"x": z, "mode": "lines", "legendgroup": name, "line": {"color": colour}}
-    edge = line | {"line": {"color": colour, "width": 0}, "showlegend": False, "name": "Band"}
-    return [
-        edge | {"y": lower},
-        edge | {"y": upper, "fill": "tonexty", "fillcolor": translucent(colour, 0.22)},
-        line | {"y": mean, "name": f"{name} and 95% band"},
-    ]

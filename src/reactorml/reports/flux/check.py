@@ -19,7 +19,7 @@ from reactorml.reports.wording import count, listing
 MAX_CYCLES = 40
 MAX_FIGURES = 200
 MAX_NOTES = 8
-SHOWN_AT_ONCE = 8
+SHOWN_AT_ONCE = 16
 
 
 def faulty(wires: pd.DataFrame) -> pd.DataFrame:
@@ -140,7 +140,7 @@ def _wire_sections(wires: pd.DataFrame, points: pd.DataFrame, source: str) -> li
     flagged = figures(faulty(wires), "Flagged wire", SHOWN_AT_ONCE)
     text = (
         f"The expected shape comes from {source}, and its band is for a sound measurement. The "
-        "repaired profile has the faults undone. It is an estimate, and no new measurement."
+        "repaired profile has the faults undone. It is an estimate, not a measurement."
     )
     others = figures(wires.drop(faulty(wires).index), "Wire", 1)
     return [

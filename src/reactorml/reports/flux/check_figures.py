@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reactorml.reports.flux.bands import band_traces, measured_trace, shape_layout
 from reactorml.reports.flux.core_map import core_map
+from reactorml.reports.flux.traces import band_traces, measured_trace, shape_layout
 from reactorml.reports.page import Figure
 from reactorml.reports.style import BLUE, GREEN, GREY, VERMILION, axis, category_axis
 
@@ -59,6 +59,7 @@ def wire_figure(name: str, wire: Any, points: pd.DataFrame) -> Figure:
     traces = band(["expected", "lower", "upper"], "Expected", BLUE)
     if wire.faults:
         traces += band(["repaired", "repaired_lower", "repaired_upper"], "Repaired", GREEN)
+        traces[-1]["line"] = {"color": GREEN, "dash": "dash"}  # it often lies on the expected shape
     caption = []
     if wire.measured:
         traces.append(measured_trace(z, measured))

@@ -5,12 +5,17 @@ import pandas as pd
 
 from reactorml.flux.evaluation import Evaluation, agreement, band_width
 from reactorml.flux.study import Study
-from reactorml.reports.flux.bands import band_traces, measured_trace, pick_profiles, shape_layout
+from reactorml.reports.flux.bands import pick_profiles
 from reactorml.reports.flux.labels import FAMILY_NAMES, Z_TITLE
+from reactorml.reports.flux.traces import band_traces, measured_trace, shape_layout
 from reactorml.reports.page import Block, Choice, Figure, Finding, Section, Table
-from reactorml.reports.style import BLUE, GREEN, axis, category_axis
+from reactorml.reports.style import BLUE, ORANGE, axis, category_axis
 
-COLOURS = {"gp": BLUE, "dropout": GREEN}
+COLOURS = {"gp": BLUE, "dropout": ORANGE}
+MARKERS = {
+    "gp": {"color": BLUE, "size": 7},
+    "dropout": {"color": ORANGE, "size": 11, "symbol": "diamond-open"},
+}
 
 
 def family_findings(better: Study, other: Study) -> list[Finding]:
@@ -38,7 +43,7 @@ def family_section(better: Study, other: Study) -> Section:
     errors, widths = [], []
     for study in studies:
         points = study.evaluation.points
-        look = {"name": _title(study), "marker": {"color": COLOURS[study.family], "size": 7}}
+        look = {"name": _title(study), "marker": MARKERS[study.family]}
         error = study.evaluation.scores.groupby("assembly")["nrmse_blind"].mean()
         errors.append(look | {"mode": "markers", "x": list(error.index), "y": error.to_numpy()})
         slices = pd.cut(points["z"], 20, labels=False)
@@ -54,7 +59,7 @@ def family_section(better: Study, other: Study) -> Section:
     }
     by_height = {
         "xaxis": axis(Z_TITLE),
-        "yaxis": axis("Band width (% of the axial mean)", rangemode="tozero", hoverformat=".1f"),
+        "yaxis": axis("Band width (%)", rangemode="tozero", hoverformat=".1f"),
     }
     caption = (
         "Each family's blind error, and the same measure between their two predictions. Where the "
@@ -65,7 +70,7 @@ def family_section(better: Study, other: Study) -> Section:
         [
             Table(pd.DataFrame(map(_row, studies)), "Only the validation CRPS decides."),
             Figure(errors, by_assembly, caption, height=360),
-            Figure(widths, by_height, "Mean width of the blind 95% bands.", height=320),
+            Figure(widths, by_height, "Blind 95% bands, in percent of the axial mean.", height=320),
             Choice("Assembly", _typical_profiles(studies)),
         ],
     )

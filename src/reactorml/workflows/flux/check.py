@@ -71,7 +71,7 @@ def check(
         settings = _as_trained(settings, card, predictor.state_columns)
         tags["reactorml.folder_hash"] = model_hash(folder)
     refuse_overwriting(inputs, out)
-    profiles, origin = read_profiles(data, states, settings)
+    profiles, origin = read_profiles(data, states, settings, keep_dead=True)
     profiles = _chosen(profiles, settings.cycles)
     if seen := [cycle for cycle in profiles.cycles if cycle in known]:
         notes.append(
@@ -95,9 +95,10 @@ def check(
         else:
             found = check_scans(predictor, profiles, settings)
         notes += found.notes
-        rows = track(range(len(found.profiles)), "Peaking factors", len(found.profiles))
+        drawable = [row for row in range(len(found.profiles)) if len(found.true_shapes[row].z)]
+        rows = track(drawable, "Peaking factors", len(drawable))
         peaking = peaking_of_draws(found.draws(row, DRAWS, settings.seed) for row in rows)
-        wires = pd.concat([found.profiles.reset_index(drop=True), peaking], axis=1)
+        wires = found.profiles.join(peaking.set_axis(drawable))
         metrics = _metrics(wires, found.cycles)
         write_table(wires, staging / "profiles.csv")
         write_table(found.points, staging / "points.csv")

@@ -28,11 +28,14 @@ class FluxInputSettings(
 
 
 def read_profiles(
-    data: list[Path], states: Path | None, settings: ScanSettings | FluxInputSettings
+    data: list[Path],
+    states: Path | None,
+    settings: ScanSettings | FluxInputSettings,
+    keep_dead: bool = False,
 ) -> tuple[Profiles, Origin]:
     """Read and pre-process scans, and say whether they are measured, simulated or synthetic."""
     scans = read_scans(data, settings, states)
-    profiles = prepare_profiles(scans, settings)
+    profiles = prepare_profiles(scans, settings, keep_dead)
     origin = settings.origin or stated_origin(scans, "measured")
     logger.info(
         "Read %d %s profiles of %d assemblies in %d cycles.",
