@@ -16,11 +16,8 @@ from reactorml.stored import Fitted
 Moments = tuple[np.ndarray, np.ndarray]
 
 
-def ensemble_moments(
-    networks: list[Network], dropout: float, states: np.ndarray, draws: np.ndarray
-) -> Moments:
-    """Mean (k, n_modes) and covariance (k, n_modes, n_modes) of all the networks' passes."""
-    found = [dropout_moments(network, dropout, states, draws) for network in networks]
+def pool(found: list[Moments]) -> Moments:
+    """Mean (k, n_modes) and covariance (k, n_modes, n_modes) of several networks' passes."""
     means, covariances = map(np.array, zip(*found, strict=True))
     apart = means - means.mean(axis=0)
     return means.mean(axis=0), np.mean(covariances + apart[..., None] * apart[:, :, None], axis=0)
@@ -31,6 +28,7 @@ class ModeNetworks(Fitted):
 
     Attributes
     ----------
+    dropout : each network's probability of dropping a unit.
     deviation : ndarray, shape (n_modes,)
         The variance from cycle to cycle that neither dropout nor noise accounts for.
     noise : ndarray, shape (n_nodes,), the noise variance of a new measurement.
@@ -38,13 +36,14 @@ class ModeNetworks(Fitted):
     """
 
     networks: list[Network]
-    dropout: float
+    dropout: list[float]
     deviation: np.ndarray
     noise: np.ndarray
     size: int
 
     def moments(self, states: np.ndarray, draws: np.ndarray) -> Moments:
-        return ensemble_moments(self.networks, self.dropout, states, draws)
+        members = zip(self.networks, self.dropout, strict=True)
+        return pool([dropout_moments(*member, states, draws) for member in members])
 
     def curves(self, moments: Moments, modes: Modes) -> Moments:
         """Mean and variance on the grid, shape (k, n_nodes), from the coefficients' moments."""

@@ -12,6 +12,7 @@ from reactorml.flux.dropout.pooled import (
     Moments,
     PooledNetworks,
     combine,
+    pool,
 )
 from reactorml.flux.dropout.search import Tuner
 from reactorml.flux.dropout.series import (
@@ -35,8 +36,8 @@ from reactorml.flux.profiles import Profiles
 from reactorml.progress import track
 
 FOLDS = 5
-CORE_NETWORKS = 4
-"""The core's error dominates a forecast, and an average over starts lowers it."""
+CORE_NETWORKS = 2
+"""For each design. The core's error dominates a forecast, and an average over starts lowers it."""
 
 
 @dataclass(frozen=True)
@@ -118,8 +119,16 @@ def _fit_core(
         n_cycles=len(values),
         n_networks=CORE_NETWORKS,
     )
-    design = tuner.core(SPACE, validation_error, [replace(series, n_networks=2)])
-    [[(group, held_out)]] = _fit_groups([[series]], [design], [np.zeros(len(grid))], tuner.seed)
+    designs = tuner.core(SPACE, validation_error, [series])
+    results = [cross_validate([series], design, tuner.seed + 1)[0] for design in designs]
+    held_out = pool([moments for _, moments in results])
+    group = ModeNetworks(
+        networks=[network for networks, _ in results for network in networks],
+        dropout=[design.dropout for design in designs for _ in range(CORE_NETWORKS)],
+        deviation=deviations([series], [held_out])[0],
+        noise=np.zeros(len(grid)),
+        size=len(values),
+    )
     core = CoreNetworks(used=used, weight=weight, modes=modes, group=group)
     mean, variance = core.shapes(held_out)
     return core, to_shape(values @ modes.table.T, weight)[cycle], (mean[cycle], variance[cycle])
@@ -165,7 +174,7 @@ def _fit_groups(
         ):
             model = ModeNetworks(
                 networks=networks,
-                dropout=design.dropout,
+                dropout=[design.dropout],
                 deviation=spread,
                 noise=noises[owner],
                 size=int(one.member.sum()),

@@ -12,6 +12,8 @@ from reactorml.flux.dropout.settings import DropoutSettings
 from reactorml.tuning import TrialRecord, search
 
 RUNGS = 2
+CORE_DESIGNS = 4
+"""The core has too few curves to tell the best design from the next, so these predict together."""
 
 Error = Callable[[Any, Design, int, int], float]
 """(data, design, rung, seed) -> the validation error."""
@@ -39,7 +41,7 @@ class Tuning:
     """The searches of one training, by name, and the designs that won them."""
 
     trials: dict[str, list[TrialRecord]] = field(default_factory=dict)
-    core: Design | None = None
+    core: list[Design] = field(default_factory=list)
     assemblies: dict[str, Design] = field(default_factory=dict)
 
 
@@ -52,8 +54,8 @@ class Tuner:
     found: Tuning
     options: dict[str, Any]
 
-    def core(self, space: Space, error: Error, data: Any) -> Design:
-        self.found.core = self.found.core or self._search("core", space, error, data)
+    def core(self, space: Space, error: Error, data: Any) -> list[Design]:
+        self.found.core = self.found.core or self._search("core", space, error, data)[:CORE_DESIGNS]
         return self.found.core
 
     def assemblies(self, space: Space, error: Error, data: dict[str, list[Any]]) -> list[Design]:
@@ -66,11 +68,12 @@ class Tuner:
                 groups.setdefault(group, []).append(name)
         for group, names in groups.items():
             parts = [part for name in names for part in data[name]]
-            design = self._search(group, space, error, parts)
+            design = self._search(group, space, error, parts)[0]
             self.found.assemblies |= dict.fromkeys(names, design)
         return [self.found.assemblies[name] for name in data]
 
-    def _search(self, group: str, space: Space, error: Error, data: Any) -> Design:
+    def _search(self, group: str, space: Space, error: Error, data: Any) -> list[Design]:
+        """The designs of the complete trials, best first."""
         if group not in self.found.trials:
             # With the data in its name, a stored study is never continued on other data.
             key = joblib.hash((data, space, self.seed))
@@ -88,4 +91,5 @@ class Tuner:
         complete = [trial for trial in self.found.trials[group] if trial.state == "complete"]
         if not complete:
             raise InputError(f"No network could be trained for the {group}. Raise 'trials'.")
-        return Design(**min(complete, key=lambda trial: trial.value or 0.0).params)
+        complete.sort(key=lambda trial: trial.value or 0.0)
+        return [Design(**trial.params) for trial in complete]

@@ -9,11 +9,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from reactorml.flux.dropout.design import MASKED_UNITS, Design, Schedule, rescaled
-from reactorml.flux.dropout.pooled import Moments, ensemble_moments
+from reactorml.flux.dropout.pooled import Moments, pool
 from reactorml.flux.dropout.search import RUNGS, Space
 from reactorml.flux.gp.modal_fit import MIN_DEVIATION_SHARE
 from reactorml.flux.gp.mode_search import MAX_MODES
-from reactorml.networks.dropout import mask_draws
+from reactorml.networks.dropout import dropout_moments, mask_draws
 from reactorml.networks.forward import Array, Network
 
 DEGREES_OF_FREEDOM = 4.0
@@ -102,7 +102,7 @@ def validation_error(group: list[Series], design: Design, rung: int, seed: int) 
     errors = []
     for (series, fold), networks in zip(tasks, train_series(tasks, design, seed), strict=True):
         held = series.member & (series.fold == fold)
-        mean, _ = ensemble_moments(networks, design.dropout, series.states[held], draws)
+        mean, _ = _moments(networks, design, series.states[held], draws)
         errors.append(np.linalg.norm(mean - series.values[held], axis=1))
     return float(np.exp(np.log(np.concatenate(errors) + TINY).mean()))
 
@@ -122,7 +122,7 @@ def cross_validate(
         n_curves, n_modes = series.values.shape
         mean, covariance = np.empty((n_curves, n_modes)), np.empty((n_curves, n_modes, n_modes))
         for held in (series.fold == fold for fold in np.unique(series.fold)):
-            found = ensemble_moments(next(trained), design.dropout, series.states[held], draws)
+            found = _moments(next(trained), design, series.states[held], draws)
             mean[held], covariance[held] = found
         results.append((final, (mean, covariance)))
     return results
@@ -144,6 +144,10 @@ def deviations(group: list[Series], held_out: list[Moments]) -> list[np.ndarray]
         np.maximum(scatter - known, MIN_DEVIATION_SHARE * scatter)
         for scatter, known in zip(scatters, explained, strict=True)
     ]
+
+
+def _moments(networks: list[Network], design: Design, x: np.ndarray, draws: np.ndarray) -> Moments:
+    return pool([dropout_moments(network, design.dropout, x, draws) for network in networks])
 
 
 def _prepare(series: Series, fold: int | None) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
