@@ -20,7 +20,7 @@ from reactorml.flux.training import train
 from reactorml.networks.training_import import import_tensorflow
 from reactorml.simulators.wires import WireSettings, simulate_wires
 
-SETTINGS = FluxSettings(model="dropout", trials=1)
+SETTINGS = FluxSettings(model="dropout", trials=1, screen=False)
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +38,7 @@ def training(split):
 
 def test_networks_match_the_gp_and_cover_new_cycles(split, training):
     scores = score(training, split[1])[0]
-    yardstick = score(train(split[0], FluxSettings(), 0, 1), split[1])[0]
+    yardstick = score(train(split[0], FluxSettings(screen=False), 0, 1), split[1])[0]
     assert scores["nrmse_assigned"].mean() < 1.1 * yardstick["nrmse_assigned"].mean()
     assert 0.92 < scores["coverage"].mean() < 0.98
     control = scores[scores["assembly"] == "C5"].median(numeric_only=True)

@@ -77,6 +77,8 @@ class Tuner:
         if group not in self.found.trials:
             # With the data in its name, a stored study is never continued on other data.
             key = joblib.hash((data, space, self.seed))
+            options = dict(self.options)
+            options["name"] = f"{options.get('name', 'flux')}/{group}/{key}"
             self.found.trials[group] = search(
                 space.suggest,
                 lambda params, rung: [error(data, Design(**params), rung, self.seed)],
@@ -86,7 +88,7 @@ class Tuner:
                 # Each worker would import TensorFlow and compile anew, which outlasts the search.
                 jobs=1,
                 start=[asdict(design) for design in space.first[: self.settings.trials]],
-                **self.options | {"name": f"{self.options.get('name', 'flux')}/{group}/{key}"},
+                **options,
             )
         complete = [trial for trial in self.found.trials[group] if trial.state == "complete"]
         if not complete:
