@@ -20,6 +20,7 @@ SHIFTS = np.linspace(-MAX_SHIFT, MAX_SHIFT, 41)
 MIN_POINTS = 5
 MAX_BAD_SHARE = 0.15
 DROPOUT_SHARE = 0.3
+TAIL_CAP = 1.5
 WORTH_A_SEARCH = 5.0
 
 
@@ -44,9 +45,12 @@ class Limits(Fitted):
         found = np.array([(d.worst_point, d.gain, d.misfit) for d in diagnoses])
         middle, high = np.maximum(np.quantile(found, [0.5, 0.8], axis=0), 1e-6)
         point, _, misfit = middle * np.minimum(high / middle, 2) ** 3.6
+        bulk = np.array([point, 6 * high[1], misfit])
+        # Real tails are heavier still. The cap keeps a history's own faults from setting them.
+        point, gain, misfit = np.clip(np.quantile(found, 0.995, axis=0), bulk, TAIL_CAP * bulk)
         return cls(
-            point=max(floor.point, point),
-            gain=max(floor.gain, 6 * high[1]),
+            point=max(floor.point, min(point, bulk[0] ** 2 / floor.point)),
+            gain=max(floor.gain, gain),
             misfit=max(floor.misfit, misfit),
         )
 

@@ -31,12 +31,12 @@ class Hint:
     ----------
     departure : ndarray, shape (k, n)
     variance : ndarray, shape (k,), of its longest waves.
-    scatter : ndarray, shape (k,), how much the others disagree; 1 in an ordinary cycle.
+    roughness : ndarray, shape (k,), the factor, 1 or more, on the variance of the shorter waves.
     """
 
     departure: np.ndarray
     variance: np.ndarray
-    scatter: np.ndarray
+    roughness: np.ndarray
 
 
 class Kriging(Fitted):
@@ -66,6 +66,7 @@ class Kriging(Fitted):
         own = self.between[0][wanted, wanted]
         predicted = np.zeros((len(wanted), len(self.weight)))
         variance, scatter = own + doubt * self.core[0], np.ones(len(wanted))
+        roughness = np.ones(len(wanted))
         is_other = wanted[:, None] != measured
         n_others = is_other.sum(axis=1)
         for count in np.unique(n_others[n_others > 0]):
@@ -82,6 +83,9 @@ class Kriging(Fitted):
                 matrix = between[pairs] + core[:, None, None]
                 if number == 0:
                     distrust, scatter[rows] = _distrust(matrix, np.diag(between)[names], seen)
+                else:
+                    rough, roughness[rows] = _distrust(matrix, np.diag(between)[names], seen)
+                    distrust = np.maximum(distrust, rough)
                 link = between[wanted[rows, None], names] + core[:, None]
                 nugget = _diagonal(distrust * np.diag(between)[names])
                 weights = np.linalg.solve(matrix + nugget, link[..., None])[..., 0]
@@ -89,7 +93,7 @@ class Kriging(Fitted):
                 if number == 0:
                     variance[rows] = own[rows] + core - np.sum(weights * link, axis=1)
         departure = predicted @ _cosines(len(self.weight)).T / self.weight
-        return Hint(departure, np.maximum(variance, TINY) * scatter, scatter)
+        return Hint(departure, np.maximum(variance, TINY) * scatter, np.maximum(roughness, 1))
 
 
 def _distrust(

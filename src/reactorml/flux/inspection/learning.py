@@ -18,7 +18,7 @@ from reactorml.flux.profiles import Profiles
 FOLDS = 8
 NORMAL_QUANTILE = 1.96
 CORE_MARGIN = 2.0
-PROFILES_FOR_LIMITS = 400
+PROFILES_FOR_LIMITS = 600
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,15 @@ def learn_inspector(shapes: Profiles, grid: np.ndarray, held_out: list[Mixture])
     kriging, without = fit_kriging(cycle, assembly, departures, weight, folds)
 
     hints, level, shared = np.empty(departures.shape), np.empty(len(wires)), []
+    roughness = np.empty(len(wires))
     for number in range(cycle.max() + 1):
         rows = cycle == number
         hint = without[number % folds].hint(assembly[rows], departures[rows], assembly[rows])
-        hints[rows], level[rows] = hint.departure, hint.variance
+        hints[rows], level[rows], roughness[rows] = hint.departure, hint.variance, hint.roughness
         shared.append(core_nrmse(departures[rows], weight))
     expected = [wire.expected(hint) for wire, hint in zip(wires, hints, strict=True)]
     spread, expectations, band = learn_spread(wires, expected, level, np.ones(len(wires), bool))
+    expectations = [each.roughened(r) for each, r in zip(expectations, roughness, strict=True)]
 
     sample = np.unique(np.linspace(0, len(wires) - 1, PROFILES_FOR_LIMITS).astype(int))
     inspector = Inspector(

@@ -121,9 +121,11 @@ def _check_cycle(
     wanted = np.array([wire.assembly for wire in wires.values()], dtype=int)
     hint = inspector.kriging.hint(assembly[measured], departures, wanted, doubt)
     expectations = {
-        row: inspector.spread.around(wire.expected(departure), wire.assembly, level)
-        for (row, wire), departure, level in zip(
-            wires.items(), hint.departure, hint.variance, strict=True
+        row: inspector.spread.around(wire.expected(departure), wire.assembly, level).roughened(
+            rough
+        )
+        for (row, wire), departure, level, rough in zip(
+            wires.items(), hint.departure, hint.variance, hint.roughness, strict=True
         )
     }
     diagnoses = {
@@ -137,8 +139,8 @@ def _check_cycle(
         if summary["core_state_changed"]:
             notes.append(
                 f"The whole core departs from the model by {shared:.1f}%, where up to "
-                f"{inspector.core_limit:.1f}% is usual. Check the state and the origin and direction "
-                "of z. Each wire is judged against the others."
+                f"{inspector.core_limit:.1f}% is usual. Check the state, and the origin and "
+                "direction of z. Each wire is judged against the others."
             )
     elif measured:
         notes.append("Too few wires to tell a change of the core from a fault, so bands are wider.")

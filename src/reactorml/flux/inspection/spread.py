@@ -30,6 +30,10 @@ class Expectation:
     modes: np.ndarray
     noise: np.ndarray
 
+    def roughened(self, factor: float) -> "Expectation":
+        """With the noise's variance multiplied by `factor`."""
+        return Expectation(self.shapes, self.modes, self.noise * factor)
+
 
 class Spread(Fitted):
     """The covariance of errors, each divided by `root` of its expectation.
