@@ -118,8 +118,8 @@ with `jit_compile`, an epoch's `steps_per_execution` and cached batches. Compila
 clocks. The error is the RMS misfit to the training points, in z-scores.
 
 The passes predict one profile of {POINTS} points with the same weights. Keras runs all
-{PASSES:,} in one XLA program, with one mask a pass. reactorml takes the smallest power of two whose
-Monte Carlo errors, of both the mean and the spread, are no larger. The errors are RMS values over the
+{PASSES:,} in one XLA program, with one mask a pass. reactorml takes the smallest power of two
+whose Monte Carlo errors, of the mean and the spread, are no larger. They are RMS values over the
 profile: over 20 seeds for reactorml, and from the passes' moments for plain sampling.
 
 `flux train` runs once, on the whole simulated core of {CYCLES + NEW_CYCLES} cycles, with
