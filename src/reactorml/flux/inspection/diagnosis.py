@@ -143,24 +143,32 @@ def diagnose(
     fits = [Fit(wire, expectation, cluster, wire.z, wire.plausible) for cluster in clusters]
     fit = plain = min(fits, key=lambda f: f.distance - 2 * np.log(wire.probability[f.cluster]))
     faults, shift, gain = [], 0.0, plain.shift_test()[0] / max(plain.misfit, 1)
+    tolerated = False
     if gain > WORTH_A_SEARCH or plain.misfit > Limits().misfit / 2:
         moves = [move for other in fits for move in _moves(wire, expectation, other)]
         gains = [_gain(plain, moved) for *_, moved in moves]
         name, size, moved = moves[np.argmax(gains)]
         gain = max(gains)
-        large = name == REVERSED or abs(size) >= settings.min_shift * height
-        if gain > limits.gain and large and moved.misfit < 2 * limits.misfit:
+        least = max(settings.min_shift, 1 / len(wire.grid)) * height
+        large = name == REVERSED or abs(size) >= least
+        if large and gain > limits.gain and moved.misfit < 2 * limits.misfit:
             faults, shift, fit = [name], size, moved
+        elif not large and gain > Limits().gain:
+            # A shift too small to report must not come back as spikes or as an unknown shape.
+            fit, tolerated = moved, True
 
     fit, bad, worst = _without_bad_points(wire, expectation, fit, limits.point)
-    if fit.misfit > limits.misfit * (2 if faults else 1) or bad.mean() > 2 * MAX_BAD_SHARE:
+    misfit = fit.misfit
+    if tolerated:
+        fit = Fit(wire, expectation, fit.cluster, wire.z, np.isfinite(wire.values) & ~bad)
+    if misfit > limits.misfit * (2 if faults else 1) or bad.mean() > 2 * MAX_BAD_SHARE:
         faults, shift, fit = [UNKNOWN], 0.0, plain
         bad = np.isfinite(wire.values) & ~wire.plausible & (plain.values < 0.05 * plain.shape)
     dead = fit.values < DROPOUT_SHARE * fit.shape
     faults += [SPIKES] * bool(np.any(bad & ~dead)) + [DROPOUTS] * bool(np.any(bad & dead))
     if _longest_gap(wire) >= settings.min_gap * height:
         faults.append(MISSING)
-    return Diagnosis(faults, shift, fit, worst, gain, fit.misfit)
+    return Diagnosis(faults, shift, fit, worst, gain, misfit)
 
 
 def at_heights(

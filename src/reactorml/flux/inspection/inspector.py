@@ -1,7 +1,7 @@
 """What a model stores so that it can check a new cycle."""
 
+from reactorml.flux.inspection.covariances import Covariances
 from reactorml.flux.inspection.diagnosis import Limits
-from reactorml.flux.inspection.kriging import Kriging
 from reactorml.flux.inspection.spread import Spread
 from reactorml.stored import Fitted
 
@@ -16,7 +16,7 @@ class Inspector(Fitted):
     core_limit : the NRMSE, in percent, above which a departure shared by the core is reported.
     """
 
-    kriging: Kriging
+    covariances: Covariances
     spread: Spread
     limits: Limits
     band: float

@@ -10,10 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from reactorml.stored import Fitted
-
 BAND_EDGES = (0, 12)
-SHRINKAGES = (0.03, 0.1, 0.2, 0.4, 0.7, 1.0)
 PRIOR_WIRES = 4
 """The weight, in wires, of the assumption that a cycle scatters as much as any other."""
 
@@ -39,7 +36,8 @@ class Hint:
     roughness: np.ndarray
 
 
-class Kriging(Fitted):
+@dataclass(frozen=True)
+class Kriging:
     """Covariances of departures.
 
     Attributes
@@ -61,8 +59,7 @@ class Kriging(Fitted):
         Each prediction has a robust fit of its own, which never sees the wanted assembly's wire.
         `doubt` multiplies the core's variance, for a state that the model knows badly.
         """
-        waves = departures * self.weight @ _cosines(len(self.weight))
-        bands = _bands(len(self.weight))
+        waves = departures * self.weight @ cosines(len(self.weight))
         own = self.between[0][wanted, wanted]
         predicted = np.zeros((len(wanted), len(self.weight)))
         variance, scatter = own + doubt * self.core[0], np.ones(len(wanted))
@@ -74,7 +71,7 @@ class Kriging(Fitted):
             others = np.nonzero(is_other[rows])[1].reshape(len(rows), count)
             names = measured[others]
             pairs = names[:, :, None], names[:, None, :]
-            for number, band in enumerate(bands):
+            for number, band in enumerate(bands(len(self.weight))):
                 seen, between = waves[:, band][others], self.between[number]
                 core = np.full(len(rows), doubt * self.core[number])
                 if count >= 3:
@@ -92,7 +89,7 @@ class Kriging(Fitted):
                 predicted[rows, band] = (weights[:, None] @ seen)[:, 0]
                 if number == 0:
                     variance[rows] = own[rows] + core - np.sum(weights * link, axis=1)
-        departure = predicted @ _cosines(len(self.weight)).T / self.weight
+        departure = predicted @ cosines(len(self.weight)).T / self.weight
         return Hint(departure, np.maximum(variance, TINY) * scatter, np.maximum(roughness, 1))
 
 
@@ -122,77 +119,15 @@ def _distrust(
     return distrust, scatter
 
 
-def fit_kriging(
-    cycle: np.ndarray, assembly: np.ndarray, departures: np.ndarray, weight: np.ndarray, folds: int
-) -> tuple[Kriging, list[Kriging]]:
-    """Fit to departures (n_profiles, n): on all cycles, and without those of each fold.
-
-    Cycles and assemblies are numbered from 0, and cycle c is in fold c % folds.
-    """
-    waves = np.full((cycle.max() + 1, assembly.max() + 1, len(weight)), np.nan)
-    waves[cycle, assembly] = departures * weight @ _cosines(len(weight))
-    fold = np.arange(len(waves)) % folds
-    subsets = [fold != number for number in range(-1, folds)]
-    cores, betweens = [], []
-    for band in _bands(len(weight)):
-        shared, rest = _split(waves[:, :, band])
-        present = np.isfinite(rest[:, :, 0])
-        rest = np.nan_to_num(rest)
-        products = rest @ rest.transpose(0, 2, 1) / rest.shape[2]
-        raw = [_covariance(products[kept], present[kept]) for kept in subsets]
-        losses = [
-            sum(_loss(_shrunk(raw[1 + f], amount), rest[c], present[c]) for c, f in enumerate(fold))
-            for amount in SHRINKAGES
-        ]
-        betweens.append([_shrunk(matrix, SHRINKAGES[np.argmin(losses)]) for matrix in raw])
-        chance = np.median(np.diag(raw[0])) * np.mean(1 / present.sum(axis=1))
-        cores.append(max(np.mean(shared**2) - chance, TINY))
-    whole, *parts = (
-        Kriging(weight=weight, core=np.array(cores), between=between)
-        for between in np.swapaxes(betweens, 0, 1)
-    )
-    return whole, parts
-
-
-def _split(waves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each cycle's shared part, and the rest with odd cycles and wires scaled down."""
-    several = np.isfinite(waves[:, :, 0]).sum(axis=1) >= 3
-    shared = np.nanmedian(waves, axis=1, keepdims=True) * several[:, None, None]
-    rest = waves - shared
-    power = np.mean(rest**2, axis=2) + TINY
-    by_cycle = np.nanmedian(power, axis=1, keepdims=True)
-    relative = power / by_cycle
-    excess = np.maximum(relative / (TRUSTED_MISFIT * np.nanmedian(relative, axis=0)), 1)
-    return shared, rest * np.sqrt(np.median(by_cycle) / by_cycle / excess)[..., None]
-
-
-def _covariance(products: np.ndarray, present: np.ndarray) -> np.ndarray:
-    """From each cycle's products (n_cycles, A, A), where wires are absent in some."""
-    total, pairs = products.sum(axis=0), present.T @ present.astype(float)
-    pooled = np.trace(total) / max(np.trace(pairs), 1) + TINY
-    matrix = (total + pooled * np.eye(len(total))) / (pairs + 1)
-    values, vectors = np.linalg.eigh(matrix)
-    return (vectors * np.maximum(values, 0)) @ vectors.T
-
-
-def _shrunk(matrix: np.ndarray, amount: float) -> np.ndarray:
-    return (1 - amount) * matrix + amount * np.diag(np.diag(matrix))
-
-
-def _loss(matrix: np.ndarray, rest: np.ndarray, present: np.ndarray) -> float:
-    """The error of predicting each wire of a cycle from its others."""
-    precision = np.linalg.inv(matrix[np.ix_(present, present)])
-    return np.linalg.norm(precision @ rest[present] / np.diag(precision)[:, None], axis=1).sum()
-
-
 @cache
-def _cosines(n_points: int) -> np.ndarray:
+def cosines(n_points: int) -> np.ndarray:
     """Orthonormal waves as columns, the longest first."""
     waves = np.cos(np.pi * np.outer(np.arange(n_points) + 0.5, np.arange(n_points)) / n_points)
     return waves / np.linalg.norm(waves, axis=0)
 
 
-def _bands(n_points: int) -> list[slice]:
+def bands(n_points: int) -> list[slice]:
+    """The long waves, and the short ones."""
     edges = [edge for edge in BAND_EDGES if edge < n_points]
     return [slice(*pair) for pair in pairwise([*edges, n_points])]
 

@@ -6,16 +6,15 @@ import numpy as np
 import pandas as pd
 
 from reactorml.flux.grid import onto_grid
+from reactorml.flux.inspection.covariances import fit_covariances
 from reactorml.flux.inspection.diagnosis import MIN_POINTS, Diagnosis, Limits, diagnose
 from reactorml.flux.inspection.inspector import Inspector
-from reactorml.flux.inspection.kriging import fit_kriging
 from reactorml.flux.inspection.settings import CheckSettings
 from reactorml.flux.inspection.spread import Expectation, Spread, fit_spread, root
 from reactorml.flux.inspection.wire import OFFSET, Wire
 from reactorml.flux.mixture import LEVEL, Mixture
 from reactorml.flux.profiles import Profiles
 
-FOLDS = 8
 NORMAL_QUANTILE = 1.96
 CORE_MARGIN = 2.0
 PROFILES_FOR_LIMITS = 600
@@ -36,15 +35,17 @@ def learn_inspector(shapes: Profiles, grid: np.ndarray, held_out: list[Mixture])
     cycle = pd.factorize(shapes.cycle)[0]
     assembly = np.array([wire.assembly for wire in wires])
     departures = np.array([wire.departure(wire.prior)[1] for wire in wires])
-    weight = np.mean([wire.probability @ wire.prior for wire in wires], axis=0) + OFFSET
-    folds = min(FOLDS, cycle.max() + 1)
-    kriging, without = fit_kriging(cycle, assembly, departures, weight, folds)
+    blind = np.array([wire.probability @ wire.prior for wire in wires]) + OFFSET
+    weight, states = blind.mean(axis=0), shapes.state.groupby(cycle).median().to_numpy(dtype=float)
+    logarithms = np.log(blind * np.maximum(1 + departures, 0.1))
+    covariances = fit_covariances(cycle, assembly, states, departures, logarithms, weight)
 
     hints, level, shared = np.empty(departures.shape), np.empty(len(wires)), []
     roughness = np.empty(len(wires))
     for number in range(cycle.max() + 1):
         rows = cycle == number
-        hint = without[number % folds].hint(assembly[rows], departures[rows], assembly[rows])
+        kriging = covariances.at(states[number], without=number)
+        hint = kriging.hint(assembly[rows], departures[rows], assembly[rows])
         hints[rows], level[rows], roughness[rows] = hint.departure, hint.variance, hint.roughness
         shared.append(core_nrmse(departures[rows], weight))
     expected = [wire.expected(hint) for wire, hint in zip(wires, hints, strict=True)]
@@ -53,7 +54,7 @@ def learn_inspector(shapes: Profiles, grid: np.ndarray, held_out: list[Mixture])
 
     sample = np.unique(np.linspace(0, len(wires) - 1, PROFILES_FOR_LIMITS).astype(int))
     inspector = Inspector(
-        kriging=kriging,
+        covariances=covariances,
         spread=spread,
         limits=learn_limits([wires[row] for row in sample], [expectations[row] for row in sample]),
         band=band,
@@ -116,7 +117,7 @@ def _wires(
     for assembly, (name, mixture) in enumerate(zip(shapes.assemblies, held_out, strict=True)):
         rows = np.flatnonzero(shapes.assembly == name)
         variances[rows] = mixture.model_variance.mean(axis=(0, 2))
-        for row, means in zip(rows, mixture.means.swapaxes(0, 1), strict=True):
+        for row, means in zip(rows.tolist(), mixture.means.swapaxes(0, 1), strict=True):
             prior = np.array([np.interp(grid, shapes.z[row], mean) for mean in means])
             wires[row] = make_wire(shapes, row, assembly, grid, prior, mixture.probability)
     return [wires[row] for row in range(len(shapes))], variances

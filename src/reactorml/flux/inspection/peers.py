@@ -107,4 +107,4 @@ def _median_of_others(values: np.ndarray) -> np.ndarray:
     """For each row of (k, n), the median of all other rows."""
     ordered, rank = np.sort(values, axis=0), values.argsort(axis=0).argsort(axis=0)
     middles = (len(values) - 2) // 2, (len(values) - 1) // 2
-    return sum(np.where(rank <= at, ordered[at + 1], ordered[at]) for at in middles) / 2
+    return np.mean([np.where(rank <= at, ordered[at + 1], ordered[at]) for at in middles], axis=0)

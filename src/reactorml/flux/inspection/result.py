@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reactorml.flux.inspection.diagnosis import SHAPE_FAULTS, Diagnosis
+from reactorml.flux.inspection.diagnosis import SHAPE_FAULTS, SPIKES, Diagnosis
 from reactorml.flux.inspection.repair import TrueShape, height_mean, repair
 from reactorml.flux.inspection.spread import Expectation
 from reactorml.flux.inspection.wire import Wire
@@ -70,12 +70,14 @@ def finding(
 ) -> Finding:
     """A wire's verdict, or the estimate of one that was not measured.
 
-    If its shape is `undecided`, only the faults of its points are reported.
+    If its shape is `undecided`, only dropouts and gaps are reported.
     """
     points, true_shape = repair(wire, expectation, diagnosis, band)
     row = labels | {"measured": diagnosis is not None, "faults": ""}
     if diagnosis:
-        faults = [name for name in diagnosis.faults if not (undecided and name in SHAPE_FAULTS)]
+        faults = [
+            name for name in diagnosis.faults if not (undecided and name in {*SHAPE_FAULTS, SPIKES})
+        ]
         error = np.sqrt(np.nanmean((points["measured"] - points["expected"]) ** 2))
         row |= {
             "ok": False if faults else None if undecided else True,
@@ -108,7 +110,17 @@ def unchecked(profiles: Profiles, row: int) -> Finding:
 
 def assemble(findings: list[Finding], cycles: list[dict[str, Any]], notes: list[str]) -> Check:
     """Join the wires' findings."""
-    columns = "cycle assembly ok faults cluster shift nrmse measured in_domain".split()
+    columns = [
+        "cycle",
+        "assembly",
+        "ok",
+        "faults",
+        "cluster",
+        "shift",
+        "nrmse",
+        "measured",
+        "in_domain",
+    ]
     profiles = pd.DataFrame([each.row for each in findings], columns=columns)
     profiles = profiles.astype(
         {"ok": "boolean", "cluster": "Int64", "shift": float, "nrmse": float}

@@ -13,6 +13,7 @@ from reactorml.flux.domain import overshoot
 from reactorml.flux.headings import match_heading
 from reactorml.flux.inspection.diagnosis import (
     SHAPE_FAULTS,
+    SPIKES,
     SUSPECT,
     UNKNOWN,
     Diagnosis,
@@ -33,6 +34,7 @@ MIN_OVERLAP = 0.75
 MIN_WIRES = 4
 """With fewer in a cycle, a change of the core cannot be told from a fault of a wire."""
 
+MIN_HISTORY = 6
 FAR_OUTSIDE = 0.2
 """Overshoot, as a share of a column's range, from which no wire is blamed for its shape."""
 
@@ -119,7 +121,8 @@ def _check_cycle(
     in_domain = all(inside.values())
     doubt = 1.0 if in_domain else max(float(np.median(variances)) / inspector.usual_variance, 1.0)
     wanted = np.array([wire.assembly for wire in wires.values()], dtype=int)
-    hint = inspector.kriging.hint(assembly[measured], departures, wanted, doubt)
+    kriging = inspector.covariances.at(np.median(states, axis=0))
+    hint = kriging.hint(assembly[measured], departures, wanted, doubt)
     expectations = {
         row: inspector.spread.around(wire.expected(departure), wire.assembly, level).roughened(
             rough
@@ -131,10 +134,12 @@ def _check_cycle(
     diagnoses = {
         r: diagnose(wires[r], expectations[r], inspector.limits, settings) for r in measured
     }
-    undecided = _undecided(diagnoses, inside, overshoot(model.domain.states, states), inspector)
+    far = overshoot(model.domain.states, states) > FAR_OUTSIDE
+    unfamiliar = {r: far[r] or inspector.spread.counts[assembly[r]] < MIN_HISTORY for r in measured}
+    undecided = _undecided(diagnoses, inside, unfamiliar, inspector)
 
     if len(measured) >= MIN_WIRES:
-        shared = core_nrmse(departures, inspector.kriging.weight)
+        shared = core_nrmse(departures, kriging.weight)
         summary |= {"core_nrmse": shared, "core_state_changed": shared > inspector.core_limit}
         if summary["core_state_changed"]:
             notes.append(
@@ -148,7 +153,7 @@ def _check_cycle(
         notes.append("The state is outside the training range.")
     if undecided:
         names = ", ".join(scans.assembly[sorted(undecided)])
-        notes.append(f"No verdict on the shape of {names}: the core itself may be the cause.")
+        notes.append(f"No verdict on the shape of {names}: the core or the model may be the cause.")
 
     findings = []
     for row in range(len(states)):
@@ -169,21 +174,24 @@ def _check_cycle(
 def _undecided(
     diagnoses: dict[int, Diagnosis],
     inside: dict[int, bool],
-    beyond: np.ndarray,
+    unfamiliar: dict[int, bool],
     inspector: Inspector,
 ) -> set[int]:
     """The wires whose shape the model is in no position to judge."""
     odd = {row for row, found in diagnoses.items() if SHAPE_FAULTS.intersection(found.faults)}
     outside = {row for row in diagnoses if not inside[row]}
-    if len(diagnoses) < MIN_WIRES:
-        return outside
-    if len(odd) > max((MAX_ODD_SHARE_OUTSIDE if outside else MAX_ODD_SHARE) * len(diagnoses), 1):
-        return odd
-    return {
+    # Against a wrong expectation, a sound wire's points look like spikes too.
+    guessed = {
         row
-        for row in odd & outside
-        if beyond[row] > FAR_OUTSIDE or not diagnoses[row].beyond_doubt(inspector.limits)
+        for row, found in diagnoses.items()
+        if (row in odd or SPIKES in found.faults) and unfamiliar[row]
     }
+    if len(diagnoses) < MIN_WIRES:
+        return outside | guessed
+    if len(odd) > max((MAX_ODD_SHARE_OUTSIDE if outside else MAX_ODD_SHARE) * len(diagnoses), 1):
+        return odd | guessed
+    weak = {row for row in odd & outside if not diagnoses[row].beyond_doubt(inspector.limits)}
+    return weak | guessed
 
 
 def _marked(diagnosis: Diagnosis, suspects: list[int]) -> Diagnosis:

@@ -15,7 +15,8 @@ class CheckSettings(Settings):
         0.012,
         gt=0,
         le=0.1,
-        description="Smallest displacement to report, as a share of the height.",
+        description="Smallest displacement to report, as a share of the height; "
+        "never under one step of z.",
     )
     min_gap: float = Field(
         0.05,
