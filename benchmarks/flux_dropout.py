@@ -91,9 +91,10 @@ def run(folder: Path) -> str:
     one_position = "--set", f"positions={POSITION}", "--set", "missing=0"
     harness.run_command([*simulate, *one_position, "--out", "position.csv"], folder)
     harness.run_command([*simulate, "--out", "core.csv"], folder)
-    comparison, judged = compare(folder)
     options = "--model", "dropout", "--test", NEW_CYCLES, "--out", "trained"
     train = harness.run_command([REACTORML, "flux", "train", "core.csv", *options], folder)
+    # Only now, since a child process's peak memory starts at its parent's.
+    comparison, judged = compare(folder)
     command = "`flux train --model dropout`"
     judged += [
         (f"{command}, time", f"{train.seconds:.0f} s", "180 s", verdict(train.seconds <= 180)),
@@ -141,7 +142,7 @@ def compare(folder: Path) -> tuple[str, list[tuple[str, str, str, str]]]:
     accuracy = [f"{np.mean(result.answer):.3f}" for result in results[:2]]
     accuracy += [f"mean {mean:.1e}, spread {spread:.1e}" for mean, spread in (errors, plain_errors)]
     rows = [
-        (label, f"{result.seconds:.3g}", f"{result.megabytes:,.0f}", error)
+        (label, f"{result.seconds:.3g}", error)
         for label, result, error in zip(labels, results, accuracy, strict=True)
     ]
     contests = ("Training", *results[:2], 5), ("Mean and spread", *results[2:], 10)
@@ -149,7 +150,7 @@ def compare(folder: Path) -> tuple[str, list[tuple[str, str, str, str]]]:
     for name, ours, theirs, target in contests:
         ratio = theirs.seconds / ours.seconds
         judged.append((name, f"{ratio:.1f} times as fast", str(target), verdict(ratio >= target)))
-    return table(("Job", "Time (s)", "Peak (MB)", "Error"), rows), judged
+    return table(("Job", "Time (s)", "Error"), rows), judged
 
 
 def _match_errors(folder: Path) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:

@@ -8,8 +8,10 @@ A pass has one mask for all rows, so a row's answer does not depend on the other
 """
 
 import math
+from functools import cache
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from reactorml.networks.forward import Network
 
@@ -40,6 +42,19 @@ def dropout_moments(
     draws : from `mask_draws`, with a column for each unit of all hidden layers but the last.
         A network with one hidden layer needs none, and its answer is exact.
     """
+    # The products are small: on a busy machine BLAS threads make them many times slower.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        return _moments(network, dropout, x, draws)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _moments(
+    network: Network, dropout: float, x: np.ndarray, draws: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     *hidden, last = (weight.astype(np.float32) for weight in network.weights)
     biases = [bias.astype(np.float32) for bias in network.biases]
     edges = np.cumsum([0, *(weight.shape[1] for weight in hidden[:-1])])
