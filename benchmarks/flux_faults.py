@@ -131,4 +131,7 @@ simulator itself spoils are left out of the rates. BEAVRS' untouched traces may 
 
 BEAVRS has 61 points a trace. The synthetic wires have 180, with about 5% counting noise, which
 makes up most of their NRMSE.
+
+The targets on BEAVRS are an NRMSE of at most 1.6%, at most 3% of untouched traces flagged, and 95%
+of 5% shifts, 25% spikes, dropouts and reversals caught.
 """
