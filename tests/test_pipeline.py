@@ -79,7 +79,7 @@ def reproduced(tmp_path_factory):
     params["safari"]["simulate"].update(cycles=24, points=40, positions=["B3", "C5"])
     for stage in ("train", "paper"):
         params["safari"][stage]["test"] = 5
-    params["safari"]["train"].update(trials=1, refit=False)
+    params["safari"]["train"]["model"] = "gp"  # the networks would be compiled in three tests
     params["ifa432"]["simulate"]["size"] = 150
     params["ifa432"]["train"].update(trials=1, folds=3, candidates=["gp", "linear"], jobs=1)
     params["ifa432"]["simulate_1000"]["size"] = 100
@@ -92,6 +92,7 @@ def reproduced(tmp_path_factory):
     # These slow baselines repeat another stage's command; their settings are checked below.
     pipeline = YAML(typ="safe").load(ROOT / "dvc.yaml")
     del pipeline["stages"]["ifa432_paper"], pipeline["stages"]["startup_paper"]
+    pipeline["stages"]["safari_train"]["outs"].remove("projects/safari/results/train/runner_up")
     errors = next(filter(None, (plot.get("ifa432 held-out errors") for plot in pipeline["plots"])))
     del errors["y"]["projects/ifa432/results/paper/plots/errors.csv"]
     YAML().dump(pipeline, clone / "dvc.yaml")
@@ -202,7 +203,7 @@ class TestReproduced:
         run("git", "config", "user.email", "test@example.org")
         output = run("dvc", "exp", "run", "--temp", "-S", "safari.train.test=6")
         assert stages_run(output) == {"safari_train", *REGISTERING}
-        assert entry().aliases() == {"champion": 1, "challenger": 3}
+        assert entry().aliases() == {"champion": 1, "challenger": 2}
         challenger = entry().version("challenger")
         assert "dvc exp" in challenger.tags["reactorml.decision"]
         assert entry().card(challenger).settings != read_card(MODEL).settings

@@ -4,10 +4,9 @@ The highest of many noisy points overstates the peak, and a band's edges say not
 of sums. So each quantity is computed on whole draws of the noise-free shape.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
 from reactorml.flux.mixture import TAILS, Mixture
 
@@ -44,17 +43,18 @@ def peaking(z: np.ndarray, shapes: np.ndarray) -> np.ndarray:
     return np.stack([(highest + slope * step / 2) / mean, z[top] + step, tilt / mean])
 
 
-def summarise(z: np.ndarray, draws: np.ndarray) -> np.ndarray:
-    """The `COLUMNS`, shape (..., 9): medians and 95% intervals over draws (..., count, m)."""
+def summarise(z: np.ndarray, draws: np.ndarray, mixed: bool = False) -> np.ndarray:
+    """The `COLUMNS`, shape (..., 9): medians and 95% intervals over draws (..., count, m).
+
+    Each wiggle of a draw can only raise its maximum. So the peaking factor is the mean draw's, and
+    its lower limit falls by as much; unless the draws are `mixed` from several clusters.
+    """
     if len(z) < 3 or np.isnan(draws.flat[0]):
         return np.full((*draws.shape[:-2], len(COLUMNS)), np.nan)
     quantiles = np.quantile(peaking(z, draws), [0.5, *TAILS], axis=-1)
+    if not mixed:
+        quantiles[:2, 0] -= np.maximum(quantiles[0, 0] - peaking(z, draws.mean(axis=-2))[0], 0)
     return np.moveaxis(quantiles, (1, 0), (-2, -1)).reshape(*draws.shape[:-2], len(COLUMNS))
-
-
-def peaking_of_draws(profiles: Iterable[tuple[np.ndarray, np.ndarray]]) -> pd.DataFrame:
-    """A row of `COLUMNS` for each pair of heights (m,) and draws (count, m); blank for NaN draws."""
-    return pd.DataFrame([summarise(z, draws) for z, draws in profiles], columns=COLUMNS)
 
 
 def peaking_of_clusters(

@@ -52,6 +52,8 @@ def test_training_is_repeatable_and_bad_data_lose_nothing(tmp_path):
     predicted = pd.read_csv(tmp_path / "a.csv")
     assert list(predicted)[2:8] == ["z", "mean", "std", "lower", "upper", "in_domain"]
     assert predicted["mean"].mean() == pytest.approx(1, abs=0.01)
+    predict(str(out / "model"), states, tmp_path / "c.csv", None, ["peaking=false"])
+    assert not (tmp_path / "c.peaking.csv").exists()
     peaking = pd.read_csv(tmp_path / "a.peaking.csv")
     assert peaking["peaking_factor"].item() == pytest.approx(predicted["mean"].max(), rel=0.02)
 

@@ -172,7 +172,7 @@ def _peaking(by_cycle: dict[str, pd.DataFrame]) -> list[Block]:
         factors = own.set_index("assembly")["peaking_factor"].dropna()
         return [
             *core_map(factors, "Peaking factor", 2, "Each position's axial peaking factor."),
-            Table(table, "Medians and 95% intervals, the highest peaking factor first."),
+            Table(table, "Estimates and 95% intervals, the highest peaking factor first."),
         ]
 
     text = (

@@ -54,7 +54,8 @@ def wire_figure(name: str, wire: Any, points: pd.DataFrame) -> Figure:
     z, measured = (points[column].to_numpy(float) for column in ("z", "measured"))
 
     def band(columns: list[str], label: str, colour: str) -> list[dict[str, Any]]:
-        return band_traces(z, *points[columns].to_numpy(float).T, label, colour)
+        mean, lower, upper = points[columns].to_numpy(float).T
+        return band_traces(z, mean, lower, upper, label, colour)
 
     traces = band(["expected", "lower", "upper"], "Expected", BLUE)
     if wire.faults:

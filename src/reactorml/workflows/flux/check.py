@@ -17,14 +17,16 @@ from reactorml.files.settings import load_settings
 from reactorml.files.tables import write_table
 from reactorml.flux.cycles import COUNT_OR_NAMES, named_cycles
 from reactorml.flux.inspection.peers import check_peers
+from reactorml.flux.inspection.result import Check
 from reactorml.flux.inspection.scans import check_scans
 from reactorml.flux.inspection.settings import CheckSettings
-from reactorml.flux.peaking import peaking_of_draws
+from reactorml.flux.peaking import COLUMNS, summarise
 from reactorml.flux.profiles import Profiles
 from reactorml.progress import track
 from reactorml.reports.flux.check import check_report, fault_counts, faulty, unjudged, verdict
 from reactorml.reports.wording import listing
 from reactorml.stored import ModelCard
+from reactorml.tracking.registry import HASH_TAG
 from reactorml.workflows.flux.inputs import ScanSettings, load_flux_model, read_profiles
 from reactorml.workflows.recording import recorded_run
 
@@ -69,7 +71,7 @@ def check(
         card = read_card(folder)
         known = card.data_units
         settings = _as_trained(settings, card, predictor.state_columns)
-        tags["reactorml.folder_hash"] = model_hash(folder)
+        tags[HASH_TAG] = model_hash(folder)
     refuse_overwriting(inputs, out)
     profiles, origin = read_profiles(data, states, settings, keep_dead=True)
     profiles = _chosen(profiles, settings.cycles)
@@ -95,10 +97,7 @@ def check(
         else:
             found = check_scans(predictor, profiles, settings)
         notes += found.notes
-        drawable = [row for row in range(len(found.profiles)) if len(found.true_shapes[row].z)]
-        rows = track(drawable, "Peaking factors", len(drawable))
-        peaking = peaking_of_draws(found.draws(row, DRAWS, settings.seed) for row in rows)
-        wires = found.profiles.join(peaking.set_axis(drawable))
+        wires = found.profiles.join(_peaking(found, settings.seed))
         metrics = _metrics(wires, found.cycles)
         write_table(wires, staging / "profiles.csv")
         write_table(found.points, staging / "points.csv")
@@ -139,6 +138,16 @@ def _chosen(profiles: Profiles, choice: int | list[str] | None) -> Profiles:
             f"For the cycle of that name, write {choice}, with the comma."
         )
     return profiles.select(np.isin(profiles.cycle, cycles[-choice:]))
+
+
+def _peaking(found: Check, seed: int) -> pd.DataFrame:
+    shapes = found.true_shapes
+    rows = {
+        row: summarise(*found.draws(row, DRAWS, seed), mixed=len(shape.probability) > 1)
+        for row, shape in track(enumerate(shapes), "Peaking factors", len(shapes))
+        if len(shape.z)
+    }
+    return pd.DataFrame.from_dict(rows, orient="index", columns=COLUMNS)
 
 
 def _metrics(wires: pd.DataFrame, cycles: pd.DataFrame) -> dict[str, float]:

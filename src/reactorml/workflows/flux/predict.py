@@ -4,6 +4,8 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+from pydantic import Field
+
 from reactorml.files.flux.scans import ScanLayout, read_states
 from reactorml.files.outputs import refuse_overwriting
 from reactorml.files.settings import load_settings
@@ -13,6 +15,12 @@ from reactorml.workflows.flux.inputs import load_flux_model
 logger = logging.getLogger(__name__)
 
 
+class PredictSettings(ScanLayout):
+    """All settings of `flux predict`."""
+
+    peaking: bool = Field(True, description="Also write each cluster's peaking, beside the shapes.")
+
+
 def predict(
     model: str, states: Path, out: Path, params: str | None, assignments: Sequence[str]
 ) -> None:
@@ -20,15 +28,18 @@ def predict(
 
     Each cluster's peaking goes beside it, in `<stem>.peaking<suffix>`.
     """
-    layout = load_settings(ScanLayout, params, assignments)
+    settings = load_settings(PredictSettings, params, assignments)
     beside = out.parent / f"{out.stem}.peaking{out.suffix}"
     for path in (out, beside):
         refuse_overwriting([model, states], path)
-    table = read_states(states, layout)
+    table = read_states(states, settings)
     _, predictor = load_flux_model(model)
-    predicted, peaking = predictor.predict(table), predictor.predict_peaking(table)
+    predicted = predictor.predict(table)
+    peaking = predictor.predict_peaking(table) if settings.peaking else None
     write_table(predicted, out)
-    write_table(peaking, beside)
-    logger.info("Wrote %d rows to %s, and their peaking to %s.", len(predicted), out, beside)
+    logger.info("Wrote %d rows to %s.", len(predicted), out)
+    if peaking is not None:
+        write_table(peaking, beside)
+        logger.info("Wrote each cluster's peaking to %s.", beside)
     if outside := int((~predicted["in_domain"]).sum()):
         logger.warning("%d of them lie outside the training data: see in_domain.", outside)
