@@ -197,3 +197,10 @@ def test_measured_maps_are_predicted_far_better_than_by_a_mean_shape(reference_d
     assert metrics["nrmse_baseline"] == pytest.approx(11.8, abs=0.05)
     assert metrics["nrmse_blind"] < metrics["nrmse_baseline"] / 3
     assert metrics["coverage"] > 0.85
+
+
+def test_screening_does_not_erase_a_cluster():
+    scans = simulate_wires(WireSettings(cycles=70, points=60, positions=POSITIONS))[0]
+    found = study(scans, test=20)
+    assert "C5" in set(found.training.set_aside["assembly"])
+    assert found.evaluation.clusters_used["C5"] == 2

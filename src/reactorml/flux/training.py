@@ -97,10 +97,13 @@ def train_families(
             history = learn_inspector(shapes, grid, fits[0].held_out)
             set_aside = screen(shapes, history)
         if len(set_aside):
-            shapes = shapes.select(np.delete(np.arange(len(shapes)), set_aside.index))
+            sound = ~np.isin(np.arange(len(shapes)), set_aside.index)
             for name in set_aside["assembly"].unique():
-                own = shapes.select(shapes.assembly == name)
-                clusters[name] = cluster_assembly(own, settings, seed)
+                own = shapes.assembly == name
+                clusters[name] = _recluster(
+                    shapes.select(own), clusters[name], sound[own], settings, seed
+                )
+            shapes = shapes.select(sound)
             rows, fits, history = _rows(shapes, clusters), None, None
         set_aside = set_aside.reset_index(drop=True)
 
@@ -135,6 +138,26 @@ def train_families(
                 model, unclustered, shapes, clusters, tuning, set_aside, crps
             )
     return trainings
+
+
+def _recluster(
+    shapes: Profiles, found: AssemblyClusters, sound: np.ndarray, settings: FluxSettings, seed: int
+) -> AssemblyClusters:
+    """The clusters of an assembly's sound profiles.
+
+    Faults may have hidden a split, so it looks again. But a split that was found stands: with
+    fewer profiles, the same groups may just fail the tests.
+    """
+    again = cluster_assembly(shapes.select(sound), settings, seed)
+    all_remain = np.isin(np.arange(found.n_clusters), found.labels[sound]).all()
+    if again.n_clusters >= found.n_clusters or not all_remain:
+        return again
+    return replace(
+        found,
+        kmeans_labels=found.kmeans_labels[sound],
+        affinity_labels=found.affinity_labels[sound],
+        curves=found.curves[sound],
+    )
 
 
 def _validation(model: FluxModel, shapes: Profiles, held_out: list[Mixture]) -> np.ndarray:
