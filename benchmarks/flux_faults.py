@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import repeats, table
-from reactorml.flux.inspection import CheckSettings, check_scans
+from reactorml.flux.inspection.scans import check_scans
+from reactorml.flux.inspection.settings import CheckSettings
 from reactorml.flux.model import FluxModel
 from reactorml.flux.preprocessing import prepare_profiles
 from reactorml.flux.profiles import Profiles

@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 from reactorml.errors import InputError
-from reactorml.flux.inspection import CheckSettings, check_peers, check_scans
+from reactorml.flux.inspection.peers import check_peers
+from reactorml.flux.inspection.scans import check_scans
+from reactorml.flux.inspection.settings import CheckSettings
 from reactorml.flux.inspection.diagnosis import Fit
 from reactorml.flux.inspection.peers import _median_of_others
 from reactorml.flux.inspection.spread import Expectation

@@ -10,7 +10,7 @@ from reactorml.flux.inspection.spread import Expectation
 from reactorml.flux.inspection.wire import Wire
 from reactorml.flux.mixture import Mixture
 
-UNRESOLVED_WAVES = 12
+UNRESOLVED_WAVES = 30
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,9 @@ def repair(
     columns = {"z": z, "measured": wire.values, "expected": expected}
     columns |= {"lower": lower, "upper": upper}
     # The modes were learnt from noisy wires, so shorter waves below the noise may be real too.
+    # Each is as uncertain as one wire's measurement of it.
     waves = np.cos(np.pi * np.outer(np.linspace(0, 1, len(z)), np.arange(1, UNRESOLVED_WAVES + 1)))
-    unresolved = waves * np.sqrt(noise / len(z))[..., None]
+    unresolved = waves * np.sqrt(2 * noise / len(z))[..., None]
 
     if diagnosis is None or UNKNOWN in diagnosis.faults:
         if diagnosis:
