@@ -53,7 +53,7 @@ def _build_rules(parameters: Parameters) -> Predictor:
 
 
 KINDS = {
-    "flux": Kind(_build_flux, ("numpy", "pandas", "pydantic", "scipy")),
+    "flux": Kind(_build_flux, ("numpy", "pandas", "pydantic", "scipy", "threadpoolctl")),
     "surrogate": Kind(_build_surrogate, ("numpy", "pandas", "pydantic", "scipy")),
     "rules": Kind(_build_rules, ("numpy", "pandas", "pydantic", "scipy")),
 }
