@@ -5,11 +5,10 @@ import pandas as pd
 import pytest
 
 from reactorml.errors import InputError
-from reactorml.flux.inspection.peers import check_peers
+from reactorml.flux.inspection.diagnosis import Fit
+from reactorml.flux.inspection.peers import _median_of_others, check_peers
 from reactorml.flux.inspection.scans import check_scans
 from reactorml.flux.inspection.settings import CheckSettings
-from reactorml.flux.inspection.diagnosis import Fit
-from reactorml.flux.inspection.peers import _median_of_others
 from reactorml.flux.inspection.spread import Expectation
 from reactorml.flux.inspection.wire import Wire
 from reactorml.flux.model import FluxModel
