@@ -22,4 +22,4 @@ def format_score(key: str, value: float | None) -> str:
         return f"{value:.1%}"
     if key.startswith(("nrmse", "noise_floor")):
         return f"{value:.2f}%"
-    return f"{value:.4g}"
+    return f"{value:.7g}" if key == "r2" else f"{value:.4g}"

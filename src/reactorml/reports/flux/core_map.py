@@ -78,7 +78,7 @@ def core_map(
     layout = {
         "xaxis": category_axis("", columns, side="top", constraintoward="right", **square),
         "yaxis": category_axis("", rows, autorange="reversed", scaleanchor="x", **square),
-        "width": min(1000, 200 + 52 * len(columns)),
+        "width": min(900, 200 + 52 * len(columns)),
         "margin": {"t": 40, "b": 10, "l": 40},
     }
     note = "Positions are placed by their names, so your core drawing may be turned or mirrored."
