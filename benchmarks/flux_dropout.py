@@ -93,7 +93,6 @@ def run(folder: Path) -> str:
     harness.run_command([*simulate, "--out", "core.csv"], folder)
     options = "--model", "dropout", "--test", NEW_CYCLES, "--out", "trained"
     train = harness.run_command([REACTORML, "flux", "train", "core.csv", *options], folder)
-    # Only now, since a child process's peak memory starts at its parent's.
     comparison, judged = compare(folder)
     command = "`flux train --model dropout`"
     judged += [

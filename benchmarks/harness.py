@@ -4,6 +4,7 @@ import os
 import pickle
 import platform
 import re
+import resource
 import statistics
 import subprocess
 import sys
@@ -74,7 +75,10 @@ def run_command(command: Sequence[object], folder: Path) -> Usage:
             code = os.waitstatus_to_exitcode(status)
             sys.exit(f"{' '.join(words)} failed with code {code}:\n{log.read()}")
     # Sampling adds up the workers; the kernel's mark catches a peak between two samples.
-    mark = resources.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    # A child's mark starts at its parent's, so one no higher than that says nothing.
+    inherited = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    own = resources.ru_maxrss if resources.ru_maxrss > inherited else 0
+    mark = own * (1 if sys.platform == "darwin" else 1024)
     return Usage(seconds, max(peak, mark) / 1e6)
 
 
