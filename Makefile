@@ -6,7 +6,7 @@ TESTS ?= -n 2 --dist loadfile
 # scripts/in-checkout runs a command in .venv, on this checkout's source.
 RUN := scripts/in-checkout
 
-.PHONY: install run beavrs test lint bench moved
+.PHONY: install run beavrs test test-system lint bench moved
 
 install: $(STAMP)
 
@@ -24,7 +24,11 @@ beavrs: install
 	@scripts/reactorml summary projects/beavrs
 
 test: install
-	OMP_NUM_THREADS=1 $(RUN) pytest $(TESTS)
+	OMP_NUM_THREADS=1 $(RUN) pytest --ignore tests/system $(TESTS)
+
+# These build environments, start servers and kill processes.
+test-system: install
+	OMP_NUM_THREADS=1 $(RUN) pytest tests/system $(TESTS)
 
 lint: install
 	$(RUN) ruff check
