@@ -1,0 +1,123 @@
+"""Real servers on free loopback ports: PostgreSQL, MLflow and Dask."""
+
+import itertools
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pytest
+
+HOST = "127.0.0.1"
+START_SECONDS = 180
+
+
+def _free_port():
+    with socket.socket() as probe:
+        probe.bind((HOST, 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def _server(command, log, ready, stop=signal.SIGKILL, **options):
+    """Run a program from when `ready()` is true, then stop it with all its children."""
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            list(map(str, command)),
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+            **options,
+        )
+    try:
+        deadline = time.monotonic() + START_SECONDS
+        while not ready():
+            if process.poll() is not None or time.monotonic() > deadline:
+                pytest.fail(f"{command} did not start:\n{log.read_text()}")
+            time.sleep(0.1)
+        yield process
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, stop)
+        process.wait()
+
+
+def _logged(log, words):
+    return lambda: words in log.read_text()
+
+
+def _postgresql_programs():
+    servers = [
+        *sorted(Path("/usr/lib/postgresql").glob("*/bin/postgres")),
+        shutil.which("postgres"),
+    ]
+    if not any(servers):
+        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        give_up("PostgreSQL's server is not installed")
+    return Path(next(filter(None, servers))).resolve().parent
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    """A function that returns the URL of a new empty database, which needs no password.
+
+    With `password=`, the database belongs to a new user who must give that password. The URL
+    never holds it.
+    """
+    import psycopg
+
+    programs, port, numbers = _postgresql_programs(), _free_port(), itertools.count()
+    # The server refuses to run as root, and its own user cannot enter pytest's folders.
+    owner = {"user": "postgres", "group": "postgres", "extra_groups": []}
+    owner = owner if os.getuid() == 0 else {}
+
+    def new_database(password=None):
+        name = f"test{next(numbers)}"
+        user = name if password else "postgres"
+        with psycopg.connect(host=HOST, port=port, user="postgres", autocommit=True) as server:
+            if password:
+                secret = psycopg.sql.quote(password)
+                server.execute(f"CREATE USER {user} PASSWORD {secret}")
+            server.execute(f"CREATE DATABASE {name} OWNER {user}")
+        return f"postgresql+psycopg://{user}@{HOST}:{port}/{name}"
+
+    with tempfile.TemporaryDirectory(prefix="postgresql-", dir="/tmp") as folder:
+        if owner:
+            shutil.chown(folder, "postgres", "postgres")
+        data, log = Path(folder, "data"), Path(folder, "log")
+        create = [programs / "initdb", data, "--username=postgres", "--no-sync"]
+        create += ["--encoding=UTF8", "--no-locale"]
+        subprocess.run(create, cwd=folder, check=True, capture_output=True, **owner)
+        (data / "pg_hba.conf").write_text(
+            f"host all postgres {HOST}/32 trust\nhost all all {HOST}/32 scram-sha-256\n"
+        )
+        command = [programs / "postgres", "-D", data, "-h", HOST, "-p", port, "-k", "", "-F"]
+        ready = _logged(log, "ready to accept connections")
+        with _server(command, log, ready, signal.SIGQUIT, cwd=folder, **owner):
+            yield new_database
+
+
+@pytest.fixture(scope="session")
+def mlflow_server(postgresql, tmp_path_factory):
+    """The URL of an MLflow server that keeps its store in PostgreSQL and serves artifacts."""
+    folder, port = tmp_path_factory.mktemp("mlflow-server"), _free_port()
+    command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", port]
+    command += ["--workers", 1, "--backend-store-uri", postgresql()]
+    command += ["--artifacts-destination", folder / "artifacts"]
+    environment = {
+        **os.environ,
+        "MLFLOW_DISABLE_TELEMETRY": "true",
+        "MLFLOW_MODEL_CATALOG_URI": "",
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    }
+    log = folder / "log"
+    ready = _logged(log, "Uvicorn running")
+    with _server(command, log, ready, cwd=folder, env=environment):
+        yield f"http://{HOST}:{port}"
