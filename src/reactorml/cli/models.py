@@ -59,10 +59,17 @@ def unpin(name: Name) -> None:
 
 @app.command()
 def register(
-    folder: Annotated[Path, Argument(metavar="FOLDER", help="A model folder, DIR/model.")],
-    name: Annotated[str, Option("--name", metavar="NAME", help="Name in the model registry.")],
+    folders: Annotated[
+        list[Path], Argument(metavar="FOLDER...", help="Model folders, each DIR/model.")
+    ],
+    names: Annotated[
+        list[str],
+        Option(
+            "--name", metavar="NAME", help="Name in the registry: one for each folder, in order."
+        ),
+    ],
 ) -> None:
-    """Register a model folder, unless it has a version, and judge it."""
-    from reactorml.workflows.models import register_model
+    """Register each model folder, unless it has a version, and judge it."""
+    from reactorml.workflows.models import register_models
 
-    register_model(folder, name)
+    register_models(folders, names)

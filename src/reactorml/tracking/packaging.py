@@ -10,8 +10,6 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-import mlflow.pyfunc
-
 from reactorml.stored import ModelCard
 
 PACKAGE = Path(__file__).parents[1]
@@ -45,6 +43,8 @@ mlflow.models.set_model(Model())
 
 def save_pyfunc(folder: Path, card: ModelCard, libraries: Sequence[str], target: Path) -> None:
     """Write the pyfunc of a model folder to `target`, requiring only MLflow and `libraries`."""
+    import mlflow.pyfunc
+
     # Otherwise MLflow copies any uv.lock that it finds into the model.
     os.environ["MLFLOW_UV_AUTO_DETECT"] = "false"
     with tempfile.TemporaryDirectory() as scratch:

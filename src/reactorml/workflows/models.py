@@ -2,13 +2,14 @@
 
 import json
 import logging
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
 from mlflow.entities.model_registry import ModelVersion
 
 from reactorml.errors import InputError
-from reactorml.files.model_folder import model_hash, read_model
+from reactorml.files.model_folder import model_hash, read_card
 from reactorml.tracking.provenance import COMMAND_TAG, COMMIT_TAG, DIRTY_TAG
 from reactorml.tracking.registry import (
     CHALLENGER,
@@ -18,9 +19,8 @@ from reactorml.tracking.registry import (
     RegistryEntry,
     registered_names,
 )
-from reactorml.tracking.store import open_store
+from reactorml.tracking.store import check_name, open_store
 from reactorml.workflows.listing import Listing, format_score
-from reactorml.workflows.recording import recorded_run
 from reactorml.workflows.serving import split_reference
 
 SCORES = {"crps": "CRPS", "coverage": "coverage", "significant_rules": "significant", "f1": "F1"}
@@ -83,13 +83,30 @@ def unpin_model(reference: str) -> None:
     entry.unpin()
 
 
+def register_models(folders: Sequence[Path], names: Sequence[str]) -> None:
+    """Register each folder under the name in the same place. A bad one stops all of them."""
+    if len(folders) != len(names):
+        raise InputError(
+            f"Give one --name for each folder, in the same order, not {len(names)} for "
+            f"{len(folders)}."
+        )
+    for folder, name in zip(folders, names, strict=True):
+        check_name(name)
+        model_hash(folder)
+    for folder, name in zip(folders, names, strict=True):
+        register_model(folder, name)
+
+
 def register_model(folder: Path, name: str) -> None:
     """Register a folder trained elsewhere. One that has a version is only judged again."""
-    card, _ = read_model(folder)
+    card = read_card(folder)
     entry = RegistryEntry(open_store(), name)
     if version := entry.find(model_hash(folder)):
         entry.challenge(version, card)
         return
+
+    from reactorml.workflows.recording import recorded_run
+
     with recorded_run(
         "models register",
         settings=card.settings,

@@ -10,20 +10,22 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-import pandas as pd
 from pydantic import ValidationError
 
 from reactorml.errors import InputError
 from reactorml.files.model_folder import read_model
 from reactorml.stored import Parameters
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 REGISTRY_SCHEME = "models:"
 
 
 class Predictor(Protocol):
-    def predict(self, frame: pd.DataFrame, /) -> pd.DataFrame: ...
+    def predict(self, frame: "pd.DataFrame", /) -> "pd.DataFrame": ...
 
 
 @dataclass(frozen=True)
