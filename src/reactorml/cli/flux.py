@@ -11,14 +11,16 @@ app = Typer(help="Cluster, learn, predict and check axial flux profiles.", no_ar
 
 Data = Annotated[
     list[Path],
-    Argument(metavar="DATA...", help="Scans: cycle, assembly, z, counts and state columns."),
+    Argument(
+        metavar="DATA...", help="Files or folders of scans: cycle, assembly, z, counts, states."
+    ),
 ]
 States = Annotated[
     Path | None,
     Option("--states", metavar="FILE", help="The state of each cycle, if DATA does not hold it."),
 ]
 State = Annotated[
-    str | None,
+    list[str] | None,
     Option(
         "--state",
         metavar="COLS",
@@ -45,7 +47,7 @@ def cluster(
         data=data,
         out=out,
         states=states,
-        state=state,
+        state=",".join(state or ()) or None,
         params=params,
         assignments=assignments or (),
         seed=seed,
@@ -83,7 +85,7 @@ def train(
         data=data,
         out=out,
         states=states,
-        state=state,
+        state=",".join(state or ()) or None,
         model=model,
         test=test,
         name=name,

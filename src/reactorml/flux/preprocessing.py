@@ -98,6 +98,14 @@ def prepare_profiles(
     )
 
 
+def signal_of(scans: pd.DataFrame, settings: PreprocessingSettings) -> Signal:
+    """What `prepare_profiles` takes the values of these scans to be."""
+    if settings.signal:
+        return settings.signal
+    table = ScanTable(scans)
+    return _infer_signal(table, _hours_since_first_scan(table), settings.half_life)
+
+
 def _hours_since_first_scan(table: ScanTable) -> np.ndarray | None:
     """Hours from the cycle's first scan to each point, or None without scan times."""
     if "time" not in table.frame or table.frame["time"].isna().all():

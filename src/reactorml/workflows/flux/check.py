@@ -27,7 +27,7 @@ from reactorml.reports.flux.check import check_report, fault_counts, faulty, unj
 from reactorml.reports.wording import listing
 from reactorml.stored import ModelCard
 from reactorml.tracking.registry import HASH_TAG
-from reactorml.workflows.flux.inputs import ScanSettings, load_flux_model, read_profiles
+from reactorml.workflows.flux.inputs import ScanSettings, load_flux_model, read_profiles, scan_files
 from reactorml.workflows.recording import recorded_run
 
 logger = logging.getLogger(__name__)
@@ -60,6 +60,7 @@ def check(
     settings = load_settings(CheckCommandSettings, params, assignments, cycles=cycles, seed=seed)
     if settings.state is not None:
         raise InputError("A check uses its model's state columns. Remove the setting 'state'.")
+    data = scan_files(data, states)
     inputs = [*data, states] if states else list(data)
     tags, notes = {"reactorml.checked_with": model}, []
     if model == PEERS:
