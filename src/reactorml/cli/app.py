@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import typer
 
-from reactorml.cli import flux, models, rules, simulate, surrogate, workspace
+from reactorml.cli import flux, init, models, rules, simulate, surrogate, workspace
 from reactorml.cli.display import showing_messages
 from reactorml.errors import InputError
 
@@ -18,6 +18,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.add_typer(init.app, name="init")
+app.command()(init.pin)
 app.add_typer(workspace.app)
 app.add_typer(flux.app, name="flux")
 app.add_typer(surrogate.app, name="surrogate")

@@ -1,0 +1,104 @@
+"""`reactorml init` and `reactorml pin`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer, echo, prompt
+
+from reactorml.cli.flux import State, States
+from reactorml.cli.options import Assignments, Jobs, Name, Params, Seed
+
+app = Typer(help="Make a workspace, with git and DVC, around your data.", no_args_is_help=True)
+
+Folder = Annotated[Path, Argument(metavar="DIR", help="The workspace, new or existing.")]
+Data = Annotated[
+    list[Path],
+    Option("--data", metavar="FILE", help="A file of data, or a folder of them. Repeatable."),
+]
+
+
+@app.command()
+def flux(
+    folder: Folder,
+    data: Data,
+    states: States = None,
+    state: State = None,
+    name: Name = None,
+    params: Params = None,
+    assignments: Assignments = None,
+    seed: Seed = None,
+    jobs: Jobs = None,
+) -> None:
+    """For axial flux scans."""
+    from reactorml.workflows.init.init import init
+
+    options = {"state": state, "name": name, "seed": seed, "jobs": jobs}
+    init("flux", folder, data, options, params, assignments or (), states=states)
+
+
+@app.command()
+def surrogate(
+    folder: Folder,
+    data: Annotated[Path, Option("--data", metavar="FILE", help="A row a run.")],
+    outputs: Annotated[
+        list[str] | None,
+        Option("--outputs", metavar="COLS", help="Comma-separated columns to predict."),
+    ] = None,
+    inputs: Annotated[
+        list[str] | None,
+        Option("--inputs", metavar="COLS", help="By default, the other numbers that vary."),
+    ] = None,
+    name: Name = None,
+    params: Params = None,
+    assignments: Assignments = None,
+    seed: Seed = None,
+    jobs: Jobs = None,
+) -> None:
+    """For a table of a code's runs."""
+    from reactorml.workflows.init.init import init
+
+    columns = {"outputs": outputs, "inputs": inputs}
+    options = {key: ",".join(names) for key, names in columns.items() if names}
+    init(
+        "surrogate",
+        folder,
+        [data],
+        {**options, "name": name, "seed": seed, "jobs": jobs},
+        params,
+        assignments or (),
+        ask=_ask_outputs if sys.stdin.isatty() and sys.stderr.isatty() else None,
+    )
+
+
+@app.command()
+def rules(
+    folder: Folder,
+    data: Data,
+    name: Name = None,
+    params: Params = None,
+    assignments: Assignments = None,
+    seed: Seed = None,
+    jobs: Jobs = None,
+) -> None:
+    """For plant historian exports."""
+    from reactorml.workflows.init.init import init
+
+    options = {"name": name, "seed": seed, "jobs": jobs}
+    init("rules", folder, data, options, params, assignments or ())
+
+
+def pin(
+    check: Annotated[
+        bool, Option("--check", help="Change nothing, and warn if another one is recorded.")
+    ] = False,
+) -> None:
+    """Record this reactorml in the workspace, after an upgrade."""
+    from reactorml.workflows.init.environment import pin
+
+    pin(Path(), check)
+
+
+def _ask_outputs(columns: list[str]) -> str:
+    echo(f"The table's columns are: {', '.join(columns)}.", err=True)
+    return prompt("Which are the code's outputs? Name them all, with commas", err=True)

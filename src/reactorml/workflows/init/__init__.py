@@ -1,0 +1,1 @@
+"""`reactorml init`: a workspace around a user's data."""

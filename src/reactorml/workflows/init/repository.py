@@ -1,0 +1,78 @@
+"""A new workspace's git and DVC."""
+
+import logging
+import shutil
+import subprocess
+from pathlib import Path
+
+from reactorml.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+STAND_IN = ("-c", "user.name=reactorml", "-c", "user.email=reactorml@localhost")
+
+
+def enclosing_repository(folder: Path) -> Path | None:
+    """The git repository that would track `folder`, which is resolved and need not exist."""
+    if shutil.which("git") is None:
+        raise InputError("A workspace needs git, which is not on the PATH. Install it.")
+    existing = next(path for path in (folder, *folder.parents) if path.is_dir())
+    found = _try_git(existing, "rev-parse", "--show-toplevel")
+    if found.returncode:
+        return None
+    root = Path(found.stdout.removesuffix("\n"))
+    if root != folder and not _try_git(root, "check-ignore", "--quiet", f"{folder}/").returncode:
+        return None
+    return root
+
+
+def is_tracked(path: Path) -> bool:
+    """Whether git tracks anything in an existing folder."""
+    return bool(_try_git(path, "ls-files").stdout)
+
+
+def start_repository(folder: Path) -> None:
+    """Make `folder` a git and DVC repository that tracks its `data`."""
+    from dvc.exceptions import DvcException
+    from dvc.repo import Repo
+
+    logging.getLogger("dvc").setLevel(logging.WARNING)  # its advice is to commit, as we do next
+    _git(folder, "init", "--quiet")
+    try:
+        with Repo.init(str(folder)) as repo:
+            with repo.config.edit() as config:
+                config["core"].update(analytics=False, check_update=False)
+            repo.add(str(folder / "data"))
+    except DvcException as error:
+        raise InputError(f"DVC cannot track the data: {error}") from error
+
+
+def commit(folder: Path, paths: list[str], message: str) -> None:
+    """Commit these paths and nothing else that is staged. A failure leaves them unstaged."""
+    known = all(
+        not _try_git(folder, "-c", "user.useConfigOnly=true", "var", role).returncode
+        for role in ("GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT")
+    )
+    try:
+        _git(folder, "add", "--force", "--", *paths)
+        _git(folder, *(() if known else STAND_IN), "commit", "-qm", message, "--", *paths)
+    except BaseException:
+        _try_git(folder, "reset", "--quiet", "--", *paths)
+        raise
+    if not known:
+        logger.warning(
+            "git does not know you, so the first commit is signed 'reactorml'. Before your own "
+            "commits and `dvc exp run`, set `git config --global user.name` and `user.email`."
+        )
+
+
+def _git(folder: Path, *arguments: str) -> None:
+    if (result := _try_git(folder, *arguments)).returncode:
+        said = (result.stderr + result.stdout).strip()
+        raise InputError(f"git refused, so no workspace was made. Put this right: {said}")
+
+
+def _try_git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        ["git", *arguments], cwd=folder, capture_output=True, text=True, errors="surrogateescape"
+    )
