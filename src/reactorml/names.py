@@ -2,12 +2,19 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Iterable
+
+_FILLER = re.compile(r"((?:(?<=\d)[\s_-]+|^-)(?=\d))|[\s_-]+")
 
 
 def name_key(name: object) -> str:
-    """A name without its letter case, spaces, underscores and hyphens."""
-    return re.sub(r"[\s_\-\u200b]+", "", str(name)).casefold()
+    """A name without its letter case, spaces, underscores and hyphens.
+
+    Those that part or sign numbers count, as the positions 1-11 and 11-1 differ.
+    """
+    plain = unicodedata.normalize("NFKC", str(name)).replace("\u200b", "").strip()
+    return _FILLER.sub(lambda found: "-" if found[1] else "", plain).casefold()
 
 
 def match_name(name: str, known: Iterable[str]) -> str | None:
@@ -15,7 +22,8 @@ def match_name(name: str, known: Iterable[str]) -> str | None:
     known = list(known)
     if name in known:
         return name
-    matches = [other for other in known if name_key(other) == name_key(name)]
+    key = name_key(name)
+    matches = [other for other in known if name_key(other) == key]
     return matches[0] if len(matches) == 1 else None
 
 

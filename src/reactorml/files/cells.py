@@ -1,8 +1,6 @@
-"""A text file or a sheet as a grid of text, before anything is known of its table."""
+"""A text file as a grid of text, before anything is known of its table."""
 
 import csv
-import datetime
-import logging
 import re
 from collections import Counter
 from dataclasses import dataclass, field
@@ -16,10 +14,10 @@ import pyarrow.csv
 from reactorml.errors import InputError
 from reactorml.files.text import read_utf8
 
-logger = logging.getLogger(__name__)
-
 SAMPLE_ROWS = 200
 MAX_CELLS = 500_000_000
+MAX_COLUMNS = 20_000
+MAX_LINE_BYTES = 4_000_000
 COMMENT = ("#", "//", "%")
 
 
@@ -28,7 +26,8 @@ class Grid:
     """Stripped text cells, a column at a time. Position i is the file's row i + 1.
 
     `separator` is " " for whitespace and "" for a sheet. `lengths` gives the number of cells in
-    each row, by position, that has not the usual number, `width`.
+    each row, by position, that has not the usual number, `width`. `stored` says that a sheet holds
+    its fractions as numbers, so that a point in them is a decimal point.
     """
 
     source: str
@@ -36,6 +35,7 @@ class Grid:
     separator: str = ""
     width: int = 0
     lengths: dict[int, int] = field(default_factory=dict)
+    stored: bool = False
 
     def rows(self, positions: np.ndarray) -> list[list[str]]:
         picked = pa.array(positions, pa.int64())
@@ -43,8 +43,32 @@ class Grid:
         return [list(row) for row in zip(*columns, strict=True)]
 
 
+def check_lines(path: Path) -> None:
+    """Refuse a file with an endless line, without reading all of it."""
+    with path.open("rb") as file:
+        for offset in range(0, path.stat().st_size, MAX_LINE_BYTES):
+            file.seek(offset)
+            line = file.readline(MAX_LINE_BYTES)
+            if len(line) == MAX_LINE_BYTES and b"\r" not in line:
+                raise InputError(
+                    f"{path} has a line above the limit of {MAX_LINE_BYTES / 1e6:.0f} MB. "
+                    "Check that it is a table, with a row a line."
+                )
+
+
+def check_width(source: str, columns: int) -> None:
+    """Refuse a table with too many columns."""
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"{source} has {columns:,} columns, above the limit of {MAX_COLUMNS:,}. "
+            "Check that its rows and columns are not swapped, or keep only those needed."
+        )
+
+
 def read_text_grid(path: Path, piece: bytes | None = None) -> Grid:
     """Split a CSV, TSV or whitespace-separated file, or a `piece` of its bytes, into cells."""
+    if piece is None:
+        check_lines(path)
     data = read_utf8(path, piece)
     if not data or data.isspace():
         return Grid(str(path), [])
@@ -52,6 +76,7 @@ def read_text_grid(path: Path, piece: bytes | None = None) -> Grid:
         data = data[declared.end() :]
     sample = [line.decode(errors="ignore") for line in data[:4_000_000].splitlines()[:SAMPLE_ROWS]]
     separator, width = _dialect(sample, declared[1].decode() if declared else "\t;|, ")
+    check_width(str(path), width)
     delimiter = separator
     if separator == " ":
         delimiter = "\t"
@@ -91,47 +116,6 @@ def read_text_grid(path: Path, piece: bytes | None = None) -> Grid:
         columns[number] = pc.utf8_trim_whitespace(column)
     lengths = {position: len(row) for position, row in uneven.items()}
     return Grid(str(path), columns, separator, width, lengths)
-
-
-def read_sheet_grids(path: Path) -> dict[str, Grid]:
-    """The cells of each visible sheet of a workbook."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
-
-    grids = {}
-    merges = path.suffix.lower() != ".ods"  # Calamine has none for that format.
-    try:
-        with path.open("rb") as file:
-            workbook = CalamineWorkbook.from_filelike(file)
-        for sheet in workbook.sheets_metadata:
-            if sheet.typ != SheetTypeEnum.WorkSheet:
-                continue
-            source = f"{path}, sheet '{sheet.name}'"
-            if sheet.visible != SheetVisibleEnum.Visible:
-                logger.warning("%s is hidden, and is not read.", source)
-                continue
-            content = workbook.get_sheet_by_name(sheet.name, load_merged_cells=merges)
-            rows = content.to_python(skip_empty_area=False)
-            # A cell merged down several rows, such as a cycle's name, holds for each of them.
-            for (top, left), (bottom, right) in content.merged_cell_ranges if merges else ():
-                if left == right and top < len(rows) and left < len(rows[top]):
-                    for row in rows[top + 1 : bottom + 1]:
-                        row[left] = rows[top][left]
-            columns = [[_as_text(cell) for cell in column] for column in zip(*rows, strict=True)]
-            grids[sheet.name] = Grid(source, [pa.chunked_array([cells]) for cells in columns])
-    except CalamineError as error:
-        raise InputError(
-            f"{path} is not a readable workbook ({error}). Save it again, without a password."
-        ) from error
-    return grids
-
-
-def _as_text(cell: object) -> str:
-    if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
-    if isinstance(cell, datetime.timedelta):
-        minutes, seconds = divmod(round(cell.total_seconds()), 60)
-        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return str(cell).strip()
 
 
 def _words(line: str) -> list[str]:
@@ -193,6 +177,7 @@ def _put_back(path: Path, columns: list[pa.ChunkedArray], uneven: dict[int, list
     """Insert the uneven rows at their positions, padding all rows to the longest."""
     even = len(columns[0])
     longest = max(uneven, key=lambda position: len(uneven[position]))
+    check_width(f"{path}, row {longest + 1}", len(uneven[longest]))
     if len(uneven[longest]) * (even + len(uneven)) > MAX_CELLS:
         raise InputError(f"{path}, row {longest + 1} has {len(uneven[longest])} cells. Correct it.")
     is_uneven = np.zeros(even + len(uneven), bool)

@@ -13,6 +13,8 @@ from reactorml.names import name_key, suggestion
 
 _MONTH = r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 SHORT_DATE = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b,?"
+# A spreadsheet's date that lost its format: days since 1899-12-30, here 1954 to 2119.
+SPREADSHEET_DAYS = (20_000, 80_000)
 ZONE = r":\d\d(?:\.\d+)?\s*(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$"
 
 
@@ -74,9 +76,7 @@ def as_numbers(frame: pd.DataFrame, column: str) -> pd.Series:
         why = f"does not have the decimal mark '{mark}' of the other rows. Use one throughout."
         refuse_cells(frame, column, ~fits[mark], why)
         if fits["."].all() and fits[","].all():
-            why = "may have a decimal mark or a thousands separator. Save it without separators "
-            why += "of thousands, or with another number of decimals."
-            refuse_cells(frame, column, np.asarray(numbers.has_mark(cells)), why)
+            refuse_cells(frame, column, np.asarray(numbers.has_mark(cells)), numbers.AMBIGUOUS)
         values = pd.Series(np.asarray(numbers.parse_numbers(cells, mark)), frame.index, name=column)
     values = values.astype(float)
     refuse_cells(frame, column, np.isinf(values), "is not finite. Correct it, or empty the cell.")

@@ -13,14 +13,21 @@ from reactorml.files.numbers import is_missing, is_number
 
 logger = logging.getLogger(__name__)
 
+FOOTER_ROWS = 20
 _UNIT = re.compile(
     r"[\[(].*[\])]|units?:?|-*|=+|%|°?[CFK]|[kMG]?(W|Pa|J)|[cmµu]?m|in|ft|m?s|sec|min|h|hr|d|days?"
     r"|ppm|pcm|bar|psi|kg|steps?|counts?|cts|cp[sm]|a\.u\.|EFPD"
     r"|(1|[^\W\d][^\s/]*)/[^\W\d][^\s/]*|deg ?[CF]?",
     re.IGNORECASE,
 )
-_SENTENCE = re.compile(r"\D(.* .* |.*: )")
-SUMMARY = re.compile(r"((grand|sub) ?)?(totals?|sum|mean|average)\s*:?", re.IGNORECASE)
+_NOTE = re.compile(r"\D(.* .* |.*: )|\D*:$|[*`]|end$", re.IGNORECASE)
+_WORDED = re.compile(r"(?!\d+[-/.:]\w).*[^\W\d]{3}")
+_STARTS_NUMBER = re.compile(r"[-+\u2212]?[.,]?\d(?!/[^\W\d])")
+_TOTAL = (
+    r"((grand|sub) ?)?(totals?|sum|mean|average|avg|median|variance)"
+    r"|(std|st\.? ?dev|std\.? ?dev|standard deviation)\.?"
+)
+SUMMARY = re.compile(rf"({_TOTAL}|min(imum)?|max(imum)?|count)\s*:?", re.IGNORECASE)
 
 
 def find_table(grid: Grid) -> tuple[dict[str, pa.ChunkedArray], np.ndarray]:
@@ -36,7 +43,7 @@ def find_table(grid: Grid) -> tuple[dict[str, pa.ChunkedArray], np.ndarray]:
 
     header, numeric = _find_header(grid, positions[:SAMPLE_ROWS])
     (names,) = grid.rows(np.array([header]))
-    positions = _data_rows(grid, positions[positions > header], names, numeric, filled)
+    positions = _data_rows(grid, positions[positions > header], names, numeric)
     _check_lengths(grid, header, positions)
     names[0] = re.sub(r"^[#%]\s*(?=\w)", "", names[0])
 
@@ -113,7 +120,7 @@ def _find_header(grid: Grid, positions: np.ndarray) -> tuple[int, np.ndarray]:
 
 
 def _data_rows(
-    grid: Grid, positions: np.ndarray, names: list[str], numeric: np.ndarray, filled: np.ndarray
+    grid: Grid, positions: np.ndarray, names: list[str], numeric: np.ndarray
 ) -> np.ndarray:
     """`positions` without comments, repeated headers, a units row and the footer."""
     first = grid.columns[0]
@@ -128,24 +135,67 @@ def _data_rows(
     ]
     positions = positions[~np.isin(positions, dropped)]
 
-    for row in grid.rows(positions[:2]):
-        values = pa.array([row[column] for column in np.flatnonzero(numeric)], pa.string())
+    for row in grid.rows(positions[:3]):
+        values = _present(row, numeric)
         is_rule = all(re.fullmatch(r":?[-=]+:?|", cell) for cell in row)
-        if not (is_rule or (_is_units(row) and pc.all(is_missing(values)).as_py() is False)):
-            break
+        if not (is_rule or (values and _is_units(row))):
+            # Units that we do not know, or descriptions: words above every column of numbers.
+            if len(values) < max(2, numeric.sum() / 2) or any(map(_STARTS_NUMBER.match, row)):
+                break
+            logger.warning("%s, row %d is skipped as units.", grid.source, positions[0] + 1)
         positions = positions[1:]
 
-    named = sum(map(bool, names))
-    for row in reversed(grid.rows(positions[1:][-20:])):
-        label = next(cell for cell in row if cell)
-        is_note = filled[positions[-1]] == 1 and named > 1 and _SENTENCE.match(label)
-        if not (is_note or SUMMARY.fullmatch(label)):
+    last = positions[1:][-FOOTER_ROWS:]
+    rows = grid.rows(last)
+    labels = [next(cell for cell in row if cell) for row in rows]
+    apart = (np.diff(positions)[-FOOTER_ROWS:] > 1).tolist()
+    start = _footer_start(rows, labels, apart, numeric, sum(map(bool, names)))
+    for position, label in zip(last[start:], labels[start:], strict=True):
+        logger.warning("%s, row %d is skipped as a footer: %s", grid.source, position + 1, label)
+    return positions[: len(positions) - len(last) + start]
+
+
+def _present(row: list[str], numeric: np.ndarray) -> list[str]:
+    """What a row has in the columns of numbers, without its missing values."""
+    cells = pa.array([row[column] for column in np.flatnonzero(numeric)], pa.string())
+    return cells.filter(pc.invert(is_missing(cells))).to_pylist()
+
+
+def _footer_start(
+    rows: list[list[str]], labels: list[str], apart: list[bool], numeric: np.ndarray, named: int
+) -> int:
+    """Which of a table's last `rows` is the first of its notes and totals.
+
+    `labels` are their first filled cells, and `apart` says which follow an empty row.
+    """
+
+    def is_note(number: int) -> bool:
+        row, label = rows[number], labels[number]
+        if named < 2 or sum(map(bool, row)) > 1:
+            return False
+        among_numbers = _present(row, numeric) and not _STARTS_NUMBER.match(label)
+        return bool(_NOTE.match(label) or among_numbers)
+
+    def is_prose(number: int) -> bool:
+        words = not any(is_number(pa.array(rows[number])).to_pylist())
+        few = sum(map(bool, rows[number])) < named and len(labels[number].split()) > 1
+        return bool(few and _WORDED.match(labels[number]) and words)
+
+    start = len(rows)
+    while start and (is_note(start - 1) or SUMMARY.fullmatch(labels[start - 1])):
+        start -= 1
+    # Min and Max alone may name cases, as may all three of a short table's Min, Mean and Max.
+    while start < len(rows) and not (apart[start] or is_note(start)):
+        totals = [label for label in labels[start:] if re.fullmatch(rf"(?i)({_TOTAL})\s*:?", label)]
+        if totals and (start or len(totals) == len(rows)):
             break
-        logger.warning(
-            "%s, row %d is skipped as a footer: %s", grid.source, positions[-1] + 1, label
-        )
-        positions = positions[:-1]
-    return positions
+        start += 1
+    # Below an empty row, a note may be numbered, or be cut by the separator.
+    for first in np.flatnonzero(apart[:start])[::-1].tolist():
+        if not all(is_note(number) or is_prose(number) for number in range(first, start)):
+            break
+        start = first
+    return start
 
 
 def _is_comment(grid: Grid, position: int, row: list[str], numeric: np.ndarray) -> bool:

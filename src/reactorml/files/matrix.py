@@ -9,14 +9,14 @@ import pandas as pd
 import pyarrow as pa
 
 from reactorml.errors import InputError
-from reactorml.files.cells import COMMENT, Grid, read_sheet_grids, read_text_grid
+from reactorml.files.cells import COMMENT, Grid, read_text_grid
 from reactorml.files.columns import as_numbers, refuse_cells
 from reactorml.files.numbers import is_number
 from reactorml.files.text import check_file
+from reactorml.files.workbooks import SIGNATURES, read_sheet_grids
 from reactorml.names import name_key
 
 MAX_BYTES = 200_000_000
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,8 @@ def is_count(names: list[str]) -> bool:
 def _cells(path: Path) -> pd.DataFrame:
     """The text of the cells by the file's row number, without comments, titles and blanks."""
     check_file(path, MAX_BYTES)
-    is_workbook = path.suffix.lower() in WORKBOOKS
+    with path.open("rb") as file:
+        is_workbook = file.read(4) in SIGNATURES
     grids = read_sheet_grids(path).values() if is_workbook else [read_text_grid(path)]
     found = [cells for cells in map(_filled, grids) if not cells.empty]
     if len(found) != 1:

@@ -26,6 +26,10 @@ MISSING = pa.array(
         ".",
     ]
 )
+AMBIGUOUS = (
+    "may have a decimal mark or a thousands separator. Save it without separators of thousands, "
+    "or with another number of decimals."
+)
 _GAP = " '\u2019\u00a0\u202f\u2009"
 
 

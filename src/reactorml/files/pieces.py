@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from reactorml.errors import InputError
-from reactorml.files.cells import COMMENT, read_text_grid
+from reactorml.files.cells import COMMENT, MAX_COLUMNS, check_lines, read_text_grid
 from reactorml.files.layout import SUMMARY
 from reactorml.files.tables import MAX_BYTES, read_parquet, read_sheets, to_frame
 from reactorml.files.text import check_file
@@ -49,6 +49,7 @@ def read_pieces(path: Path, text: Sequence[str] = ()) -> Iterator[pd.DataFrame]:
 
 
 def _text_pieces(path: Path, keep: set[str]) -> Iterator[pd.DataFrame]:
+    check_lines(path)
     size = path.stat().st_size
     length = size // math.ceil(size / PIECE_BYTES) + 1
     heading, skipped = b"", 0
@@ -88,6 +89,8 @@ def _plain_frame(data: bytes, keep: set[str]) -> pd.DataFrame | None:
     names = [" ".join(name.strip().strip('"').split()) for name in header.split(separator)]
     worded = all(name[:1].isalnum() and any(map(str.isalpha, name)) for name in names)
     if not worded or len(set(names)) < max(len(names), 2) or "\ufffd" in header:
+        return None
+    if len(names) > MAX_COLUMNS:
         return None
     words = pa.dictionary(pa.int32(), pa.string())
     try:

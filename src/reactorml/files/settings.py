@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.constructor import SafeConstructor
-from ruamel.yaml.nodes import ScalarNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from reactorml.errors import InputError
 from reactorml.files.text import check_file, read_utf8
@@ -21,6 +21,8 @@ from reactorml.names import name_key, suggestion
 Model = TypeVar("Model", bound=BaseModel)
 
 MAX_BYTES = 1_000_000
+MAX_VALUES = 1_000_000
+MAX_DEPTH = 50
 
 
 class _Scalar(str):
@@ -30,6 +32,10 @@ class _Scalar(str):
 
 
 class _SpellingConstructor(SafeConstructor):
+    def construct_document(self, node: Any) -> Any:
+        _check_expansion(node)
+        return super().construct_document(node)
+
     def construct_object(self, node: Any, deep: bool = False) -> Any:
         value = super().construct_object(node, deep)
         if not isinstance(node, ScalarNode) or value is None or isinstance(value, str):
@@ -37,6 +43,25 @@ class _SpellingConstructor(SafeConstructor):
         scalar = _Scalar(node.value)
         scalar.value = value
         return scalar
+
+
+def _check_expansion(root: Node) -> None:
+    """A few aliases can stand for billions of values, or for themselves."""
+    level, count = [root], 0
+    for _ in range(MAX_DEPTH):
+        branches = [node for node in level if not isinstance(node, ScalarNode)]
+        count += sum(len(node.value) for node in branches)
+        if not branches:
+            return
+        if count > MAX_VALUES:
+            break
+        level = [
+            child
+            for node in branches
+            for entry in node.value
+            for child in (entry if isinstance(node, MappingNode) else [entry])
+        ]
+    raise RecursionError
 
 
 def read_yaml(path: Path) -> Any:
@@ -70,7 +95,13 @@ def load_settings(
 def _parse(text: str) -> Any:
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _SpellingConstructor
-    return yaml.load(text)
+    try:
+        return yaml.load(text)
+    except RecursionError:
+        raise YAMLError(
+            f"with its aliases written out, it is above the limit of {MAX_VALUES:,} values or "
+            f"{MAX_DEPTH} levels"
+        ) from None
 
 
 def _read(path: Path) -> Any:

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from reactorml.errors import InputError
-from reactorml.files import numbers
-from reactorml.files.cells import MAX_CELLS, Grid, read_sheet_grids, read_text_grid
+from reactorml.files import numbers, workbooks
+from reactorml.files.cells import MAX_CELLS, Grid, check_width, read_text_grid
 from reactorml.files.columns import as_numbers, as_times, find_column
 from reactorml.files.layout import find_table
 from reactorml.files.outputs import output_file
@@ -20,7 +20,6 @@ from reactorml.names import name_key
 __all__ = ["as_numbers", "as_times", "find_column", "read_sheets", "read_table", "write_table"]
 
 MAX_BYTES = 4_000_000_000
-MAX_WORKBOOK_BYTES = 200_000_000
 SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t", ".dat": "\t"}
 # Spreadsheets run a cell that begins so as a formula, unless an apostrophe goes before it.
 _FORMULA = r"('*[-=+@\t\r])"
@@ -32,7 +31,8 @@ def read_sheets(
     """Every table in a file, by sheet name; a file without sheets has one, named by its stem.
 
     A frame's index is the file's row number, and `attrs["source"]` names its file and sheet.
-    Columns of numbers are numeric, except those named in `text`, which stay as written.
+    Columns of numbers are numeric, except those named in `text` and those of labels such as 007,
+    which stay as written.
     With `mixed`, words among numbers mean something, even NULL: such a column stays text, with
     its numbers respelt as Python writes them.
     """
@@ -43,11 +43,9 @@ def read_sheets(
         signature = file.read(4)
     if signature == b"PAR1":
         sheets = {path.stem: next(read_parquet(path, keep))}
-    elif signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        check_file(path, MAX_WORKBOOK_BYTES)
-        sheets = {
-            name: to_frame(grid, keep, mixed) for name, grid in read_sheet_grids(path).items()
-        }
+    elif signature in workbooks.SIGNATURES:
+        grids = workbooks.read_sheet_grids(path)
+        sheets = {name: to_frame(grid, keep, mixed) for name, grid in grids.items()}
     else:
         sheets = {path.stem: to_frame(read_text_grid(path), keep, mixed)}
     sheets = {name: frame for name, frame in sheets.items() if not frame.empty}
@@ -89,6 +87,7 @@ def read_parquet(path: Path, keep: set[str], cells: int | None = None) -> Iterat
     try:
         with parquet.ParquetFile(path) as file:
             width = max(file.metadata.num_columns, 1)
+            check_width(str(path), width)
             if cells is None and file.metadata.num_rows * width > MAX_CELLS:
                 raise InputError(f"{path} has more than {MAX_CELLS:,} cells. Split it.")
             row = 1
@@ -127,9 +126,17 @@ def to_frame(grid: Grid, keep: set[str], mixed: bool) -> pd.DataFrame:
     for name in list(table):
         cells, values = table.pop(name), None
         if name in free:
-            values = _to_numbers(cells, marks.get(name), settled, grid.separator)
-            if mixed and (values is None or values.null_count > _blanks(cells)):
-                cells, values = _respelt(cells, settled, grid.separator), None
+            try:
+                values = _to_numbers(cells, marks.get(name), settled, grid)
+                if mixed and (values is None or values.null_count > _blanks(cells)):
+                    cells, values = _respelt(cells, settled, grid), None
+            except _AmbiguousPointError as error:
+                row = rows[pc.index(cells, str(error)).as_py()]
+                raise InputError(
+                    f"{grid.source}, row {row}, column '{name}': '{error}' {numbers.AMBIGUOUS}"
+                ) from None
+            if not mixed and values is not None and _are_labels(cells, values):
+                values = None
         if values is None:
             values = _to_words(cells, booleans=name in free)
         columns[_unescaped(pa.array([name]))[0].as_py()] = values.to_pandas()
@@ -139,8 +146,12 @@ def to_frame(grid: Grid, keep: set[str], mixed: bool) -> pd.DataFrame:
     return frame
 
 
+class _AmbiguousPointError(Exception):
+    """A cell such as 1.012, which every later reader would take for a fraction if it stayed."""
+
+
 def _to_numbers(
-    cells: pa.Array, marks: set[str] | None, settled: set[str], separator: str
+    cells: pa.Array, marks: set[str] | None, settled: set[str], grid: Grid
 ) -> pa.Array | None:
     """A column as numbers, or None if it is text or its decimal mark cannot be told.
 
@@ -154,9 +165,8 @@ def _to_numbers(
     if len(marks) < 2:
         return numbers.parse_numbers(cells, *marks) if marks else None
     plain = numbers.plain_numbers(cells)
-    # A sheet's 1.234 is a stored number, whatever its text cells look like.
     commas = pc.any(pc.match_substring(cells, ",")).as_py()
-    if not commas and (not separator or not pc.any(pc.match_substring(cells, ".")).as_py()):
+    if not commas and (grid.stored or not pc.any(pc.match_substring(cells, ".")).as_py()):
         return numbers.parse_numbers(cells, ".") if plain is None else plain
     marked = numbers.has_mark(cells)
     if len(settled) == 1:
@@ -165,22 +175,31 @@ def _to_numbers(
         return None
     # Semicolons go with decimal commas, where 987 beside 1.012 is a count, not a fall of 99.9%.
     hundreds = pc.any(pc.match_substring_regex(cells, r"^\d{3}$")).as_py()
-    if separator == ";" and hundreds and pc.any(marked).as_py():
-        return None
+    suspect = "," in settled or (grid.separator == ";" and hundreds)
+    if suspect and grid.separator != "," and pc.any(marked).as_py():
+        raise _AmbiguousPointError(cells.filter(marked)[0].as_py())
     return numbers.parse_numbers(cells, ".")
+
+
+def _are_labels(cells: pa.Array, values: pa.Array) -> bool:
+    """Whether whole numbers have leading zeros, which mean something to their writer."""
+    if not (values.null_count or pa.types.is_integer(values.type)):
+        return False
+    padded = pc.match_substring_regex(cells.filter(pc.starts_with(cells, "0")), r"^0\d+$")
+    return pc.any(padded).as_py() and not pc.any(numbers.has_mark(cells)).as_py()
 
 
 def _blanks(cells: pa.Array) -> int:
     return pc.sum(pc.equal(cells, ""), min_count=0).as_py()
 
 
-def _respelt(cells: pa.ChunkedArray, settled: set[str], separator: str) -> pa.Array:
+def _respelt(cells: pa.ChunkedArray, settled: set[str], grid: Grid) -> pa.Array:
     """Cells with the numbers among them in plain spelling, if their decimal mark can be told."""
     distinct = cells.unique()
     written = distinct.filter(numbers.is_number(distinct))
     if not len(written):
         return cells
-    values = _to_numbers(written, numbers.possible_marks(written), settled, separator)
+    values = _to_numbers(written, numbers.possible_marks(written), settled, grid)
     if values is None:
         return cells
     return pc.coalesce(pc.cast(values, pa.string()).take(pc.index_in(cells, written)), cells)

@@ -8,10 +8,14 @@ import numpy as np
 import pandas as pd
 
 from reactorml.errors import InputError
+from reactorml.rules.log import Clock
 from reactorml.rules.log_columns import first_named, listed
 
 # Between batches on the axis [s]. Nothing depends on it, as nothing is computed across batches.
 SPACING = 1000.0
+DAY = 86_400.0
+YEAR = 365.25 * DAY
+MAX_SILENCE = 20 * YEAR
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,31 @@ def continuing(batches: Batches, times: np.ndarray) -> np.ndarray:
     return np.append(False, own[1:, 0] - own[:-1, 1] <= np.maximum(longest[1:], longest[:-1]))
 
 
+def refuse_wrong_years(batches: Batches, times: np.ndarray, clock: Clock) -> None:
+    """Refuse a few rows far from the rest of their batch, whose values would hold for years.
+
+    `times` are those of all rows, ascending. A change-only export may well start with old
+    values, so a stray row is refused only if another year would put it among the rest, or if it
+    lies over `MAX_SILENCE` away.
+    """
+    for batch in np.flatnonzero(np.ptp(batches.bounds, axis=1) > 0.8 * YEAR):
+        first, last = batches.bounds[batch]
+        own = times[(times >= first) & (times <= last)] + batches.offsets[batch]
+        groups = np.split(own, np.flatnonzero(np.diff(own) > 0.8 * YEAR) + 1)
+        most = max(groups, key=len)
+        for group in groups:
+            distance = max(most[0] - group[-1], group[0] - most[-1])
+            # Leap days move a date by up to a day against years of equal length.
+            fits = (group[0] - most[0] + DAY) % YEAR <= most[-1] - most[0] + 2 * DAY
+            if distance > MAX_SILENCE or (fits and 20 * len(group) <= len(most)):
+                stray, start, end = clock.written([group[0], most[0], most[-1]])
+                raise InputError(
+                    f"The log has the time {stray}, far from most of its batch, which runs from "
+                    f"{start} to {end}. Correct the year, delete that row, or give it a batch "
+                    "of its own."
+                )
+
+
 def short_name(source: str) -> str:
     """A sheet's name, or a file's without its folder and suffix."""
     sheet = re.search(r", sheet '(.*)'$", source)
@@ -74,7 +103,8 @@ def table_columns(table: pd.DataFrame) -> tuple[list[str], str, str]:
     if not start or not end or table.empty:
         raise InputError(f"{source} needs the columns start and end. It has: {listed(names)}.")
     label = first_named(names, ("batch", "name", "id"))
-    labels = [str(name) for name in (table[label] if label else range(1, len(table) + 1))]
+    given = table[label] if label else [None] * len(table)
+    labels = [str(row if pd.isna(name) else name) for row, name in enumerate(given, start=1)]
     if len(set(labels)) < len(labels):
         twice = next(name for name in labels if labels.count(name) > 1)
         raise InputError(f"{source} has the batch '{twice}' twice. Rename one.")

@@ -62,8 +62,10 @@ def finish_log(rows: Rows, batch_table: pd.DataFrame | None) -> Log:
         _leave_local_time(rows.pieces, rows.settings.timezone)
 
     batches, times = _place(rows.pieces, whole=batch_table is not None)
-    signals = Signals(rows, times, batches, clock)
     all_times = np.unique(np.concatenate(times))
+    if clock.date_format and batch_table is None:
+        log_batches.refuse_wrong_years(batches, all_times, clock)
+    signals = Signals(rows, times, batches, clock)
     regular = [(count, step) for count, step in signals.schedules if step]
     change_only = rows.settings.change_only
     if change_only is None:

@@ -5,6 +5,7 @@ cell NaN, a bad value `BAD`, and a word a multiple of `WORD`, far above any read
 """
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,7 +56,8 @@ class Words:
 
     def code(self, text: str) -> float:
         """The float that stands for a cell's text."""
-        word = " ".join(text.split()).casefold()
+        word = " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
+        word = word[:-1] if word.endswith(".") and word[:-1] in DIGITS else word
         if word not in self._codes:
             try:
                 number = float(word or "nan")

@@ -1,11 +1,10 @@
 """Identifying rows by their values, so that a table keeps its split as it grows."""
 
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-
-from reactorml.names import name_key
 
 # Spreadsheets keep 15 digits and some readers miss the last bit, so only about 11 digits count.
 DROPPED_BITS = 16
@@ -15,7 +14,9 @@ def row_ids(columns: Mapping[str, np.ndarray]) -> np.ndarray:
     """Sixteen hexadecimal digits a row, from its named values (n_rows,) in any order of columns."""
     hashes = []
     for name, values in columns.items():
-        salt = int.from_bytes(hashlib.sha256(name_key(name).encode()).digest()[:8], "big")
+        # Not `name_key`, which is free to change: models store these ids.
+        key = re.sub(r"[\s_\-\u200b]+", "", name).casefold()
+        salt = int.from_bytes(hashlib.sha256(key.encode()).digest()[:8], "big")
         bits = (np.asarray(values, float) + 0.0).view(np.uint64)  # adding zero turns -0 into 0
         rounded = (bits + (1 << DROPPED_BITS - 1)) >> DROPPED_BITS
         hashes.append(np.where(np.isfinite(values), _mix(rounded ^ np.uint64(salt)), 0))

@@ -124,7 +124,9 @@ def test_a_covariance_is_put_in_order_by_its_names(caplog):
         read("centre_temperature[rod 2],6159,100\ncentre_temperature[rod 1],100,4819") == expected
     )
     assert "differs" not in caplog.text
-    read("1,0.5\n0.5,1\n")
-    assert "not correlations" in caplog.text
+    read("100,50\n50,100\n")
+    assert "differs" in caplog.text
+    first, second = read("1,0.5\n0.5,1\n")
+    assert first + second == pytest.approx([69.42**2, *[69.42 * 78.48 / 2] * 2, 78.48**2])
     with pytest.raises(InputError, match="named rod 3 and rod 1"):
         read("rod 3,rod 1\n6159,100\n100,4819\n")

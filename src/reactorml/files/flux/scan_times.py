@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from reactorml.files.columns import as_numbers, as_times, refuse_cells, text_cells
+from reactorml.files.columns import SPREADSHEET_DAYS, as_numbers, as_times, refuse_cells, text_cells
 from reactorml.files.numbers import is_missing, is_number
 
 _CLOCK = r"(?i)^(\d+):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?$"
@@ -15,23 +15,21 @@ def read_scan_times(table: pd.DataFrame, day_first: bool | None) -> pd.DataFrame
         columns=[n for n in ("date", "time") if n in table and table[n].isna().all()]
     )
     if "date" in table:
-        if table["date"].dtype.kind in "if" and table["date"].dropna().between(2e4, 8e4).all():
-            # A spreadsheet's date that lost its format: days since 1899-12-30, here 1954 to 2119.
-            table["date"] = pd.to_datetime(table["date"], unit="D", origin="1899-12-30").dt.round(
-                "s"
-            )
+        days = table["date"]
+        if days.dtype.kind in "if" and days.dropna().between(*SPREADSHEET_DAYS).all():
+            table["date"] = pd.to_datetime(days, unit="D", origin="1899-12-30").dt.round("s")
         table["date"] = as_times(table, "date", day_first)
     if "time" not in table:
         return table
     if table["time"].dtype.kind == "m":
         return table.assign(time=table["time"] / pd.Timedelta(hours=1))
     if table["time"].dtype.kind in "iuf":
-        return table.assign(time=as_numbers(table, "time"))
+        return table.assign(time=_elapsed_hours(table))
     cells = text_cells(table["time"])
     missing = np.asarray(is_missing(cells))
     text = pd.Series(cells.to_pandas().array, table.index)
     if np.asarray(is_number(cells)).sum() > (~missing).sum() / 2:
-        return table.assign(time=as_numbers(table, "time"))
+        return table.assign(time=_elapsed_hours(table))
     if not text.str.match(_CLOCK).any():
         return table.assign(time=as_times(table, "time", day_first))
 
@@ -48,6 +46,20 @@ def read_scan_times(table: pd.DataFrame, day_first: bool | None) -> pd.DataFrame
     refuse_cells(table, "date", dates.isna() & ~missing, "must give the day of the scan.")
     offsets = pd.to_timedelta((hours * 3.6e6).round(), unit="ms")
     return table.assign(time=dates.dt.normalize() + offsets)
+
+
+def _elapsed_hours(table: pd.DataFrame) -> pd.Series:
+    """Numbers as hours, unless they are the days in which a spreadsheet stores its times."""
+    hours = as_numbers(table, "time")
+    known = hours.dropna()
+    spans = hours.groupby(table["cycle"]).max() - hours.groupby(table["cycle"]).min()
+    timestamps = known.between(*SPREADSHEET_DAYS).all() and spans.max() < 2
+    clock_times = "date" in table and known.between(0.2, 1, inclusive="left").all()
+    if (timestamps or clock_times) and spans.max() > 0:
+        why = "may be hours, or a spreadsheet's time that lost its format. Write it as "
+        why += "2024-01-31 14:30, or as hours since the cycle's first scan."
+        refuse_cells(table, "time", hours.notna(), why)
+    return hours
 
 
 def _refuse_midnight(table: pd.DataFrame, hours: pd.Series) -> None:

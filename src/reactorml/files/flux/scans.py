@@ -114,6 +114,12 @@ def _text_columns(layout: ScanLayout) -> list[str]:
 def _their_name(table: pd.DataFrame, name: str, layout: ScanLayout) -> str | None:
     wanted = {str(ours): theirs for ours, theirs in layout.columns.items()}.get(name, name)
     if found := find_column(table, wanted, required=False):
+        twins = [other for other in table if other != found and name_key(other) == name_key(found)]
+        if twins and name not in layout.columns:
+            raise InputError(
+                f"{source_of(table)}: both '{found}' and '{twins[0]}' could be the column "
+                f"'{name}'. Rename one, or choose with --set columns.{name}=NAME."
+            )
         return found
     bare = [other for other in table if name_key(UNIT.sub("", other)) == name_key(wanted)]
     if len(bare) != 1:
@@ -159,12 +165,23 @@ def _names(table: pd.DataFrame, column: str) -> pd.Series:
 
 
 def _one_spelling(names: pd.Series) -> pd.Series:
-    """Names that differ only in letter case, all as most of their rows spell them."""
-    counts = names.value_counts(sort=False).sort_values(ascending=False, kind="stable")
-    usual = {name.casefold(): name for name in reversed(counts.index)}
-    if len(usual) == len(counts):
-        return names
-    return names.map({name: usual[name.casefold()] for name in counts.index})
+    """Names with one key, all as most of their rows spell them."""
+    spellings = names.value_counts(sort=False).sort_values(ascending=False, kind="stable").index
+    usual = {_key(name): name for name in reversed(spellings)}
+    meant = {name: usual[_key(name)] for name in spellings}
+    if others := [name for name in meant if name.casefold() != meant[name].casefold()]:
+        pairs = ", ".join(f"'{name}' as '{meant[name]}'" for name in others[:10])
+        logger.warning("Several spellings of one %s are read alike: %s.", names.name, pairs)
+    return names if len(usual) == len(spellings) else names.map(meant)
+
+
+def _key(name: str) -> str:
+    """What B3, b-3 and B03 share."""
+    return re.sub(r"(?<=[^\W\d])0+(?=\d)", "", name_key(name))
+
+
+def _keys(names: pd.Series) -> pd.Series:
+    return names.map({name: _key(name) for name in names.unique()})
 
 
 def _long_table(sheet: pd.DataFrame, cycle: str, layout: ScanLayout) -> pd.DataFrame:
@@ -199,11 +216,18 @@ def _melted(table: pd.DataFrame, layout: ScanLayout) -> pd.DataFrame:
         )
     shared = [name for name in table if name in COLUMNS]
     wires = [name for name in table if name not in COLUMNS]
-    if not wires or any(_mostly_text(table[wire]) for wire in wires):
+    remarks = [wire for wire in wires if _mostly_text(table[wire])]
+    # Beside text, one column of numbers or a repeated z is a long table with other names.
+    if not wires or (
+        remarks and (len(wires) < len(remarks) + 2 or table.duplicated(["cycle", "z"]).any())
+    ):
         _require(table, "assembly", layout)
+    if (again := _keys(pd.Series(wires)).duplicated(keep=False)).any():
+        twins = " and ".join(f"'{wire}'" for wire in np.array(wires)[again][:2])
+        raise InputError(f"{source_of(table)}: the columns {twins} name one wire. Keep one.")
     parts = []
     for wire in wires:
-        if SUMMARY.fullmatch(wire):
+        if SUMMARY.fullmatch(wire) or wire in remarks:
             logger.warning("%s: column '%s' is no wire, and is skipped.", source_of(table), wire)
             continue
         counts = as_numbers(table, wire)
@@ -309,12 +333,12 @@ def _join_states(scans: pd.DataFrame, path: Path, layout: ScanLayout) -> pd.Data
     _require(table, "cycle", layout)
     keys = [name for name in ("cycle", "assembly") if name in table]
     for key in keys:
-        table[key] = _names(table, key).str.casefold()
+        table[key] = _keys(_names(table, key))
     table = _checked_states(read_scan_times(table.drop_duplicates(), layout.day_first))
     why = f"has an earlier row with other values. Keep one row for each {' and '.join(keys)}."
     refuse_cells(table, keys[-1], table.duplicated(keys), why)
 
-    wanted = pd.MultiIndex.from_arrays([scans[key].str.casefold() for key in keys])
+    wanted = pd.MultiIndex.from_arrays([_keys(scans[key]) for key in keys])
     rows = pd.MultiIndex.from_frame(table[keys]).get_indexer(wanted)
     if (rows < 0).any():
         lacking = scans.iloc[(rows < 0).argmax()]

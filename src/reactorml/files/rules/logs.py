@@ -1,5 +1,6 @@
 """Historians' exports, read into a `Log` a piece at a time."""
 
+import logging
 import re
 from collections.abc import Collection, Sequence
 from functools import partial
@@ -19,7 +20,9 @@ from reactorml.rules.log_columns import CLOCK_TIME, TAGS, first_cell
 from reactorml.rules.log_rows import Rows
 from reactorml.rules.log_times import ISO, Times, epoch_seconds, frame_times
 
-SUFFIXES = (*SEPARATORS, ".parquet", ".xlsx", ".xls", ".xlsb", ".ods")
+logger = logging.getLogger(__name__)
+
+SUFFIXES = (*SEPARATORS, ".parquet", ".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 
 
 def read_log(
@@ -39,8 +42,17 @@ def read_log(
     text = [settings.batch or "batch", *([settings.tag] if settings.tag else TAGS[:4])]
     for file in track(files, "Reading logs", len(files)):
         for frame in read_pieces(file, text):
+            # A workbook often has a sheet of notes beside those of the log.
+            if source_of(frame) != str(file) and not _has_values(frame):
+                logger.warning("%s holds no times with values, and is skipped.", source_of(frame))
+                continue
             rows.add(source_of(frame), frame)
     return finish_log(rows, table)
+
+
+def _has_values(frame: pd.DataFrame) -> bool:
+    """Whether a sheet has a column to be the time, and one to be a signal."""
+    return frame.shape[1] > 1 and any(re.search(r"\d", first_cell(frame[name])) for name in frame)
 
 
 def batch_file(settings: LogSettings) -> Path | None:

@@ -6,11 +6,14 @@ import pandas as pd
 
 from reactorml.errors import InputError
 from reactorml.files.tables import as_numbers, find_column, read_table
+from reactorml.names import match_name
 from reactorml.simulators.fuel_rod import FuelRod, RodSettings
 from reactorml.surrogate.model import Surrogate
 from reactorml.workflows.serving import load_model, resolve_model
 
 FUEL_ROD = "fuel-rod"
+# Columns that name the cases, and so go to the predictions as written: 1E3 is not 1000.
+LABELS = ("case", "experiment", "id", "label", "name", "rod", "run", "sample")
 
 
 def load_surrogate(reference: str, settings: RodSettings) -> Surrogate | FuelRod:
@@ -32,7 +35,7 @@ def load_surrogate(reference: str, settings: RodSettings) -> Surrogate | FuelRod
 
 def read_cases(path: Path, numeric: list[str]) -> pd.DataFrame:
     """A table in which those of the `numeric` columns that it has are numbers."""
-    table = read_table(path)
+    table = read_table(path, text=[name for name in LABELS if not match_name(name, numeric)])
     for name in numeric:
         if column := find_column(table, name, required=False):
             table[column] = as_numbers(table, column)

@@ -41,14 +41,21 @@ def read_measurements(
         experiments = read_experiments(table, model, _in_order(matrix, labelled))
     except InputError as error:
         raise InputError(f"{covariance}: {error}") from error
+    std = None
     with suppress(InputError):  # the table need not have standard deviations
-        if not np.allclose(read_experiments(table, model).std, experiments.std, rtol=0.01, atol=0):
-            logger.warning(
-                "%s replaces the standard deviations in %s, and differs from them. "
-                "It must hold variances and covariances, not correlations.",
-                covariance,
-                path,
+        std = read_experiments(table, model).std
+    if np.allclose(experiments.std, 1):
+        if std is None:
+            raise InputError(
+                f"{covariance} has ones on its diagonal, as correlations do. Give the standard "
+                f"deviations in {path}, in a column NAME_std for each output, even if they are 1."
             )
+        logger.info("%s holds correlations, which join the standard deviations.", covariance)
+        return table, read_experiments(table, model, experiments.covariance * np.outer(std, std))
+    if std is not None and not np.allclose(std, experiments.std, rtol=0.01, atol=0):
+        logger.warning(
+            "%s replaces the standard deviations in %s, and differs from them.", covariance, path
+        )
     return table, experiments
 
 

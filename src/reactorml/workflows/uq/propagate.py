@@ -14,7 +14,7 @@ from reactorml.errors import InputError
 from reactorml.files.outputs import output_folder, refuse_overwriting, write_json
 from reactorml.files.priors import read_priors
 from reactorml.files.settings import load_settings
-from reactorml.files.tables import read_table, write_table
+from reactorml.files.tables import find_column, read_table, write_table
 from reactorml.frames import numbers_in, refuse_rows
 from reactorml.reports.uq.propagation import propagation_report
 from reactorml.reports.uq.propagation_findings import findings, source_findings
@@ -93,7 +93,8 @@ def _read_posterior(folder: Path, inputs: list[str]) -> WeightedSamples:
     names = [
         name
         for name in table.columns
-        if name != WEIGHT and (name in inputs or not re.fullmatch(r".+\[.+\]", name))
+        if name != find_column(table, WEIGHT)
+        and (name in inputs or not re.fullmatch(r".+\[.+\]", name))
     ]
     effective = 1 / (weights @ weights)
     if (folder / METRICS).is_file():
