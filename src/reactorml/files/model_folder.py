@@ -15,6 +15,7 @@ from reactorml.stored import ModelCard, Parameters
 
 FORMAT_VERSION = 1
 MANIFEST, CARD, DESCRIPTION, ARRAYS = "model.json", "card.json", "parameters.json", "arrays.npz"
+FILES = (MANIFEST, CARD, DESCRIPTION, ARRAYS)
 RESTORE = "Restore the folder (`dvc checkout`, or copy it again), or train the model again."
 
 
@@ -35,10 +36,17 @@ def write_model(folder: Path, card: ModelCard, parameters: Parameters) -> None:
 
 def read_card(folder: Path) -> ModelCard:
     """What the model is and how it scored, without loading its arrays."""
-    card = json.loads(_verified(Path(folder), CARD))
-    for scores in (card["metrics"], card["case_scores"]):
-        scores.update({name: math.nan for name, score in scores.items() if score is None})
-    return ModelCard.model_validate(card)
+    content = _verified(Path(folder), CARD)
+    try:
+        card = json.loads(content)
+        for scores in (card["metrics"], card["case_scores"]):
+            scores.update({name: math.nan for name, score in scores.items() if score is None})
+        return ModelCard.model_validate(card)
+    except (ValueError, KeyError) as error:
+        raise InputError(
+            f"{Path(folder, CARD)} is not a card that this reactorml can read. Upgrade reactorml, "
+            "or train the model again."
+        ) from error
 
 
 def read_model(folder: Path) -> tuple[ModelCard, Parameters]:
@@ -78,6 +86,8 @@ def _checksum(name: str, content: bytes) -> str:
 
 def _checksums(folder: Path) -> dict[str, str]:
     if not (folder / MANIFEST).is_file():
+        if (folder / ARRAYS).is_file():
+            raise InputError(f"{folder / MANIFEST} is missing. {RESTORE}")
         inner = folder / "model"
         cure = inner if (inner / MANIFEST).is_file() else "the `model` folder that a training wrote"
         problem = f"has no {MANIFEST}" if folder.exists() else "does not exist"

@@ -4,24 +4,26 @@ import hashlib
 import json
 import math
 import os
-import tempfile
+import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from reactorml.errors import InputError
+from reactorml.files.swapping import explaining_refusal, remove_empty, scratch_folder, swap_in
 
 # What each command last wrote to a folder: the only way to tell its stale files from the user's.
 RECORD = ".reactorml-outputs.json"
 
 
-def file_hash(path: Path) -> str:
-    """The SHA-256 of a file, in hexadecimal."""
+def file_hash(path: Path, algorithm: str = "sha256") -> str:
+    """The hash of a file, in hexadecimal."""
     with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        digest = hashlib.new(algorithm, usedforsecurity=False)  # or a FIPS system refuses MD5
+        return hashlib.file_digest(file, lambda: digest).hexdigest()
 
 
 def json_values(data: Any, keep_non_finite: bool = False) -> Any:
@@ -68,9 +70,10 @@ def output_file(path: Path) -> Iterator[Path]:
     path = Path(path)
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file to write.")
-    with _scratch(path.parent) as scratch:
+    with scratch_folder(path.parent, path.name) as scratch:
         yield scratch / path.name
-        _move_all([(scratch / path.name, path)])
+        with explaining_refusal(path):
+            (scratch / path.name).replace(path)
 
 
 @contextmanager
@@ -79,13 +82,11 @@ def output_folder(out: Path, command: str | None = None) -> Iterator[Path]:
 
     A sub-folder is swapped whole, keeping files that the user added to it. Given a `command`,
     such as "flux train", files that it wrote here before and does not write now are removed,
-    unless they were edited since. Other commands' files stay.
+    unless they were edited since. Other commands' files stay. Commands that write to one
+    folder take turns.
     """
     out = Path(out)
-    with _scratch(out) as scratch:
-        staging, replaced = scratch / "new", scratch / "old"
-        staging.mkdir()
-        replaced.mkdir()
+    with scratch_folder(out, RECORD) as staging:
         yield staging
 
         written = {name: file_hash(staging / name) for name in _files(staging)}
@@ -100,27 +101,23 @@ def output_folder(out: Path, command: str | None = None) -> Iterator[Path]:
         record[command or ""] = written
         write_json(record, staging / RECORD)
 
-        moves = []
-        for new in sorted(staging.iterdir()):
-            old = out / new.name
+        for name in swapped:
+            old, new = out / name, staging / name
             if old.exists() and old.is_dir() != new.is_dir():
                 raise InputError(f"{old} is in the way of an output. Move it, or change --out.")
             if old.is_dir() and old.is_symlink():
                 raise InputError(f"{old} is a link to another folder. Remove it, or change --out.")
-            if old.is_dir():
-                for name in _files(old):
-                    if f"{new.name}/{name}" not in stale and not (new / name).exists():
-                        (new / name).parent.mkdir(parents=True, exist_ok=True)
-                        moves.append((old / name, new / name))
-            if os.path.lexists(old):
-                moves.append((old, replaced / new.name))
-            moves.append((new, old))
-        _move_all(moves)
+            for kept in _files(old):
+                if f"{name}/{kept}" not in stale and not (new / kept).exists():
+                    _duplicate(old / kept, new / kept)
+        swap_in(staging, sorted(swapped), out)
 
         for name in stale if command else ():
             if Path(name).parts[0] not in swapped:
                 (out / name).unlink()
-                _remove_empty(out / parent for parent in Path(name).parents[:-1])
+                remove_empty(out / parent for parent in Path(name).parents[:-1])
+        # Last, so that after a kill the old record still tells which files are stale.
+        (staging / RECORD).replace(out / RECORD)
 
 
 def _files(folder: Path) -> list[str]:
@@ -135,44 +132,10 @@ def _read_record(out: Path) -> dict[str, dict[str, str]]:
         return {}
 
 
-def _move_all(moves: list[tuple[Path, Path]]) -> None:
-    """Rename each pair in turn, and undo them all if one fails or is interrupted."""
-    done = []
+def _duplicate(source: Path, target: Path) -> None:
+    """Give a file a second name. Moving it would leave it in the scratch folder after a kill."""
+    target.parent.mkdir(parents=True, exist_ok=True)
     try:
-        for source, target in moves:
-            source.replace(target)
-            done.append((source, target))
-    except BaseException as error:
-        for moved_from, moved_to in reversed(done):
-            moved_to.replace(moved_from)
-        if isinstance(error, PermissionError):
-            raise InputError(
-                f"Cannot replace {target.name}: {error.strerror}. Close any program that has it "
-                "open, or change --out."
-            ) from error
-        raise
-
-
-def _remove_empty(folders: Iterable[Path]) -> None:
-    for folder in folders:
-        with suppress(OSError):
-            folder.rmdir()
-
-
-@contextmanager
-def _scratch(folder: Path) -> Iterator[Path]:
-    """A temporary folder inside `folder`: a rename is atomic only within one file system."""
-    created = [path for path in (folder, *folder.parents) if not path.exists()]
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        scratch = tempfile.TemporaryDirectory(prefix=".reactorml-", dir=folder)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write into {folder}: {error.strerror}. Choose a folder that you can write to."
-        ) from error
-    try:
-        with scratch as name:
-            yield Path(name)
-    except BaseException:
-        _remove_empty(created)
-        raise
+        os.link(source, target, follow_symlinks=False)
+    except OSError:  # a file system without hard links, or another user's file
+        shutil.copy2(source, target, follow_symlinks=False)

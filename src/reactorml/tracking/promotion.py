@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
-from reactorml.rules.scoring import event_scores
 from reactorml.stored import ModelCard
 
+CHAMPION, CHALLENGER = "champion", "challenger"
 INTERVAL_SCORES = ("crps", "baseline_crps", "coverage")
 JUDGED_SCORES = (*INTERVAL_SCORES, "significant_rules", "f1")
 RULES = "rules"
@@ -92,6 +91,8 @@ def gain_and_margin(gains: np.ndarray, groups: np.ndarray) -> tuple[float, float
     gains : shape (n_cases,)
     groups : shape (n_cases,), numbered from 0 without gaps; at least two.
     """
+    from scipy.special import stdtrit  # here, to keep look-ups in the registry quick
+
     sums, sizes = np.bincount(groups, gains), np.bincount(groups)
     count = len(sizes)
     generator = np.random.default_rng(0)
@@ -106,6 +107,8 @@ def _recipe(card: ModelCard) -> dict[str, Any]:
 
 
 def _compare_rules(challenger: ModelCard, champion: ModelCard) -> Verdict:
+    from reactorml.rules.scoring import event_scores
+
     batches = challenger.case_counts.keys() & champion.case_counts.keys()
     if not batches:
         return Verdict(False, "it shares no held-out batch with the champion to compare them on")

@@ -1,23 +1,29 @@
 """Versions of a model, and the aliases `challenger` and `champion`."""
 
 import getpass
+import hashlib
 import json
 import logging
 import tempfile
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
-from mlflow.artifacts import download_artifacts
+from mlflow.artifacts import download_artifacts, list_artifacts
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
+from mlflow.utils.file_utils import local_file_uri_to_path
+from mlflow.utils.uri import is_local_uri
 
 from reactorml.errors import InputError
 from reactorml.stored import ModelCard
+from reactorml.tracking.client import MISSING, TAKEN, explaining_failure
 from reactorml.tracking.packaging import CARD_FILE, MODEL_FOLDER, save_pyfunc
 from reactorml.tracking.promotion import (
+    CHALLENGER,
+    CHAMPION,
     JUDGED_SCORES,
     Verdict,
     interface_difference,
@@ -27,20 +33,25 @@ from reactorml.tracking.promotion import (
 from reactorml.tracking.provenance import in_dvc_experiment
 from reactorml.tracking.runs import Run
 from reactorml.tracking.store import Store, check_name
+from reactorml.tracking.turns import turn
 
-CHAMPION, CHALLENGER = "champion", "challenger"
 HASH_TAG = "reactorml.folder_hash"
+FILES_TAG = "reactorml.file_hashes"
 DECISION_TAG = "reactorml.decision"
 # A champion without this tag is pinned, so one chosen in MLflow's own page is pinned too.
 REPLACEABLE_TAG = "reactorml.replaceable"
 HISTORY_PREFIX = "reactorml.history."
+# A promotion takes several writes. This tag comes first and tells the next writer how to end them.
+PROMOTING_TAG = "reactorml.promoting"
+MAX_REASON_LENGTH = 2000  # tags hold 5,000 characters
+RESTORE = "Restore it from a backup, register its model folder again, or use another version."
 
 logger = logging.getLogger(__name__)
 
 
 def upload(run: Run, path: str, folder: Path, card: ModelCard, libraries: Sequence[str]) -> str:
     """Keep a model folder, as a pyfunc, at `path` in a run's artifacts, and return its URI."""
-    with tempfile.TemporaryDirectory() as scratch:
+    with explaining_failure(run.store.uri), tempfile.TemporaryDirectory() as scratch:
         pyfunc = Path(scratch, "pyfunc")
         save_pyfunc(folder, card, libraries, pyfunc)
         run.store.client.log_artifacts(run.id, str(pyfunc), path)
@@ -75,8 +86,9 @@ class RegistryEntry:
         return versions[str(number)]
 
     def find(self, folder_hash: str) -> ModelVersion | None:
-        """Return the version made from the model folder with this hash, if there is one."""
-        return next((v for v in self.versions() if v.tags.get(HASH_TAG) == folder_hash), None)
+        """Return an undamaged version made from the model folder with this hash, if any."""
+        same = (v for v in reversed(self.versions()) if v.tags.get(HASH_TAG) == folder_hash)
+        return next((version for version in same if self._damage(version) is None), None)
 
     def champion(self) -> ModelVersion | None:
         return self.version(CHAMPION) if CHAMPION in self.aliases() else None
@@ -96,55 +108,81 @@ class RegistryEntry:
     def card(self, version: ModelVersion) -> ModelCard:
         with tempfile.TemporaryDirectory() as scratch:
             path = self._download(version, CARD_FILE, Path(scratch))
-            return ModelCard.model_validate(json.loads(path.read_bytes()))
+            try:
+                return ModelCard.model_validate(json.loads(path.read_bytes()))
+            except ValueError as error:
+                raise InputError(
+                    f"The card of {self.name} version {version.version} is damaged, or in a newer "
+                    f"format than this reactorml reads. {RESTORE}"
+                ) from error
 
     def download_folder(self, version: ModelVersion, parent: Path) -> Path:
-        """Copy a version's model folder to somewhere under `parent`, and return it."""
-        return self._download(version, MODEL_FOLDER, parent)
+        """Return a version's model folder, for reading. A server's is copied under `parent`."""
+        folder = self._download(version, MODEL_FOLDER, parent)
+        for name, expected in json.loads(version.tags.get(FILES_TAG, "{}")).items():
+            path = folder / name
+            if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != expected:
+                raise InputError(
+                    f"{self.name} version {version.version} is damaged: {name} in "
+                    f"{version.source}/{MODEL_FOLDER} is missing or has changed. {RESTORE}"
+                )
+        return folder
 
-    def add(self, source: str, run_id: str, card: ModelCard, folder_hash: str) -> ModelVersion:
-        """Make a version of an uploaded pyfunc, unless its folder has one already."""
-        with self.store.lock:
+    def add(
+        self, source: str, run_id: str, card: ModelCard, folder_hash: str, files: Mapping[str, str]
+    ) -> ModelVersion:
+        """Make a version of an uploaded pyfunc, unless its folder has one already.
+
+        `files` gives the SHA-256 of each file in the model folder, by which damage is found.
+        """
+        try:
+            self.client.create_registered_model(self.name)
+        except MlflowException as error:
+            if error.error_code != TAKEN:
+                raise
+        with self._changing():
             if existing := self.find(folder_hash):
                 return existing
-            if self.name not in registered_names(self.store):
-                self.client.create_registered_model(self.name)
             tags = {HASH_TAG: folder_hash, "kind": card.kind, "origin": card.origin}
+            tags[FILES_TAG] = json.dumps(files)
             tags |= {key: str(card.metrics[key]) for key in JUDGED_SCORES if key in card.metrics}
             return self.client.create_model_version(self.name, source, run_id, tags)
 
     def challenge(self, version: ModelVersion, card: ModelCard) -> None:
         """Make a version the challenger and, if it deserves to be, the champion."""
         number = version.version
-        with self.store.lock:
+        with self._changing() as confirm:
             champion = self.champion()
             if champion and int(champion.version) == int(number):
                 logger.info("%s version %s is already the champion.", self.name, number)
                 return
-            self.client.set_registered_model_alias(self.name, CHALLENGER, number)
-            verdict = self._verdict(card, champion)
+            if self.aliases().get(CHALLENGER) != int(number):
+                self.client.set_registered_model_alias(self.name, CHALLENGER, number)
+            pinned = self.is_pinned()
+            verdict = self._verdict(version, card, champion, pinned)
             if verdict.promote:
                 decision = f"is the champion: {verdict.reason}."
-                self.client.set_model_version_tag(self.name, number, REPLACEABLE_TAG, "true")
-                self._crown(version, champion, verdict.reason)
+                self._crown(version, verdict.reason, pinned, confirm)
             else:
                 stays = f"Version {champion.version} stays" if champion else "There is no"
                 decision = f"is the challenger: {verdict.reason}. {stays} champion."
-                self.client.set_model_version_tag(self.name, number, DECISION_TAG, verdict.reason)
+                if version.tags.get(DECISION_TAG) != verdict.reason:
+                    self._tag(number, DECISION_TAG, verdict.reason)
         logger.info("%s version %s %s", self.name, number, decision)
 
     def promote(self, label: str, reason: str) -> None:
         """Make a version the champion by hand, and keep trainings from replacing it."""
-        with self.store.lock:
+        with self._changing() as confirm:
             version, champion = self.version(label), self.champion()
+            if damage := self._damage(version):
+                raise damage
             card = self.card(version)
             doubts = [safety_fault(card)]
             if champion:
                 # A champion whose files are lost is one reason to promote by hand.
                 with suppress(InputError):
                     doubts.append(interface_difference(card, self.card(champion)))
-            self._forbid_replacing(version)
-            self._crown(version, champion, f"{getpass.getuser()} pinned it ({reason})")
+            self._crown(version, f"{getpass.getuser()} pinned it ({reason})", True, confirm)
         for doubt in filter(None, doubts):
             logger.warning("Version %s would not pass by itself: %s.", version.version, doubt)
         logger.info(
@@ -154,17 +192,29 @@ class RegistryEntry:
 
     def unpin(self) -> None:
         """Let trainings replace the champion again."""
-        with self.store.lock:
+        with self._changing():
             number = self.version(CHAMPION).version
             if self.is_pinned():
-                self.client.set_model_version_tag(self.name, number, REPLACEABLE_TAG, "true")
-                self._record(f"{getpass.getuser()} unpinned version {number}")
+                self._tag(number, REPLACEABLE_TAG, "true")
+                self._record(time.time(), f"{getpass.getuser()} unpinned version {number}")
         logger.info("A better training can replace %s version %s.", self.name, number)
 
-    def _verdict(self, card: ModelCard, champion: ModelVersion | None) -> Verdict:
+    @contextmanager
+    def _changing(self) -> Iterator[Callable[[], None]]:
+        self._model()  # refuses an unknown name
+        with turn(self.store, self.name) as confirm:
+            self._end_promotion()
+            yield confirm
+
+    def _verdict(
+        self, version: ModelVersion, card: ModelCard, champion: ModelVersion | None, pinned: bool
+    ) -> Verdict:
         if in_dvc_experiment():
             return Verdict(False, "it comes from `dvc exp`, which never promotes")
-        if self.is_pinned():
+        is_copy = champion and champion.tags.get(HASH_TAG) == version.tags.get(HASH_TAG)
+        if champion and is_copy and self._damage(champion):
+            return Verdict(True, f"it is a sound copy of the damaged version {champion.version}")
+        if pinned:
             return Verdict(
                 False, f"the champion is pinned until `reactorml models unpin {self.name}`"
             )
@@ -175,39 +225,80 @@ class RegistryEntry:
                 False, "the champion's files cannot be read; `reactorml models promote` replaces it"
             )
 
-    def _crown(self, version: ModelVersion, previous: ModelVersion | None, reason: str) -> None:
-        self.client.set_registered_model_alias(self.name, CHAMPION, version.version)
-        self.client.set_model_version_tag(self.name, version.version, DECISION_TAG, reason)
-        self._record(f"Version {version.version} became champion: {reason}")
-        if previous and int(previous.version) != int(version.version):
-            self._forbid_replacing(previous)
+    def _crown(
+        self, version: ModelVersion, reason: str, pinned: bool, confirm: Callable[[], None]
+    ) -> None:
+        number = version.version
+        reason = reason[:MAX_REASON_LENGTH]
+        note = json.dumps([int(number), time.time(), pinned, reason], ensure_ascii=False)
+        self.client.set_registered_model_tag(self.name, PROMOTING_TAG, note)
+        if not pinned:
+            self._tag(number, REPLACEABLE_TAG, "true")
+        confirm()
+        self.client.set_registered_model_alias(self.name, CHAMPION, number)
+        self._end_promotion()
 
-    def _forbid_replacing(self, version: ModelVersion) -> None:
-        if REPLACEABLE_TAG in version.tags:
-            self.client.delete_model_version_tag(self.name, version.version, REPLACEABLE_TAG)
+    def _end_promotion(self) -> None:
+        """Record a promotion that moved the alias, or take back one that did not get that far."""
+        note = self._model().tags.get(PROMOTING_TAG)
+        if note is None:
+            return
+        number, moment, pinned, reason = json.loads(note)
+        champion = self.aliases().get(CHAMPION)
+        if champion == number:
+            self._tag(str(number), DECISION_TAG, reason)
+            self._record(moment, f"Version {number} became champion: {reason}")
+        replaceable = None if pinned and champion == number else champion
+        for version in self.versions():
+            if REPLACEABLE_TAG in version.tags and int(version.version) != replaceable:
+                self.client.delete_model_version_tag(self.name, version.version, REPLACEABLE_TAG)
+        self.client.delete_registered_model_tag(self.name, PROMOTING_TAG)
 
-    def _record(self, event: str) -> None:
-        key = f"{HISTORY_PREFIX}{time.time():.6f}"
-        self.client.set_registered_model_tag(self.name, key, event)
+    def _tag(self, number: str, key: str, value: str) -> None:
+        self.client.set_model_version_tag(self.name, number, key, value)
+
+    def _record(self, moment: float, event: str) -> None:
+        self.client.set_registered_model_tag(self.name, f"{HISTORY_PREFIX}{moment:.6f}", event)
+
+    def _damage(self, version: ModelVersion) -> InputError | None:
+        """Return what is wrong with a version's card or model folder, if anything is."""
+        try:
+            self.card(version)
+            with tempfile.TemporaryDirectory() as scratch:
+                self.download_folder(version, Path(scratch))
+        except InputError as damage:
+            return damage
+        return None
 
     def _model(self) -> RegisteredModel:
         try:
             return self.client.get_registered_model(self.name)
         except MlflowException as error:
-            if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+            if error.error_code != MISSING:
                 raise
             names = ", ".join(registered_names(self.store)) or "nothing yet"
             raise InputError(f"No model is named {self.name}. The registry has: {names}.") from None
 
     def _download(self, version: ModelVersion, path: str, parent: Path) -> Path:
-        try:
-            uri = f"{version.source}/{path}"
-            return Path(download_artifacts(uri, dst_path=str(parent), tracking_uri=self.store.uri))
-        except (MlflowException, OSError) as error:
-            raise InputError(
-                f"{self.name} version {version.version} has no {path} at {version.source}. "
-                "Restore that folder, or use another version."
-            ) from error
+        uri = f"{version.source}/{path}"
+        lost = InputError(
+            f"{self.name} version {version.version} has no {path} at {version.source}. {RESTORE}"
+        )
+        if is_local_uri(uri):
+            # Read in place, which is quicker and works on a full disk.
+            found = Path(local_file_uri_to_path(uri))
+        else:
+            with explaining_failure(self.store.uri):
+                # A download's error does not tell a lost file from a server that is away.
+                above, _, name = uri.rpartition("/")
+                listed = list_artifacts(above, tracking_uri=self.store.uri)
+                if not any(entry.path.rpartition("/")[2] == name for entry in listed):
+                    raise lost
+                options = {"dst_path": str(parent), "tracking_uri": self.store.uri}
+                found = Path(download_artifacts(uri, **options))
+        if not found.exists():
+            raise lost
+        return found
 
 
 def registered_names(store: Store) -> list[str]:

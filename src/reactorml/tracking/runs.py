@@ -1,24 +1,33 @@
 """One MLflow run per command, with children for its parts, logged in batches."""
 
+import functools
 import itertools
 import json
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
+from mlflow.exceptions import MlflowException
 from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NAME
 from mlflow.utils.validation import MAX_PARAM_VAL_LENGTH, MAX_TAG_VAL_LENGTH
 
+from reactorml.errors import InputError
+from reactorml.tracking.claims import CLAIM_TAG, claim, close_abandoned
+from reactorml.tracking.client import StoreError, without_password
 from reactorml.tracking.provenance import provenance_tags
 from reactorml.tracking.store import Store
 
 MAX_KEY_LENGTH = 240  # MLflow's 250, less room for a number that tells two keys apart
+CHILDREN_PER_COMMIT = 32  # half a second, for which other writers wait
+
+Arguments = ParamSpec("Arguments")
+AnyRun = TypeVar("AnyRun", bound="Run")
 
 
 @dataclass(frozen=True)
@@ -30,37 +39,66 @@ class Child:
     metrics: Mapping[str, float | None]
 
 
+def outlasting_the_store(
+    method: Callable[Concatenate[AnyRun, Arguments], None],
+) -> Callable[Concatenate[AnyRun, Arguments], None]:
+    """Keep a failure of the store for `Run.check`, so that the command still writes its results."""
+
+    @functools.wraps(method)
+    def call(run: AnyRun, /, *arguments: Arguments.args, **options: Arguments.kwargs) -> None:
+        if run.failure is None:
+            try:
+                method(run, *arguments, **options)
+            except StoreError as error:
+                run.failure = error
+
+    return call
+
+
 class Run:
     """An open run. Keys may be any text: what MLflow refuses in them becomes `_`."""
 
     def __init__(self, store: Store, run_id: str) -> None:
         self.store = store
-        self.info = store.client.get_run(run_id).info
+        record = store.client.get_run(run_id)
+        self.info = record.info
         self.id = run_id
+        self.failure: StoreError | None = None
+        self._claim = record.data.tags.get(CLAIM_TAG, "")
         self._keys: dict[str, str] = {}
 
+    def check(self) -> None:
+        """Raise the failure that has kept anything from being logged."""
+        if self.failure:
+            raise self.failure
+
+    @outlasting_the_store
     def log_metrics(self, metrics: Mapping[str, float | None]) -> None:
         """Log final values. None means not measured, and is left out."""
         self.store.client.log_batch(self.id, metrics=self._metrics(metrics))
 
+    @outlasting_the_store
     def log_series(self, name: str, values: Iterable[float]) -> None:
         """Log a metric with a step per value, which MLflow draws as a line."""
         key, now = self._key(name), _now()
         steps = [Metric(key, float(value), now, step) for step, value in enumerate(values)]
         self.store.client.log_batch(self.id, metrics=steps)
 
+    @outlasting_the_store
     def log_children(self, children: Iterable[Child]) -> None:
         """Log each part as a finished run under this one."""
-        client = self.store.client
-        for child in children:
-            child_id = client.create_run(
-                self.info.experiment_id,
-                tags={MLFLOW_PARENT_RUN_ID: self.id},
-                run_name=str(child.name)[:MAX_KEY_LENGTH],
-            ).info.run_id
-            client.log_batch(child_id, self._metrics(child.metrics), self._params(child.params))
-            client.set_terminated(child_id)
+        client, waiting = self.store.client, iter(children)
+        tags = {MLFLOW_PARENT_RUN_ID: self.id, CLAIM_TAG: self._claim}
+        while batch := list(itertools.islice(waiting, CHILDREN_PER_COMMIT)):
+            with self.store.few_commits():
+                for child in batch:
+                    name = str(child.name)[:MAX_KEY_LENGTH]
+                    run = client.create_run(self.info.experiment_id, tags=tags, run_name=name)
+                    metrics, params = self._metrics(child.metrics), self._params(child.params)
+                    client.log_batch(run.info.run_id, metrics, params)
+                    client.set_terminated(run.info.run_id)
 
+    @outlasting_the_store
     def log_settings(self, settings: Mapping[str, Any]) -> None:
         """Log the resolved settings as parameters and, in full, as `settings.json`."""
         # `mlflow run` has logged its own parameters as typed, and none can be logged twice.
@@ -68,10 +106,11 @@ class Run:
         self.store.client.log_batch(self.id, params=self._params(prefixed))
         self.store.client.log_dict(self.id, dict(settings), "settings.json")
 
+    @outlasting_the_store
     def log_tags(self, tags: Mapping[str, str]) -> None:
-        batch = [RunTag(key, value[:MAX_TAG_VAL_LENGTH]) for key, value in tags.items()]
-        self.store.client.log_batch(self.id, tags=batch)
+        self.store.client.log_batch(self.id, tags=_tags(tags))
 
+    @outlasting_the_store
     def log_inputs(self, hashes: Mapping[str, str], origin: str) -> None:
         """Log each input file, given with its SHA-256, as an MLflow dataset."""
         datasets = [
@@ -84,6 +123,7 @@ class Run:
         if datasets:
             self.store.client.log_inputs(self.id, datasets)
 
+    @outlasting_the_store
     def log_outputs(self, out: Path) -> None:
         """Keep a command's output file or folder as artifacts, but for `model`: see `register`."""
         for path in sorted(out.iterdir()) if out.is_dir() else [out]:
@@ -123,26 +163,46 @@ def open_run(store: Store, command: str, experiment: str) -> Iterator[str]:
     Under `mlflow run` this is the launcher's run or, for each stage of a pipeline, a child of it.
     """
     client = store.client
+    close_abandoned(store)
     tags = {MLFLOW_RUN_NAME: command, **provenance_tags()}
     # Taken out so that processes which this command starts do not claim the same run.
     launcher = os.environ.pop("MLFLOW_RUN_ID", None)
-    if launcher is None:
-        run_id = client.create_run(store.experiment_id(experiment)).info.run_id
-    elif "DVC_STAGE" in os.environ:
-        experiment_id = client.get_run(launcher).info.experiment_id
-        run_id = client.create_run(experiment_id, tags={MLFLOW_PARENT_RUN_ID: launcher}).info.run_id
-    else:
-        run_id = launcher
-        del tags["mlflow.source.name"]
-    run = Run(store, run_id)
-    run.log_tags(tags)
+    experiment_id = _experiment_of(store, launcher) if launcher else store.experiment_id(experiment)
+    with claim(store, experiment_id) as tags[CLAIM_TAG]:
+        if launcher and "DVC_STAGE" not in os.environ:
+            run_id = launcher
+            del tags["mlflow.source.name"]
+            client.log_batch(run_id, tags=_tags(tags))
+        else:
+            if launcher:
+                tags[MLFLOW_PARENT_RUN_ID] = launcher
+            fitting = {tag.key: tag.value for tag in _tags(tags)}
+            run_id = client.create_run(experiment_id, tags=fitting).info.run_id
+        try:
+            yield run_id
+        except BaseException as error:
+            # If the store is what failed, the next command closes the run.
+            with suppress(StoreError, MlflowException):
+                message = without_password(f"{type(error).__name__}: {error}", store.uri)
+                client.log_batch(run_id, tags=_tags({"reactorml.error": message}))
+                status = "FAILED" if isinstance(error, Exception) else "KILLED"
+                client.set_terminated(run_id, status)
+            raise
+        client.set_terminated(run_id)
+
+
+def _experiment_of(store: Store, run_id: str) -> str:
     try:
-        yield run_id
-    except BaseException as error:
-        run.log_tags({"reactorml.error": f"{type(error).__name__}: {error}"})
-        client.set_terminated(run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
-        raise
-    client.set_terminated(run_id)
+        return store.client.get_run(run_id).info.experiment_id
+    except MlflowException:
+        raise InputError(
+            f"MLFLOW_RUN_ID is {run_id}, and this store has no such run. Unset it, or set "
+            "MLFLOW_TRACKING_URI to the store that has it."
+        ) from None
+
+
+def _tags(tags: Mapping[str, str]) -> list[RunTag]:
+    return [RunTag(key, value[:MAX_TAG_VAL_LENGTH]) for key, value in tags.items()]
 
 
 def _now() -> int:

@@ -1,30 +1,41 @@
-"""Where runs and models are kept: found, created once, and repaired after a move."""
+"""Where runs and models are kept: a SQLite file, a database server or an MLflow server."""
 
-import contextlib
+import gc
+import hashlib
+import importlib
 import logging
 import os
 import re
-import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
+from urllib.parse import quote
 
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
+from mlflow.utils.file_utils import local_file_uri_to_path
+from sqlalchemy import URL, NullPool, create_engine, inspect, make_url, text
 
 from reactorml.errors import InputError
-
-SQLITE = "sqlite:///"
-DEFAULT_EXPERIMENT = "0"
-FOLDER_TAG = "reactorml.folder"
-# Every column in which MLflow keeps an absolute path to artifacts.
-PATH_COLUMNS = (
-    ("experiments", "artifact_location"),
-    ("runs", "artifact_uri"),
-    ("logged_models", "artifact_location"),
-    ("model_versions", "source"),
-    ("model_versions", "storage_location"),
+from reactorml.tracking import embedded
+from reactorml.tracking.client import (
+    PASSWORD,
+    ExplainingClient,
+    StoreError,
+    explaining_failure,
+    without_password,
 )
+from reactorml.tracking.location import ARTIFACTS, DATABASE, workspace
+
+ARTIFACT_ROOT_VARIABLE = "REACTORML_ARTIFACT_ROOT"
+SERVER_SCHEMES = ("http://", "https://")
+RETRIES_VARIABLE = "MLFLOW_HTTP_REQUEST_MAX_RETRIES"
+TIMEOUT_VARIABLE = "MLFLOW_HTTP_REQUEST_TIMEOUT"
+CONNECT_SECONDS = 10
+SCHEMA_LOCK = 0x7265_6163_746F_72  # any number that no other program locks in PostgreSQL
 
 logger = logging.getLogger(__name__)
 
@@ -35,25 +46,61 @@ class Store:
 
     Attributes
     ----------
-    lock : held while reading and then changing, against other processes of this workspace.
-    artifacts : the folder of artifacts beside a SQLite file; None where a server chooses.
+    uri : may hold a password, so it is not for showing.
+    client : raises `StoreError` when the store fails.
+    lock : keeps other processes from changing a SQLite store; None on a server.
+    artifacts : the URI under which new experiments keep files; None where a server chooses.
+    claims : the folder in which running commands hold a lock each.
     """
 
     uri: str
     client: MlflowClient
-    lock: FileLock
-    artifacts: Path | None
+    lock: FileLock | None
+    artifacts: str | None
+    claims: Path
 
     def experiment_id(self, name: str) -> str:
         """Return the id of an experiment, which is created or restored if need be."""
-        with self.lock:
+        experiment = self.client.get_experiment_by_name(name)
+        if experiment is None:
+            # Another writer may get there first.
+            with suppress(MlflowException):
+                return self._create_experiment(name)
             experiment = self.client.get_experiment_by_name(name)
-            if experiment is None:
-                location = (self.artifacts / name).as_uri() if self.artifacts else None
-                return self.client.create_experiment(name, location)
-            if experiment.lifecycle_stage == "deleted":
+        if experiment is None:
+            raise InputError(f"The MLflow store refuses an experiment named {name!r}.")
+        if experiment.lifecycle_stage == "deleted":
+            with suppress(MlflowException):
                 self.client.restore_experiment(experiment.experiment_id)
-            return experiment.experiment_id
+        folder = experiment.tags.get(embedded.FOLDER_TAG)
+        if folder and not self.lock and not Path(folder).is_dir():
+            raise InputError(
+                f"{name} keeps its files in {folder}, which this machine does not see. Mount that "
+                "folder, or use an MLflow server that serves artifacts."
+            )
+        return experiment.experiment_id
+
+    @contextmanager
+    def few_commits(self) -> Iterator[None]:
+        """Make a short burst of writes quick."""
+        with explaining_failure(self.uri):
+            if self.lock:
+                with self.lock, embedded.one_commit(self.uri):
+                    yield
+            else:
+                yield
+
+    def _create_experiment(self, name: str) -> str:
+        if self.artifacts is None:
+            return self.client.create_experiment(name)
+        tags = {}
+        if not self.lock and self.artifacts.startswith("file:"):
+            # A machine that wrote to a folder of its own by this name would hide its models.
+            folder = Path(local_file_uri_to_path(self.artifacts), name)
+            folder.mkdir(parents=True, exist_ok=True)
+            tags[embedded.FOLDER_TAG] = str(folder)
+            logger.info("All who use %s need its files, which are kept in %s.", name, folder)
+        return self.client.create_experiment(name, f"{self.artifacts}/{quote(name)}", tags)
 
 
 def check_name(name: str) -> None:
@@ -65,76 +112,121 @@ def check_name(name: str) -> None:
         )
 
 
-def workspace() -> Path:
-    """Return the enclosing DVC project, else the current folder."""
-    # `dvc exp run --temp` works in a copy that it deletes; DVC_ROOT is the real project.
-    here = Path(os.environ.get("DVC_ROOT") or ".").resolve()
-    projects = []
-    for folder in (here, *here.parents):
-        if (folder / ".dvc").is_dir():
-            projects.append(folder)
-        if projects and (folder / ".git").exists():
-            return projects[-1]  # projects nested in one git repository share a registry
-    return projects[0] if projects else here
-
-
 def open_store(*, create: bool = True) -> Store:
     """Open MLFLOW_TRACKING_URI, else `mlflow.db` in the workspace."""
-    _quieten_mlflow()
-    uri = os.environ.get("MLFLOW_TRACKING_URI") or f"{SQLITE}{workspace() / 'mlflow.db'}"
-    try:
-        if uri.startswith(SQLITE):
-            return _open_sqlite(Path(uri.removeprefix(SQLITE)).resolve(), create)
-        lock = FileLock(workspace() / ".reactorml" / "store.lock")
-        return Store(uri, MlflowClient(uri), lock, artifacts=None)
-    except MlflowException as error:
+    _configure_mlflow()
+    default = URL.create("sqlite", database=str(workspace() / DATABASE))
+    uri = os.environ.get("MLFLOW_TRACKING_URI") or default.render_as_string()
+    if uri.startswith("sqlite:///"):
+        return _open_sqlite(uri, create)
+    if any(set(secret) & set("@/?#") for secret, _ in PASSWORD.findall(uri)):
         raise InputError(
-            f"The MLflow store cannot be opened; check MLFLOW_TRACKING_URI. {error.message}"
-        ) from error
+            "In the password of MLFLOW_TRACKING_URI, write @ as %40, / as %2F, ? as %3F and # as "
+            "%23."
+        )
+    claims = workspace() / ".reactorml" / "running" / _fingerprint(uri)
+    try:
+        if uri.startswith(SERVER_SCHEMES):
+            return Store(uri, _reach_server(uri), None, None, claims)
+        root = os.environ.get(ARTIFACT_ROOT_VARIABLE) or str(workspace() / ARTIFACTS)
+        artifacts = root.rstrip("/") if "://" in root else Path(root).resolve().as_uri()
+        return Store(uri, _reach_database(uri), None, artifacts, claims)
+    except (StoreError, MlflowException, ValueError) as error:
+        raise InputError(
+            f"{without_password(str(error), uri)} Check MLFLOW_TRACKING_URI, and that its server "
+            "is running."
+        ) from None
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"MLFLOW_TRACKING_URI needs the driver {error.name}. For PostgreSQL, install "
+            "reactorml[postgresql] and start the URI with postgresql://."
+        ) from None
 
 
-def _quieten_mlflow() -> None:
+def _configure_mlflow() -> None:
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")  # with its password
+    # About 15 s of patience with a server that stops answering; MLflow's own is four minutes.
+    os.environ.setdefault(RETRIES_VARIABLE, "3")
     for talkative in ("mlflow", "alembic"):
         logging.getLogger(talkative).setLevel(logging.WARNING)
     # It warns at each saved model that uv's environments have no pip, which they do not need.
     logging.getLogger("mlflow.utils.environment").setLevel(logging.ERROR)
+    logging.getLogger("mlflow.store.db.utils").addFilter(_has_no_traceback)
 
 
-def _open_sqlite(database: Path, create: bool) -> Store:
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Loading MLflow makes no garbage, and looking for some takes a third of its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+def _has_no_traceback(record: logging.LogRecord) -> bool:
+    return not record.exc_info  # MLflow logs a database's error in full, then raises it
+
+
+def _client(uri: str) -> MlflowClient:
+    return cast(MlflowClient, ExplainingClient(uri))
+
+
+def _fingerprint(uri: str) -> str:
+    return hashlib.sha256(without_password(uri, uri).encode()).hexdigest()[:16]
+
+
+def _open_sqlite(given: str, create: bool) -> Store:
+    url = make_url(given)
+    database = Path(url.database or "").resolve()
+    uri = url.set(database=str(database)).render_as_string()
     if not create and not database.exists():
         raise InputError(
             f"There is no registry at {database}. Train a model first, go to the folder where "
             "you trained, or set MLFLOW_TRACKING_URI."
         )
-    uri, folder = f"{SQLITE}{database}", database.parent
-    lock = FileLock(f"{database}.lock")
-    # Two processes that create the schema at once break it. MLflow puts the Default
-    # experiment's artifacts under the current folder, which may be a temporary one.
-    with lock, contextlib.chdir(folder):
-        client = MlflowClient(uri)
-        previous = client.get_experiment(DEFAULT_EXPERIMENT).tags.get(FOLDER_TAG)
-        if previous != str(folder):
-            _record_folder(database, previous)
-    return Store(uri, client, lock, folder / "mlruns")
+    with _collector_paused():
+        # Most of the time that opening takes, and no reason to keep others waiting.
+        importlib.import_module("mlflow.store.tracking.sqlalchemy_store")
+        lock = FileLock(f"{database}.lock")
+        read_only = database.exists() and not os.access(database, os.W_OK)
+        with explaining_failure(uri), nullcontext() if read_only else lock:
+            if not database.exists() or not database.stat().st_size:
+                embedded.create_database(database)
+            client = _client(uri)
+            embedded.follow_move(database, client)
+    artifacts = database.parent / ARTIFACTS
+    return Store(uri, client, lock, artifacts.as_uri(), artifacts / f".running-{database.name}")
 
 
-def _record_folder(database: Path, previous: str | None) -> None:
-    """Note where the store is, and point artifact paths that moved with it at their new place."""
-    new = database.parent / "mlruns"
-    with contextlib.closing(sqlite3.connect(database, timeout=60)) as connection, connection:
-        # If the database alone was moved, its artifacts are still where it says they are.
-        if previous and (new.exists() or not Path(previous, "mlruns").exists()):
-            old = Path(previous, "mlruns")
-            for before, after in ((old.as_uri(), new.as_uri()), (old, new)):
-                for table, column in PATH_COLUMNS:
-                    connection.execute(
-                        f"UPDATE {table} SET {column} = :after || substr({column}, length(:before)"
-                        f" + 1) WHERE substr({column}, 1, length(:before)) = :before",
-                        {"before": f"{before}/", "after": f"{after}/"},
-                    )
-            logger.info("The workspace was at %s. Its registry now points here.", previous)
-        connection.execute(
-            "INSERT OR REPLACE INTO experiment_tags (key, value, experiment_id) VALUES (?, ?, ?)",
-            (FOLDER_TAG, str(database.parent), DEFAULT_EXPERIMENT),
-        )
+def _reach_server(uri: str) -> MlflowClient:
+    """Connect to an MLflow server, with no patience: nothing is at stake yet."""
+    client = _client(uri)
+    hasty = {RETRIES_VARIABLE: "0", TIMEOUT_VARIABLE: str(CONNECT_SECONDS)}
+    usual = {name: os.environ.get(name) for name in hasty}
+    os.environ.update(hasty)
+    try:
+        client.get_experiment_by_name("reactorml")  # any question will do
+    finally:
+        for name, value in usual.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value
+    return client
+
+
+def _reach_database(uri: str) -> MlflowClient:
+    """Connect to a database server. MLflow alone would retry a dead one for 100 s."""
+    if not uri.startswith("postgresql"):
+        return _client(uri)
+    os.environ.setdefault("PGCONNECT_TIMEOUT", str(CONNECT_SECONDS))
+    with explaining_failure(uri), create_engine(uri, poolclass=NullPool).begin() as connection:
+        if not inspect(connection).has_table("alembic_version"):
+            # Two processes that create the schema at once break it.
+            connection.execute(text(f"SELECT pg_advisory_xact_lock({SCHEMA_LOCK})"))
+        with _collector_paused():
+            return _client(uri)

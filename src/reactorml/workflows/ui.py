@@ -6,7 +6,7 @@ import socket
 import sys
 
 from reactorml.errors import InputError
-from reactorml.tracking.store import open_store
+from reactorml.tracking.store import SERVER_SCHEMES, open_store
 
 HOST = "127.0.0.1"
 
@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 def serve_ui(port: int) -> None:
     """Become MLflow's server, which then runs until it is interrupted."""
     store = open_store(create=False)
-    if store.uri.startswith(("http://", "https://")):
+    if store.uri.startswith(SERVER_SCHEMES):
         logger.info("MLFLOW_TRACKING_URI names a server, which has its own page: open it there.")
         return
     try:
@@ -28,7 +28,7 @@ def serve_ui(port: int) -> None:
     command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
     command += ["--workers", "1", "--no-serve-artifacts"]
     if store.artifacts:
-        command += ["--default-artifact-root", store.artifacts.as_uri()]
+        command += ["--default-artifact-root", store.artifacts]
     environment = os.environ | {
         # Not an argument, which other users could read with its password.
         "MLFLOW_BACKEND_STORE_URI": store.uri,
