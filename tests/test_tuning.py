@@ -86,8 +86,7 @@ def test_stored_study_is_extended_and_replayed(storage):
     run(storage=storage, trials=10)
     expected = run()
     assert run(storage=storage) == expected
-    seen = []
-    assert run(forbidden, storage=storage, on_trial=seen.append) == seen == expected
+    assert run(forbidden, storage=storage) == expected
     assert run(forbidden, storage=storage, trials=5) == expected[:5]
 
 

@@ -7,6 +7,7 @@ trials are stored: a killed search leaves none marked as running, and draws the 
 
 import logging
 import time
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -30,6 +31,8 @@ BATCH = 4
 """Trials drawn at once, and so the most workers that a search keeps busy."""
 RANDOM_TRIALS = 2 * BATCH
 """Trials that finish before TPE starts to model the scores."""
+TABLES_LOCK = 2**32
+"""The key of a PostgreSQL lock, above that of any study."""
 
 Suggest = Callable[[Any], dict[str, Any]]
 Evaluate = Callable[[dict[str, Any], int], Sequence[float]]
@@ -69,11 +72,10 @@ def search(
     trials: int,
     seed: int,
     jobs: int | None,
-    name: str,
+    name: str = "search",
     storage: str | Path | None = None,
     start: Sequence[dict[str, Any]] = (),
     seconds: float | None = None,
-    on_trial: Callable[[TrialRecord], None] | None = None,
 ) -> list[TrialRecord]:
     """Minimise the mean of `evaluate` over its entries and rungs; return the trials in order.
 
@@ -88,7 +90,6 @@ def search(
     storage : a journal file, a database URL, or None to store nothing.
     start : the first trials, by the names given to Optuna. They are never pruned.
     seconds : no batch starts after this time, except the first.
-    on_trial : called with each trial in order, stored trials included.
     """
     optuna.logging.set_verbosity(optuna.logging.ERROR)
 
@@ -107,20 +108,16 @@ def search(
                 drawn = [_draw(study, suggest, start, number) for number in numbers]
                 missing = {trial: params for trial, params in drawn if trial.number not in known}
                 for trial in _race(study, missing, evaluate, rungs, jobs, len(start)):
-                    # Another process may be filling the same study of a database server.
+                    # Another process may be filling the same study in a database without locks.
                     if trial.number not in _stored(archive):
                         archive.add_trial(trial)
                 known = _stored(archive)
             history += [known[number] for number in numbers]
             yield from history[first:]
 
-    records = []
     with _open_study(storage, name) as archive:
-        for trial in track(finished_trials(archive), "Tuning", trials):
-            records.append(_record(trial, suggest))
-            if on_trial is not None:
-                on_trial(records[-1])
-    return records
+        finished = track(finished_trials(archive), "Tuning", trials)
+        return [_record(trial, suggest) for trial in finished]
 
 
 def _continue_from(history: list[FrozenTrial], seed: int) -> optuna.Study:
@@ -205,7 +202,7 @@ def _open_study(storage: str | Path | None, name: str) -> Iterator[optuna.Study]
     with ExitStack() as stack:
         backend: optuna.storages.BaseStorage | None = None
         if isinstance(storage, str) and "://" in storage:
-            backend = _open_database(storage, stack)
+            backend = _open_database(storage, name, stack)
         elif storage is not None:
             backend = _open_journal(Path(storage), stack)
         yield optuna.create_study(storage=backend, study_name=name, load_if_exists=True)
@@ -219,22 +216,68 @@ def _open_journal(path: Path, stack: ExitStack) -> optuna.storages.BaseStorage:
     return optuna.storages.JournalStorage(JournalFileBackend(str(path), lock_obj=lock))
 
 
-def _open_database(url: str, stack: ExitStack) -> optuna.storages.BaseStorage:
-    from sqlalchemy import exc, make_url
+def check_database(url: str) -> None:
+    """Refuse a database that cannot keep trials, before the work that leads up to a search."""
+    with ExitStack() as stack:
+        _connect(url, stack)
 
+
+def _connect(url: str, stack: ExitStack) -> Any:
+    """A connection that lasts as long as `stack`."""
+    from sqlalchemy import NullPool, create_engine, exc, inspect
+
+    # The URL is left out of the messages, since it may hold a password.
     try:
-        address = make_url(url)
-        if address.get_backend_name() == "sqlite" and address.database:
-            stack.enter_context(_own(Path(address.database)))
-        database = optuna.storages.RDBStorage(url)
-    except (exc.SQLAlchemyError, ImportError, ValueError) as error:
-        # The URL is left out, since it may hold a password.
+        engine = create_engine(url, poolclass=NullPool, isolation_level="AUTOCOMMIT")
+        if engine.name == "sqlite" and engine.url.database:
+            stack.enter_context(_own(Path(engine.url.database)))
+        connection = stack.enter_context(engine.connect())
+        tables = inspect(connection).get_table_names()
+    except ImportError as error:
         raise InputError(
-            f"The tuning database cannot be opened: {error.__cause__ or error}. "
-            "Check its URL, such as sqlite:///tuning.db, and that its driver is installed."
+            f"The tuning database's driver, {error.name or 'psycopg'}, is not installed. A "
+            "postgresql:// URL needs the extra postgresql: pip install 'psycopg[binary]'"
         ) from None
+    except (exc.SQLAlchemyError, ValueError) as error:
+        raise _unusable(error) from None
+    if "alembic_version" in tables and "version_info" not in tables:
+        raise InputError(
+            "The tuning database belongs to another program, such as MLflow, whose table "
+            "alembic_version Optuna needs too. Give 'storage' a database of its own; "
+            "the same server will do."
+        )
+    return connection
+
+
+def _open_database(url: str, name: str, stack: ExitStack) -> optuna.storages.BaseStorage:
+    from sqlalchemy import exc, func, select
+
+    connection = _connect(url, stack)
+    # PostgreSQL's advisory locks end with the connection, and so with a killed process.
+    locks, study = connection.dialect.name == "postgresql", zlib.crc32(name.encode())
+    if locks:
+        if not connection.scalar(select(func.pg_try_advisory_lock(study))):
+            logger.info("Waiting for another process that is running the same search.")
+            connection.execute(select(func.pg_advisory_lock(study)))
+        # Two processes that create the tables at once collide.
+        connection.execute(select(func.pg_advisory_lock(TABLES_LOCK)))
+    try:
+        # A server may drop a connection that is idle during a long batch.
+        database = optuna.storages.RDBStorage(url, {"pool_pre_ping": True})
+    except (exc.SQLAlchemyError, RuntimeError) as error:
+        raise _unusable(error) from None
     stack.callback(database.engine.dispose)
+    if locks:
+        connection.execute(select(func.pg_advisory_unlock(TABLES_LOCK)))
     return database
+
+
+def _unusable(error: Exception) -> InputError:
+    reason = str(error.__cause__ or error).partition("\n")[0].rstrip(".")
+    return InputError(
+        f"The tuning database cannot be opened: {reason}. Check its server, its password and "
+        "its URL, such as postgresql://USER@HOST/NAME or sqlite:///tuning.db."
+    )
 
 
 @contextmanager

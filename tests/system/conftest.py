@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -121,3 +121,41 @@ def mlflow_server(postgresql, tmp_path_factory):
     ready = _logged(log, "Uvicorn running")
     with _server(command, log, ready, cwd=folder, env=environment):
         yield f"http://{HOST}:{port}"
+
+
+@pytest.fixture(scope="session")
+def dask_cluster(tmp_path_factory):
+    """A context manager that starts a scheduler, and gives its address and its process.
+
+    Each argument adds a worker with two threads, whose environment it updates. A nanny restarts
+    a worker that is killed, as in a real cluster.
+    """
+
+    @contextmanager
+    def start(*workers):
+        folder, port = tmp_path_factory.mktemp("dask"), _free_port()
+        address = f"tcp://{HOST}:{port}"
+        # Without a host Dask looks for a route to the internet. Without a dashboard it still
+        # serves HTTP, by default on all interfaces.
+        private = ["--host", HOST, "--no-dashboard", "--dashboard-address", f"{HOST}:0"]
+        with ExitStack() as stack:
+
+            def run(name, arguments, words, env):
+                command, log = [sys.executable, "-m", "dask", *arguments, *private], folder / name
+                options = {"cwd": folder, "env": os.environ | env}
+                return stack.enter_context(_server(command, log, _logged(log, words), **options))
+
+            scheduler = run("scheduler.log", ["scheduler", "--port", port], "Scheduler at", {})
+            for number, env in enumerate(workers):
+                arguments = ["worker", address, "--nthreads", 2, "--local-directory", folder]
+                run(f"worker{number}.log", arguments, "Registered to", env)
+            yield address, scheduler
+
+    return start
+
+
+@pytest.fixture(scope="session")
+def dask_scheduler(dask_cluster):
+    """The address of a scheduler with two workers."""
+    with dask_cluster({}, {}) as (address, _):
+        yield address

@@ -24,7 +24,7 @@ def evaluate(
         Option("--results", metavar="FILE", help="The case's file of outputs. By default, stdout."),
     ] = None,
     outputs: Annotated[
-        str | None,
+        list[str] | None,
         Option("--outputs", metavar="COLS", help="Outputs to keep. By default, all found."),
     ] = None,
     timeout: Annotated[
@@ -56,7 +56,7 @@ def evaluate(
         command=command,
         templates=templates or None,
         results=results,
-        outputs=outputs,
+        outputs=",".join(outputs or ()) or None,
         timeout=timeout,
         cases=cases,
         retry_failed=retry_failed or None,

@@ -10,6 +10,7 @@ A preference fixed by hand applies to the curves themselves, as in the paper.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -22,7 +23,7 @@ from reactorml.flux.cluster_settings import ClusterSettings
 from reactorml.flux.profiles import Profiles
 from reactorml.flux.shapes import complete, z_scores
 from reactorml.flux.smoothing import savitzky_golay
-from reactorml.progress import track
+from reactorml.parallel import run_all
 
 __all__ = ["OUTLIER", "AssemblyClusters", "ClusterSettings", "cluster_assembly", "cluster_core"]
 
@@ -99,10 +100,10 @@ def cluster_core(
                 f"The setting {key} names the assembly {unknown[0]}, which the data lack. "
                 f"They have {', '.join(names)}."
             )
-    return {
-        name: cluster_assembly(shapes.select(shapes.assembly == name), settings, seed)
-        for name in track(names, "Clustering", len(names))
-    }
+    own = (shapes.select(shapes.assembly == name) for name in names)
+    tasks = [partial(cluster_assembly, one, settings, seed) for one in own]
+    # Starting local workers would take longer than the clustering.
+    return dict(zip(names, run_all(tasks, 1, "Clustering"), strict=True))
 
 
 def cluster_assembly(shapes: Profiles, settings: ClusterSettings, seed: int) -> AssemblyClusters:

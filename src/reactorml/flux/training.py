@@ -65,7 +65,7 @@ def train(
     """Train on all of `profiles`.
 
     Networks take their designs from `tuned`, an earlier training's `tuning`, or else search for
-    them. `search` holds `storage`, `name`, `seconds` and `on_trial` for `tuning.search`.
+    them. `search` holds `storage`, `name` and `seconds` for `tuning.search`.
     """
     families = [settings.model]
     return train_families(profiles, settings, families, seed, jobs, tuned, **search)[settings.model]

@@ -1,12 +1,12 @@
 """Frequent sequential patterns, by PrefixSpan on all cores."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 from pydantic import Field
 
 from reactorml.errors import InputError
+from reactorml.parallel import on_threads
 from reactorml.rules.prefixspan_closed import closed_rows
 from reactorml.rules.prefixspan_growth import END, ITEM, ITEMSET, UNLIMITED, first_branches, grow
 from reactorml.rules.sequences import Patterns, Sequences
@@ -51,12 +51,11 @@ def frequent_patterns(sequences: Sequences, settings: PatternSettings) -> Patter
         room[0] -= len(rows) // 4  # a race can only lose a decrease, which delays the stop
         return rows.reshape(-1, 4)
 
-    # Threads, unlike joblib's workers, start at once and share the database.
-    with ThreadPoolExecutor(settings.jobs or os.cpu_count()) as pool:
-        try:
-            parts = list(pool.map(search, np.array_split(firsts, min(TASKS, len(firsts) or 1))))
-        finally:
-            room[0] = -1  # so that Ctrl-C stops the threads too
+    shares = np.array_split(firsts, min(TASKS, len(firsts) or 1))
+    try:
+        parts = list(on_threads([partial(search, share) for share in shares], settings.jobs))
+    finally:
+        room[0] = -1  # so that Ctrl-C stops the threads too
     if sum(map(len, parts)) > settings.max_patterns:
         raise TooManyPatterns(
             f"The search passed {settings.max_patterns:,} patterns at a support of {min_support}, "

@@ -1,14 +1,14 @@
 """Finding rules, and testing them against the best that the same search finds in shifted logs."""
 
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from operator import call
 
 import numpy as np
-from joblib import effective_n_jobs
 
 from reactorml.errors import InputError
+from reactorml.parallel import thread_pool, worker_count
 from reactorml.progress import track
 from reactorml.rules.evidence import windows
 from reactorml.rules.occurrences import Itemsets
@@ -52,8 +52,8 @@ def find_candidates(
 
     random, found = np.random.default_rng(seed), []
     records = np.zeros(settings.permutations)
-    workers = min(effective_n_jobs(jobs or -1), settings.permutations)
-    with ThreadPoolExecutor(workers) as threads:
+    workers = min(worker_count(jobs), settings.permutations)
+    with thread_pool(workers) as pool:
         for window in track(sorted(by_window), "Searching shifted logs", len(by_window)):
             blocks = Blocks(timeline, itemsets, window)
             shifts = blocks.shifts(settings.permutations, random)
@@ -71,11 +71,8 @@ def find_candidates(
                         f"More than {settings.max_rules:,} rules pass the thresholds. Raise "
                         "min_support or min_confidence, name fewer states, or raise max_rules."
                     )
-                shifted = [
-                    threads.submit(run, rows, thresholds, own, False) for rows, own in shares
-                ]
-                for task in shifted:
-                    task.result()
+                shifted = [partial(run, rows, thresholds, own, False) for rows, own in shares]
+                pool.map(call, shifted)  # each raises its own share of the records
 
     def p_value(strength: float) -> float:
         return (1 + int(np.sum(records >= strength - TIE))) / (1 + len(records))

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -107,12 +106,11 @@ def fit_default(
     settings: SearchSettings,
     seed: int,
     jobs: int | None,
-    storage: str | Path | None = None,
-    study: str = "networks",
+    **stored: Any,
 ) -> DefaultFit:
     """Fit x, shape (n_rows, n_inputs), to the outputs y, shape (n_rows, n_outputs).
 
-    The network search keeps its trials in `storage`, under the name `study`.
+    `stored` holds the `storage` and `name` under which the network search keeps its trials.
     """
     fold = assign_folds(x, settings.folds, seed)
     jumps = [find_jumps(x, column) for column in y.T]
@@ -132,8 +130,7 @@ def fit_default(
     candidates: list[Candidate] = run_all(tasks, jobs, "Cross-validating")
     trials: list[TrialRecord] = []
     if "network" in settings.candidates:
-        tuning = {"jobs": jobs, "storage": storage, "name": study}
-        trials, designs = _search_networks(problems, settings, seed, **tuning)
+        trials, designs = _search_networks(problems, settings, seed, jobs=jobs, **stored)
         candidates += _train_networks(problems, designs, seed, jobs)
 
     chosen, out_of_fold, board = [], np.empty(y.shape), []

@@ -5,13 +5,13 @@ Here, as in the paper, "test" rows choose the topology. The final score needs ot
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from pydantic import Field, field_validator
 
-from reactorml.progress import track
+from reactorml.parallel import run_all
 from reactorml.settings import Settings
 from reactorml.surrogate.model import Part
 from reactorml.surrogate.paper_network import MAX_EPOCHS, TOPOLOGIES, fit_topology
@@ -95,11 +95,11 @@ def fit_paper(
 
     def fit_each(task: str, cases: Sequence[tuple[str, np.ndarray]]) -> list[Part]:
         # Threads share one import of TensorFlow, and its programs release the interpreter's lock.
-        parts = Parallel(jobs or -1, backend="threading", return_as="generator")(
-            delayed(fit_topology)(name, x[rows], y[rows], settings.steps, seed)
+        tasks = [
+            partial(fit_topology, name, x[rows], y[rows], settings.steps, seed)
             for name, rows in cases
-        )
-        return list(track(parts, task, len(cases)))
+        ]
+        return run_all(tasks, jobs, task, threads=True)
 
     def scores(part: Part, rows: np.ndarray, published: Sequence[float]) -> dict[str, float]:
         train, test = np.abs(part(x[rows]) - y[rows]), np.abs(part(x_test) - y_test)

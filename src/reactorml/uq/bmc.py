@@ -1,12 +1,13 @@
 """Bayesian Monte Carlo: samples of the prior, weighted by their likelihood."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
-from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
+from reactorml.parallel import on_threads
 from reactorml.progress import track
 from reactorml.uq.likelihood import Likelihood
 from reactorml.uq.weighted import WeightedStream
@@ -44,8 +45,8 @@ def weigh_prior(
 
     def results(chosen: list[slice]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         # Threads, because NumPy releases the interpreter and chunks are too large to send.
-        workers = Parallel(jobs or -1, backend="threading", return_as="generator")
-        return track(workers(delayed(run)(part) for part in chosen), "Weighing", len(chosen))
+        tasks = [partial(run, part) for part in chosen]
+        return track(on_threads(tasks, jobs), "Weighing", len(tasks))
 
     early = sum(part.start < samples / 10 for part in parts)
     with threadpool_limits(1):

@@ -3,7 +3,6 @@
 import hashlib
 import os
 from collections.abc import Iterable
-from pathlib import Path
 
 import numpy as np
 from pydantic import Field
@@ -11,12 +10,12 @@ from sqlalchemy import exc, make_url
 
 from reactorml.errors import InputError
 from reactorml.settings import Settings
-from reactorml.tracking.store import workspace
-from reactorml.tuning import TrialRecord
+from reactorml.tracking.location import workspace
+from reactorml.tracking.source import PACKAGE
+from reactorml.tuning import TrialRecord, check_database
 from reactorml.workflows.recording import Child
 
 PASSWORD_VARIABLE = "REACTORML_STORAGE_PASSWORD"
-PACKAGE = Path(__file__).parents[1]
 SHARED_SOURCE = ("networks/*.py", "tuning.py")
 
 
@@ -42,14 +41,15 @@ def search_key(described: object, arrays: Iterable[np.ndarray], package: str) ->
     return digest.hexdigest()[:24]
 
 
-def stored_search(key: str, database: str | None) -> dict[str, str]:
-    """The `storage` of a search, and its `study` where one database serves many searches."""
-    if database:
-        return {"storage": database, "study": key}
-    # Outside --out, which DVC empties before it reruns a stage.
-    folder = workspace() / ".reactorml" / "tuning"
-    folder.mkdir(parents=True, exist_ok=True)
-    return {"storage": str(folder / f"{key}.journal")}
+def stored_search(storage: str | None, key: str) -> dict[str, str]:
+    """The `storage` and `name` for `tuning.search`, from the setting and the `search_key`."""
+    if storage:
+        place = database_url(storage)
+        check_database(place)
+    else:
+        # Outside --out, which DVC empties before it reruns a stage.
+        place = str(workspace() / ".reactorml" / "tuning" / f"{key}.journal")
+    return {"storage": place, "name": key}
 
 
 def trial_children(trials: Iterable[TrialRecord], prefix: str = "") -> list[Child]:

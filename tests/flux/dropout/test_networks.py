@@ -54,10 +54,9 @@ def test_a_stored_model_gives_a_row_the_same_answer_in_any_batch(split, training
     assert alone == pytest.approx(training.model.predict(frame)[columns][1:2].to_numpy(), rel=1e-12)
 
 
-def test_given_designs_are_not_searched_for_and_give_the_same_model(split, training):
-    seen = []
-    again = train(split[0], SETTINGS, 0, 1, training.tuning, on_trial=seen.append)
-    assert not seen
+def test_given_designs_are_not_searched_for_and_give_the_same_model(split, training, monkeypatch):
+    monkeypatch.setattr(search, "search", lambda *_, **__: pytest.fail("It searched again."))
+    again = train(split[0], SETTINGS, 0, 1, training.tuning)
     np.testing.assert_equal(
         again.model.to_parameters().arrays, training.model.to_parameters().arrays
     )

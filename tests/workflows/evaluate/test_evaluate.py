@@ -255,3 +255,10 @@ def test_echoed_inputs_are_not_outputs(script, expected):
 def test_one_cases_remark_does_not_fail_the_others():
     Path("sim.sh").write_text('echo "y = $1"; if [ $1 = 3 ]; then echo "restarts = 1"; fi')
     assert run().to_dict("list") == {"x": [2, 3, 4], "y": [2, 3, 4]}
+
+
+def test_outputs_given_twice_are_both_kept(reactorml):
+    Path("one.csv").write_text("x\n1\n")
+    command = r"--command=printf 'a = {x}\nb = 2\nc = 3\n'", "--outputs=a", "--outputs=c"
+    reactorml("surrogate", "evaluate", "one.csv", "--out=both.csv", *command)
+    assert list(pd.read_csv("both.csv")) == ["x", "a", "c"]

@@ -61,3 +61,8 @@ def test_one_cluster_everywhere_is_an_answer(truth):
 def test_the_folder_that_holds_the_data_is_refused(truth):
     with pytest.raises(InputError, match="holds the input"):
         run(out=".")
+
+
+def test_state_given_twice_counts_twice(truth, reactorml):
+    command = "flux", "cluster", "wires.csv", "--out=out", "--state=nosuch", "--state=bank_position"
+    assert "no state column 'nosuch'" in reactorml(*command, status=2).stderr

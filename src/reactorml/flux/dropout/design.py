@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from reactorml.networks.forward import Network
 from reactorml.networks.training import Loss, initial_network, train_networks
+from reactorml.parallel import run_all
 
 MAX_DEPTH = 3
 MAX_WIDTH = 32
@@ -53,12 +55,13 @@ class Schedule:
         compiles once for each depth.
         """
         rng = np.random.default_rng(seed)
-        trained = []
+        stacks = []
         for first in range(0, len(data), self.stack):
             own = data[first : first + self.stack]
             filled = [own[index % len(own)] for index in range(self.stack)]
             x, y, *validation = map(np.stack, zip(*filled, strict=True))
-            trained += train_networks(
+            stack = partial(
+                train_networks,
                 [design.initial(x.shape[-1], n_outputs, rng) for _ in filled],
                 x,
                 y,
@@ -72,8 +75,10 @@ class Schedule:
                 dropout=design.dropout,
                 weight_decay=design.weight_decay,
                 width=MAX_WIDTH,
-            )[: len(own)]
-        return trained
+            )
+            stacks.append(stack)
+        # Each local worker would import TensorFlow and compile anew; a cluster's keep their work.
+        return [network for stack in run_all(stacks, 1) for network in stack][: len(data)]
 
 
 def rescaled(network: Network, centre: np.ndarray, unit: float) -> Network:

@@ -58,7 +58,7 @@ def fit_dropout(
     clusters : for each of `shapes.assemblies`, the rows of `shapes` in each of its clusters.
     keep : for each assembly, whether its clusters stand whatever cross-validation says.
     tuned : an earlier fit's searches, whose designs are then used again.
-    options : `storage`, `name`, `seconds` and `on_trial`, for each `tuning.search`.
+    options : `storage`, `name` and `seconds`, for each `tuning.search`.
     """
     tuner = Tuner(settings, seed, deepcopy(tuned) or Tuning(), options)
     draws = mask_draws(settings.passes or PASSES[method], MASKED_UNITS, seed)

@@ -85,7 +85,7 @@ class Tuner:
                 rungs=RUNGS,
                 trials=self.settings.trials,
                 seed=self.seed,
-                # Each worker would import TensorFlow and compile anew, which outlasts the search.
+                # Local workers would each import TensorFlow and compile, which outlasts the search.
                 jobs=1,
                 start=[asdict(design) for design in space.first[: self.settings.trials]],
                 **options,

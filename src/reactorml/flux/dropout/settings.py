@@ -10,7 +10,9 @@ from reactorml.settings import Settings
 class DropoutSettings(Settings):
     """How the networks are tuned and sampled."""
 
-    trials: int = Field(12, ge=1, description="Network designs that each Optuna search tries.")
+    trials: int = Field(
+        12, ge=1, le=10_000, description="Network designs that each Optuna search tries."
+    )
     tune: Literal["group", "assembly"] = Field(
         "group", description="One search for each group of similar assemblies, or for each one."
     )

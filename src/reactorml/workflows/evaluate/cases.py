@@ -7,11 +7,11 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any
-
-from joblib import parallel_config
 
 from reactorml.errors import InputError
 from reactorml.parallel import run_all
@@ -20,8 +20,12 @@ from reactorml.workflows.evaluate.command import Invocation
 from reactorml.workflows.evaluate.placeholders import Value
 from reactorml.workflows.evaluate.settings import EvaluateSettings
 from reactorml.workflows.evaluate.templates import Templates
+from reactorml.workflows.scheduler import withdrawn
 
 SUPERVISOR = [sys.executable, "-I", "-S", supervisor.__file__]
+WATCH_SECONDS = 0.2
+ATTEMPTS = 3
+"""How often a case starts if signals keep stopping it, as at the end of a worker's SLURM job."""
 
 # This process's supervisors, each with the end of the pipe whose closing interrupts it.
 _running: dict[subprocess.Popen[bytes], Any] = {}
@@ -64,11 +68,20 @@ class Case:
         except BlockingIOError:
             return False
 
-    def run(self) -> None:
-        """Run the case in a fresh folder, unless another process finishes it first."""
+    def run(self) -> bool:
+        """Run the case in a fresh folder, unless another process finishes it first.
+
+        Returns whether it was stopped in good order before its end, and so can start again.
+        """
+        if not self.folder.parent.is_dir():
+            raise InputError(
+                f"A worker cannot see {self.folder.parent}. Put --cases, the templates and the "
+                "code on a file system that all workers have under the same path."
+            )
+        unwanted = withdrawn()
         with supervisor.lock(self.folder) as held:
-            if not self._write():
-                return
+            if unwanted() or not self._write():
+                return self.outcome is None
             # In its own session, the supervisor survives whatever kills this process's group,
             # and sees the pipe close. It keeps the lock until the case has stopped.
             watched, lifeline = os.pipe()
@@ -81,11 +94,16 @@ class Case:
                     pass_fds=[held.fileno()],
                     start_new_session=True,
                 )
-                _running[process] = end
-                _, problem = process.communicate()
+                _running[process], problem = end, b""
+                while process.returncode is None:
+                    with suppress(subprocess.TimeoutExpired):
+                        _, problem = process.communicate(timeout=WATCH_SECONDS)
+                    if unwanted():
+                        end.close()
                 del _running[process]
         if process.returncode > 0:
             raise InputError(problem.decode(errors="replace").strip().rpartition("\n")[2])
+        return process.returncode == 0 and self.outcome is None
 
     def _write(self) -> bool:
         if self.outcome is not None:
@@ -132,9 +150,11 @@ def create_store(folder: Path) -> None:
 def run_cases(cases: Sequence[Case], jobs: int | None) -> None:
     """Run the cases, and stop all that are under way if this is interrupted."""
     try:
-        # The workers only wait, and threads die with this process. A chosen backend still wins.
-        with parallel_config(prefer="threads"):
-            run_all([case.run for case in cases], jobs, "Running cases")
+        for _ in range(ATTEMPTS):
+            # The workers only wait, and threads die with this process.
+            stopped = run_all([case.run for case in cases], jobs, "Running cases", threads=True)
+            if not (cases := list(compress(cases, stopped))):
+                break
     finally:
         stopping = dict(_running)
         for lifeline in stopping.values():

@@ -19,6 +19,7 @@ from reactorml.workflows.evaluate.cases import Case, create_store, run_cases
 from reactorml.workflows.evaluate.design import read_design
 from reactorml.workflows.evaluate.results import UnreadableError, number, read_outputs
 from reactorml.workflows.evaluate.settings import EvaluateSettings
+from reactorml.workflows.scheduler import on_scheduler
 
 logger = logging.getLogger(__name__)
 
@@ -57,7 +58,8 @@ def evaluate(
             _prepare(waiting, settings, out.with_suffix(".slurm.sh"))
             return
         if waiting:
-            run_cases(waiting, settings.jobs)
+            with on_scheduler(settings.scheduler, settings.jobs):
+                run_cases(waiting, settings.jobs)
     _write(frame, rows, _read(cases, frame, settings), settings, out)
 
 

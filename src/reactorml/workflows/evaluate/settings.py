@@ -7,6 +7,7 @@ from typing import Self
 from pydantic import Field, field_validator, model_validator
 
 from reactorml.settings import Settings
+from reactorml.workflows.scheduler import SchedulerSettings
 
 
 def _inside_case(file: Path | None) -> Path | None:
@@ -40,7 +41,7 @@ class Reading(Settings):
         return self
 
 
-class EvaluateSettings(Settings):
+class EvaluateSettings(SchedulerSettings):
     """A campaign of the user's code."""
 
     command: str = Field(description="The command of one case, with {column} placeholders.")

@@ -13,12 +13,17 @@ from reactorml.flux.cluster_comparison import label_table, similarity_between, s
 from reactorml.flux.clustering import cluster_core
 from reactorml.flux.shapes import to_shapes
 from reactorml.reports.flux.clustering import cluster_report
-from reactorml.workflows.flux.inputs import FluxInputSettings, read_profiles
+from reactorml.workflows.flux.inputs import FluxInputSettings, read_profiles, scan_files
 from reactorml.workflows.recording import recorded_run
+from reactorml.workflows.scheduler import SchedulerSettings, on_scheduler
 
 logger = logging.getLogger(__name__)
 
 COMMAND = "flux cluster"
+
+
+class FluxClusterSettings(FluxInputSettings, SchedulerSettings):
+    """All settings of `flux cluster`."""
 
 
 def cluster(
@@ -37,20 +42,15 @@ def cluster(
     `assemblies.csv` (a row an assembly) and `similarity.csv` (a row a pair of split assemblies).
     """
     settings = load_settings(
-        FluxInputSettings, params, assignments, state=state, seed=seed, jobs=jobs
+        FluxClusterSettings, params, assignments, state=state, seed=seed, jobs=jobs
     )
+    data = scan_files(data, states)
     inputs = [*data, states] if states else list(data)
     refuse_overwriting(inputs, out)
     profiles, origin = read_profiles(data, states, settings)
     with (
-        recorded_run(
-            COMMAND,
-            settings=settings,
-            seed=settings.seed,
-            inputs=inputs,
-            origin=origin,
-            experiment="flux-clusters",
-        ) as run,
+        on_scheduler(settings.scheduler, settings.jobs),
+        recorded_run(COMMAND, settings, inputs, origin, experiment="flux-clusters") as run,
         output_folder(out, COMMAND) as staging,
     ):
         shapes = to_shapes(profiles)
