@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator
 
 Origin = Literal["measured", "simulated", "synthetic"]
 
@@ -51,6 +51,21 @@ class Fitted(BaseModel):
         return cls.model_validate(restore(parameters.description))
 
 
+class DataFile(BaseModel):
+    """A file that a training read.
+
+    Attributes
+    ----------
+    md5 : the hash under which DVC keeps the file.
+    option : the option that named it, such as `--states`, unless it was an argument.
+    """
+
+    name: str
+    sha256: str
+    md5: str | None = None
+    option: str | None = None
+
+
 class ModelCard(BaseModel):
     """What a model is, what made it and how it scored. Holds no clock time and no run id.
 
@@ -59,7 +74,7 @@ class ModelCard(BaseModel):
     kind : the study, which selects the class that loads the parameters.
     inputs, outputs : column names that `predict` needs, and the quantities that it gives.
     settings, seed : as resolved for the training.
-    data : SHA-256 of each input file, by file name.
+    data : the input files, in the order of reading.
     data_units : ids of the cycles or rows given to the training. A superset is "more data".
     metrics : held-out scores. The registry judges `crps`, `baseline_crps` (a trivial model's)
         and `coverage` (the share of values inside their 95% interval, 0 to 1).
@@ -75,9 +90,17 @@ class ModelCard(BaseModel):
     outputs: list[str]
     settings: dict[str, Any]
     seed: int
-    data: dict[str, str]
+    data: list[DataFile]
     data_units: list[str]
     metrics: dict[str, float]
     case_scores: dict[str, float]
     case_groups: dict[str, str] = {}
     case_counts: dict[str, list[int]] = {}
+
+    @field_validator("data", mode="before")
+    @classmethod
+    def _from_hashes(cls, data: Any) -> Any:
+        """A stored card may give only each file's SHA-256, by name."""
+        if isinstance(data, dict):
+            return [{"name": name, "sha256": digest} for name, digest in data.items()]
+        return data

@@ -1,3 +1,4 @@
+import json
 import math
 import zipfile
 
@@ -6,7 +7,8 @@ import pytest
 
 from reactorml.errors import InputError
 from reactorml.files.model_folder import model_hash, read_card, read_model, write_model
-from reactorml.stored import ModelCard, Parameters
+from reactorml.files.outputs import file_hash
+from reactorml.stored import DataFile, ModelCard, Parameters
 
 CARD = ModelCard(
     kind="flux",
@@ -15,7 +17,7 @@ CARD = ModelCard(
     outputs=["shape"],
     settings={"method": "paper"},
     seed=0,
-    data={},
+    data=[],
     data_units=["01"],
     metrics={"crps": 0.1},
     case_scores={"01": 0.1},
@@ -36,6 +38,16 @@ def test_round_trip(folder):
     assert list(parameters.description.items()) == list(DESCRIPTION.items())
     for name, array in ARRAYS.items():
         np.testing.assert_array_equal(parameters.arrays[name], array, strict=True)
+
+
+def test_a_card_that_gives_only_hashes_by_name_opens(folder):
+    card = json.loads((folder / "card.json").read_text()) | {"data": {"a.csv": "ab", "b": "cd"}}
+    (folder / "card.json").write_text(json.dumps(card))
+    manifest = json.loads((folder / "model.json").read_text())
+    manifest["sha256"]["card.json"] = file_hash(folder / "card.json")
+    (folder / "model.json").write_text(json.dumps(manifest))
+    files = [DataFile(name="a.csv", sha256="ab"), DataFile(name="b", sha256="cd")]
+    assert read_model(folder)[0] == CARD.model_copy(update={"data": files})
 
 
 def test_hash_follows_content_only(folder, tmp_path):

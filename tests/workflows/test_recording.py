@@ -11,7 +11,7 @@ import pytest
 
 from reactorml.errors import InputError
 from reactorml.files.model_folder import model_hash, write_model
-from reactorml.stored import ModelCard, Parameters
+from reactorml.stored import DataFile, ModelCard, Parameters
 from reactorml.tracking.registry import RegistryEntry
 from reactorml.tracking.store import open_store
 from reactorml.workflows.models import (
@@ -33,7 +33,7 @@ def model_folder(crps, coverage=0.95):
         outputs=["shape"],
         settings={"quality": crps},
         seed=3,
-        data={"scans.csv": "ab" * 32},
+        data=[DataFile(name="scans.csv", sha256="ab" * 32)],
         data_units=["1"],
         metrics={"crps": crps, "baseline_crps": 10.0, "coverage": coverage, "unscored": np.nan},
         case_scores={str(case): crps * (1 + case / 100) for case in range(10)},

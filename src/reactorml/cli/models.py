@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option, Typer, echo
 
 from reactorml.cli.display import print_listings
 
@@ -22,14 +22,24 @@ def list_models() -> None:
 
 
 @app.command()
-def show(name: Name, version: Version = None) -> None:
-    """Show a model's versions, and what made one of them.
+def show(
+    name: Name,
+    version: Version = None,
+    commands: Annotated[
+        bool, Option("--commands", help="Print only the commands that rebuild it, to pipe to sh.")
+    ] = False,
+) -> None:
+    """Show a model's versions, what made one of them, and the commands that rebuild it.
 
     That is VERSION, else the champion, else the latest.
     """
     from reactorml.workflows.models import show_model
 
-    print_listings(show_model(name, version))
+    listings, script = show_model(name, version)
+    if not commands:
+        print_listings(listings)
+        echo("To rebuild it")
+    echo(script)
 
 
 @app.command()

@@ -84,7 +84,8 @@ class FluxModel(Fitted):
             outputs[:, rows] = found.reshape(len(OUTPUTS), *rows.shape, -1)
             in_domain[rows] = self.in_domain(assembly, states, heights).reshape(*rows.shape, -1)
 
-        table = frame.iloc[np.repeat(np.arange(len(frame)), z.shape[1])].reset_index(drop=True)
+        repeated = np.repeat(np.arange(len(frame)), z.shape[1])
+        table = request.frame.iloc[repeated].reset_index(drop=True)
         columns = dict(zip(OUTPUTS, outputs.reshape(len(OUTPUTS), -1), strict=True))
         spreads = {name: columns.pop(name) for name in OUTPUTS[-2:]}
         return table.assign(z=z.ravel(), **columns, in_domain=in_domain.ravel(), **spreads)

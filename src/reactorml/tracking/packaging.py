@@ -1,26 +1,29 @@
 """A model folder as an MLflow pyfunc that carries the code it was trained with."""
 
-import hashlib
 import json
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Sequence
+import zipfile
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
 from reactorml.stored import ModelCard
+from reactorml.tracking.source import code_hash, package_files
 
-PACKAGE = Path(__file__).parents[1]
 CARD_FILE = "card.json"
 MODEL_FOLDER = "artifacts/model"
-ABSOLUTE_IMPORT = re.compile(r"^(\s*from )reactorml\b(?=[\w.]* import )", re.MULTILINE)
+SOURCE_FILE = "source.zip"
+"""The package as it is, with which the model can be trained again."""
+ABSOLUTE_IMPORT = re.compile(rb"^([ \t]*from )reactorml\b(?=[\w.]* import )", re.MULTILINE)
 
 # There is no signature, because MLflow would drop the columns that it does not list and refuse
 # whole numbers for real ones. The model checks its own input.
-LOADER = '''"""Loads the model folder with the copy of reactorml under code/."""
+LOADER = '''"""Loads the model folder with the copy of reactorml in artifacts/code.zip."""
 
+import sys
 from pathlib import Path
 
 import mlflow
@@ -29,9 +32,10 @@ import pandas as pd
 
 class Model(mlflow.pyfunc.PythonModel):
     def load_context(self, context):
-        from {package}.workflows.serving import load_model
+        sys.path.insert(0, str(Path(context.artifacts["code"]).resolve()))
+        from {package}.workflows.pyfunc import ServedModel
 
-        self.model = load_model(Path(context.artifacts["model"]))
+        self.model = ServedModel(Path(context.artifacts["model"]))
 
     def predict(self, context, model_input: pd.DataFrame, params=None):
         return self.model.predict(model_input)
@@ -47,37 +51,38 @@ def save_pyfunc(folder: Path, card: ModelCard, libraries: Sequence[str], target:
 
     # Otherwise MLflow copies any uv.lock that it finds into the model.
     os.environ["MLFLOW_UV_AUTO_DETECT"] = "false"
+    # Python imports a name once, so models that shared one would all run the first one's code.
+    package = f"reactorml_{code_hash()}"
     with tempfile.TemporaryDirectory() as scratch:
-        package = copy_package(PACKAGE, Path(scratch))
-        loader = Path(scratch, "loader.py")
-        loader.write_text(LOADER.format(package=package.name), encoding="utf-8")
+        code, loader = Path(scratch, "code.zip"), Path(scratch, "loader.py")
+        _archive(code, package, renamed_modules(package))
+        loader.write_text(LOADER.format(package=package), encoding="utf-8")
         # MLflow keeps an artifact's own name, and the folder may have any.
         model = shutil.copytree(folder, Path(scratch, "model"))
         mlflow.pyfunc.save_model(
             str(target),
             python_model=str(loader),
-            artifacts={"model": str(model)},
+            artifacts={"model": str(model), "code": str(code)},
             signature=False,
-            code_paths=[str(package)],
             pip_requirements=[f"{name}=={version(name)}" for name in ("mlflow", *libraries)],
             metadata=card.model_dump(include={"kind", "origin", "inputs", "outputs"}),
         )
+    _archive(target / SOURCE_FILE, "reactorml", package_files())
     # Unlike pydantic's JSON, Python's gives a NaN back.
     (target / CARD_FILE).write_text(json.dumps(card.model_dump()), encoding="utf-8")
 
 
-def copy_package(package: Path, parent: Path) -> Path:
-    """Copy the package's modules into `parent`, under a name that holds a hash of their text.
-
-    Python imports a name once, so models that shared one would all run the first one's code.
-    """
-    sources = {
-        path.relative_to(package).as_posix(): path.read_text(encoding="utf-8")
-        for path in sorted(package.rglob("*.py"))
+def renamed_modules(package: str) -> dict[str, bytes]:
+    """Return reactorml's modules, importing each other from `package` instead."""
+    return {
+        path: ABSOLUTE_IMPORT.sub(rb"\g<1>" + package.encode(), text)
+        for path, text in package_files().items()
+        if path.endswith(".py")
     }
-    name = f"reactorml_{hashlib.sha256(repr(sources).encode()).hexdigest()[:16]}"
-    for relative, text in sources.items():
-        path = parent / name / relative
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(ABSOLUTE_IMPORT.sub(rf"\g<1>{name}", text), encoding="utf-8")
-    return parent / name
+
+
+def _archive(path: Path, package: str, files: Mapping[str, bytes]) -> None:
+    """One file, because a server takes a request for each, and the package has hundreds."""
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, content in files.items():
+            archive.writestr(f"{package}/{name}", content)

@@ -10,17 +10,12 @@ from mlflow.entities.model_registry import ModelVersion
 
 from reactorml.errors import InputError
 from reactorml.files.model_folder import model_hash, read_card
-from reactorml.tracking.provenance import COMMAND_TAG, COMMIT_TAG, DIRTY_TAG
-from reactorml.tracking.registry import (
-    CHALLENGER,
-    CHAMPION,
-    DECISION_TAG,
-    HASH_TAG,
-    RegistryEntry,
-    registered_names,
-)
+from reactorml.reports.listing import Listing, format_score
+from reactorml.tracking import provenance
+from reactorml.tracking.promotion import CHALLENGER, CHAMPION
+from reactorml.tracking.registry import DECISION_TAG, HASH_TAG, RegistryEntry, registered_names
 from reactorml.tracking.store import check_name, open_store
-from reactorml.workflows.listing import Listing, format_score
+from reactorml.workflows.lineage.rebuild import REGISTER, Rebuild
 from reactorml.workflows.serving import split_reference
 
 SCORES = {"crps": "CRPS", "coverage": "coverage", "significant_rules": "significant", "f1": "F1"}
@@ -51,8 +46,8 @@ def list_models() -> list[Listing]:
     return [Listing("Registered models", rows, headings)]
 
 
-def show_model(reference: str, version: str | None) -> list[Listing]:
-    """Describe all versions of a model, then one of them in full."""
+def show_model(reference: str, version: str | None) -> tuple[list[Listing], str]:
+    """Describe all versions of a model, then one in full, and give the commands that rebuild it."""
     entry, label = _open(reference, version)
     aliases = entry.aliases()
     shown = entry.version(label or (CHAMPION if CHAMPION in aliases else "latest"))
@@ -70,7 +65,11 @@ def show_model(reference: str, version: str | None) -> list[Listing]:
     headings = ["version", "aliases", "registered", *scores.values(), "decision"]
     title = f"{entry.name}{' (champion pinned)' if entry.is_pinned() else ''}"
     history = [(f"{time:%Y-%m-%d %H:%M}", event) for time, event in entry.history()]
-    return [Listing(title, versions, headings), Listing("History", history), *_made(entry, shown)]
+    rebuild = Rebuild(entry, shown)
+    for doubt in rebuild.doubts:
+        logger.warning("Rebuilding version %s: %s", shown.version, doubt)
+    listings = [Listing(title, versions, headings), Listing("History", history)]
+    return [*listings, *_made(entry.name, shown, rebuild)], rebuild.script
 
 
 def promote_model(reference: str, version: str | None, reason: str) -> None:
@@ -108,14 +107,14 @@ def register_model(folder: Path, name: str) -> None:
     from reactorml.workflows.recording import recorded_run
 
     with recorded_run(
-        "models register",
+        REGISTER,
         settings=card.settings,
         seed=card.seed,
         inputs=[],
         origin=card.origin,
         experiment=name,
     ) as run:
-        run.log_inputs(card.data, card.origin)
+        run.log_inputs({file.name: file.sha256 for file in card.data}, card.origin)
         run.log_metrics(card.metrics)
         run.register(folder, name)
 
@@ -137,27 +136,30 @@ def _scores(version: ModelVersion, scores: dict[str, str]) -> list[str]:
     return [format_score(key, float(tags[key]) if key in tags else None) for key in scores]
 
 
-def _made(entry: RegistryEntry, version: ModelVersion) -> list[Listing]:
+def _made(name: str, version: ModelVersion, rebuild: Rebuild) -> list[Listing]:
     """Describe what a version is and what made it."""
-    card = entry.card(version)
-    tags = entry.client.get_run(version.run_id).data.tags if version.run_id else {}
-    changed = " with uncommitted changes" if tags.get(DIRTY_TAG) == "true" else ""
+    card, tags = rebuild.card, rebuild.tags
+    changed = " with uncommitted changes" if tags.get(provenance.DIRTY_TAG) == "true" else ""
+    code = (tags.get(key) for key in (provenance.CODE_HASH_TAG, provenance.CODE_SOURCE_TAG))
     facts = [
-        ("address", f"models:/{entry.name}/{version.version}"),
+        ("address", f"models:/{name}/{version.version}"),
         ("study", card.kind),
         ("data", card.origin),
         ("inputs", ", ".join(card.inputs)),
         ("outputs", ", ".join(card.outputs)),
         ("seed", str(card.seed)),
-        ("command", tags.get(COMMAND_TAG, "-")),
-        ("commit", tags.get(COMMIT_TAG, "not in a git repository") + changed),
+        ("command", tags.get(provenance.COMMAND_TAG, "-")),
+        ("commit", tags.get(provenance.COMMIT_TAG, "not in a git repository") + changed),
+        ("kept by DVC as", str(rebuild.committed or "-")),
+        ("reactorml", " from ".join(filter(None, code)) or "-"),
         ("MLflow run", version.run_id or "-"),
         ("folder hash", version.tags.get(HASH_TAG, "-")),
     ]
+    files = [(file.name, file.sha256, where) for file, where in rebuild.data]
     settings = [(k, json.dumps(value, ensure_ascii=False)) for k, value in card.settings.items()]
     return [
         Listing(f"Version {version.version}", facts),
         Listing("Held-out scores", [(k, format_score(k, v)) for k, v in card.metrics.items()]),
-        Listing("Data files (SHA-256)", list(card.data.items())),
+        Listing("Data files", files, ["name", "SHA-256", "now"]),
         Listing("Settings", settings),
     ]

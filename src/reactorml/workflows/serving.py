@@ -10,12 +10,12 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from pydantic import ValidationError
 
 from reactorml.errors import InputError
-from reactorml.files.model_folder import read_model
+from reactorml.files.model_folder import read_card, read_model
 from reactorml.stored import Parameters
 
 if TYPE_CHECKING:
@@ -28,10 +28,14 @@ class Predictor(Protocol):
     def predict(self, frame: "pd.DataFrame", /) -> "pd.DataFrame": ...
 
 
+Model = TypeVar("Model", bound=Predictor)
+
+
 @dataclass(frozen=True)
 class Kind:
-    """How one study's models are rebuilt, and the libraries that predicting with them imports."""
+    """How one study's models are trained and loaded, and the libraries that predicting imports."""
 
+    command: str
     build: Callable[[Parameters], Predictor]
     libraries: tuple[str, ...]
 
@@ -55,9 +59,17 @@ def _build_rules(parameters: Parameters) -> Predictor:
 
 
 KINDS = {
-    "flux": Kind(_build_flux, ("numpy", "pandas", "pydantic", "scipy", "threadpoolctl")),
-    "surrogate": Kind(_build_surrogate, ("numpy", "pandas", "pydantic", "scipy")),
-    "rules": Kind(_build_rules, ("numpy", "pandas", "pydantic", "scipy")),
+    "flux": Kind(
+        "flux train", _build_flux, ("numpy", "pandas", "pydantic", "scipy", "threadpoolctl")
+    ),
+    "surrogate": Kind(
+        "surrogate train", _build_surrogate, ("numpy", "pandas", "pydantic", "scipy")
+    ),
+    "rules": Kind(
+        "rules mine",
+        _build_rules,
+        ("charset-normalizer", "numpy", "pandas", "pyarrow", "pydantic", "scipy"),
+    ),
 }
 
 
@@ -81,6 +93,18 @@ def load_model(folder: Path) -> Predictor:
         ) from error
 
 
+def open_model(reference: str, expected: type[Model], kind: str) -> tuple[Path, Model]:
+    """Return the folder of a MODEL argument and the model in it, which must be of this `kind`."""
+    folder = resolve_model(reference)
+    model = load_model(folder)
+    if not isinstance(model, expected):
+        raise InputError(
+            f"{reference} is a {read_card(folder).kind} model. Give one that "
+            f"{KINDS[kind].command} made."
+        )
+    return folder, model
+
+
 def split_reference(reference: str) -> tuple[str, str | None]:
     """Split `[models:/]NAME[@ALIAS or /VERSION]` into the name and the alias or version."""
     name, *label = re.split("[@/]", reference.removeprefix(REGISTRY_SCHEME).strip("/"), maxsplit=1)
@@ -90,15 +114,21 @@ def split_reference(reference: str) -> tuple[str, str | None]:
 def resolve_model(reference: str) -> Path:
     """Return the model folder for a path, `models:/NAME@ALIAS` or `models:/NAME/VERSION`.
 
-    A registered model's folder is a temporary copy that lasts as long as this process.
+    A registered model's folder is only to be read, and may last no longer than this process.
     """
     if not reference.startswith(REGISTRY_SCHEME):
         return Path(reference)
 
-    from reactorml.tracking.registry import CHAMPION, RegistryEntry
-    from reactorml.tracking.store import open_store
+    from reactorml.tracking.promotion import CHAMPION
+    from reactorml.tracking.shortcut import local_version
 
     name, label = split_reference(reference)
+    if found := local_version(name, label or CHAMPION):
+        return found[1]
+
+    from reactorml.tracking.registry import RegistryEntry
+    from reactorml.tracking.store import open_store
+
     entry = RegistryEntry(open_store(create=False), name)
     version = entry.version(label or CHAMPION)
     scratch = tempfile.mkdtemp(prefix="reactorml-")

@@ -10,9 +10,9 @@ from pydantic import Field
 from reactorml.files.outputs import file_hash
 from reactorml.names import match_name
 from reactorml.settings import RunSettings, Settings
-from reactorml.stored import ModelCard, Origin
+from reactorml.stored import DataFile, ModelCard, Origin
 
-NOT_IN_CARD = {"name", "registers", "seed", "jobs", "storage"}
+NOT_IN_CARD = {"name", "registers", "seed", "jobs", "storage", "scheduler"}
 """Settings that do not change what is learned; the card has the seed in a field of its own."""
 
 
@@ -43,14 +43,22 @@ def stated_origin(table: pd.DataFrame, otherwise: Origin) -> Origin:
     return cast(Origin, next(found, otherwise))
 
 
+def data_files(paths: Iterable[Path], option: str | None = None) -> list[DataFile]:
+    """What a card keeps of files that were given as arguments, or with `option`."""
+    return [
+        DataFile(name=path.name, sha256=file_hash(path), md5=file_hash(path, "md5"), option=option)
+        for path in paths
+    ]
+
+
 def model_card(
-    settings: TrainingSettings, files: Iterable[Path], metrics: Mapping[str, float], **fields: Any
+    settings: TrainingSettings, files: list[DataFile], metrics: Mapping[str, float], **fields: Any
 ) -> ModelCard:
     """The card of a model trained on `files`; `fields` are those particular to its study."""
     return ModelCard(
         settings=settings.model_dump(mode="json", exclude=NOT_IN_CARD),
         seed=settings.seed,
-        data={path.name: file_hash(path) for path in files},
+        data=files,
         metrics=pd.Series(metrics).dropna().to_dict(),
         **fields,
     )

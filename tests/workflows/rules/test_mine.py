@@ -98,7 +98,7 @@ def test_a_champion_is_replaced_on_more_data_and_matches_new_batches(reactorml):
         mined(shifts(range(1, days + 1)), "batch=day", HIGH, register=True)
     assert RegistryEntry(open_store(), "rules").aliases()["champion"] == 2
     assert list_models()[0].headings[-2:] == ["significant", "F1"]
-    assert "more data" in show_model("rules", None)[0].rows[1][-1]
+    assert "more data" in show_model("rules", None)[0][0].rows[1][-1]
 
     new = pd.concat([shifts([20]), shifts([21, 22, 23], follows=False)])
     new.rename(columns={"day": "shift"}).to_csv("new.csv", index=False)

@@ -20,6 +20,7 @@ from reactorml.flux.inspection.peers import check_peers
 from reactorml.flux.inspection.result import Check
 from reactorml.flux.inspection.scans import check_scans
 from reactorml.flux.inspection.settings import CheckSettings
+from reactorml.flux.model import FluxModel
 from reactorml.flux.peaking import COLUMNS, summarise
 from reactorml.flux.profiles import Profiles
 from reactorml.progress import track
@@ -27,8 +28,9 @@ from reactorml.reports.flux.check import check_report, fault_counts, faulty, unj
 from reactorml.reports.wording import listing
 from reactorml.stored import ModelCard
 from reactorml.tracking.registry import HASH_TAG
-from reactorml.workflows.flux.inputs import ScanSettings, load_flux_model, read_profiles, scan_files
+from reactorml.workflows.flux.inputs import ScanSettings, read_profiles, scan_files
 from reactorml.workflows.recording import recorded_run
+from reactorml.workflows.serving import open_model
 
 logger = logging.getLogger(__name__)
 
@@ -67,7 +69,7 @@ def check(
         predictor, known = None, []
         settings = settings.model_copy(update={"state": []})
     else:
-        folder, predictor = load_flux_model(model)
+        folder, predictor = open_model(model, FluxModel, "flux")
         refuse_overwriting([folder], out)
         card = read_card(folder)
         known = card.data_units
@@ -83,14 +85,7 @@ def check(
         )
 
     with (
-        recorded_run(
-            COMMAND,
-            settings=settings,
-            seed=settings.seed,
-            inputs=inputs,
-            origin=origin,
-            experiment="flux-checks",
-        ) as run,
+        recorded_run(COMMAND, settings, inputs, origin, experiment="flux-checks") as run,
         output_folder(out, COMMAND) as staging,
     ):
         if predictor is None:

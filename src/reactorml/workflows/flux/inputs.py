@@ -4,16 +4,13 @@ import logging
 import re
 from pathlib import Path
 
-from reactorml.errors import InputError
 from reactorml.files.flux.scans import ScanLayout, read_scans
 from reactorml.files.rules.logs import log_files
 from reactorml.flux.cluster_settings import ClusterSettings
-from reactorml.flux.model import FluxModel
 from reactorml.flux.preprocessing import PreprocessingSettings, prepare_profiles
 from reactorml.flux.profiles import Profiles
 from reactorml.settings import RunSettings
 from reactorml.stored import Origin
-from reactorml.workflows.serving import load_model, resolve_model
 from reactorml.workflows.training import OriginSettings, stated_origin
 
 logger = logging.getLogger(__name__)
@@ -64,12 +61,3 @@ def read_profiles(
         len(profiles.cycles),
     )
     return profiles, origin
-
-
-def load_flux_model(reference: str) -> tuple[Path, FluxModel]:
-    """The folder of a MODEL argument, and the flux model in it."""
-    folder = resolve_model(reference)
-    model = load_model(folder)
-    if not isinstance(model, FluxModel):
-        raise InputError(f"{reference} is not a flux model. Give one that flux train made.")
-    return folder, model

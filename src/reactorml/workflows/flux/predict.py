@@ -10,7 +10,8 @@ from reactorml.files.flux.scans import ScanLayout, read_states
 from reactorml.files.outputs import refuse_overwriting
 from reactorml.files.settings import load_settings
 from reactorml.files.tables import write_table
-from reactorml.workflows.flux.inputs import load_flux_model
+from reactorml.flux.model import FluxModel
+from reactorml.workflows.serving import open_model
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +34,7 @@ def predict(
     for path in (out, beside):
         refuse_overwriting([model, states], path)
     table = read_states(states, settings)
-    _, predictor = load_flux_model(model)
+    _, predictor = open_model(model, FluxModel, "flux")
     predicted = predictor.predict(table)
     peaking = predictor.predict_peaking(table) if settings.peaking else None
     write_table(predicted, out)

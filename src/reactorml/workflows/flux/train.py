@@ -15,13 +15,13 @@ from reactorml.flux.evaluation import agreement, band_width
 from reactorml.flux.study import Study, StudySettings, run_study
 from reactorml.reports.flux.labels import FAMILY_NAMES
 from reactorml.reports.flux.training import study_report
-from reactorml.stored import ModelCard, Origin
-from reactorml.workflows.flux.inputs import FluxInputSettings, read_profiles
+from reactorml.stored import DataFile, ModelCard, Origin
+from reactorml.workflows.flux.inputs import FluxInputSettings, read_profiles, scan_files
 from reactorml.workflows.recording import Child, recorded_run
-from reactorml.workflows.training import TrainingSettings, model_card
+from reactorml.workflows.scheduler import SchedulerSettings, on_scheduler
+from reactorml.workflows.training import TrainingSettings, data_files, model_card
 from reactorml.workflows.tuning_storage import (
     StorageSettings,
-    database_url,
     search_key,
     stored_search,
     trial_children,
@@ -39,7 +39,9 @@ PLOTTED = {
 }
 
 
-class TrainSettings(StudySettings, FluxInputSettings, StorageSettings, TrainingSettings):
+class TrainSettings(
+    StudySettings, FluxInputSettings, StorageSettings, SchedulerSettings, TrainingSettings
+):
     """All settings of `flux train`."""
 
     name: str = Field("flux", description="The model's name in the registry.")
@@ -61,22 +63,17 @@ def train(
     """Train on the scans in `data`, and write the model, its scores and its report to `out`."""
     options = {"model": model, "state": state, "test": test, "name": name}
     settings = load_settings(TrainSettings, params, assignments, **options, seed=seed, jobs=jobs)
-    database = database_url(settings.storage) if settings.storage else None
+    data = scan_files(data, states)
     inputs = [*data, states] if states else list(data)
     refuse_overwriting(inputs, out)
     profiles, origin = read_profiles(data, states, settings)
-    search = {}
-    if settings.model != "gp":
-        key = search_key(settings.seed, [profiles.values], "flux/dropout")
-        search = {"storage": stored_search(key, database)["storage"], "name": key}
-    with recorded_run(
-        COMMAND,
-        settings=settings,
-        seed=settings.seed,
-        inputs=inputs,
-        origin=origin,
-        experiment=settings.name,
-    ) as run:
+    files = data_files(data) + data_files([states] if states else [], "--states")
+    key = search_key(settings.seed, [profiles.values], "flux/dropout")
+    search = stored_search(settings.storage, key)
+    with (
+        on_scheduler(settings.scheduler, settings.jobs),
+        recorded_run(COMMAND, settings, inputs, origin) as run,
+    ):
         study = run_study(profiles, settings, settings.seed, settings.jobs, **search)
         training, evaluation = study.training, study.evaluation
         metrics = evaluation.metrics | {"set_aside": len(training.set_aside)} | _comparison(study)
@@ -99,7 +96,7 @@ def train(
                 run.log_children(trial_children(trials, f"{group}: "))
             run.log_outputs(staging)
             for folder, one in zip(FOLDERS, study.ranked, strict=False):
-                card = _card(one, settings, origin, inputs)
+                card = _card(one, settings, origin, files)
                 write_model(staging / folder, card, one.training.model.to_parameters())
                 if settings.registers:
                     run.register(staging / folder, settings.name, challenges=one is study)
@@ -134,12 +131,14 @@ def _comparison(study: Study) -> dict[str, float]:
     return metrics
 
 
-def _card(study: Study, settings: TrainSettings, origin: Origin, inputs: list[Path]) -> ModelCard:
+def _card(
+    study: Study, settings: TrainSettings, origin: Origin, files: list[DataFile]
+) -> ModelCard:
     scores = study.evaluation.scores
     cases = scores["cycle"] + "/" + scores["assembly"]
     return model_card(
         settings.model_copy(update={"model": study.family}),
-        inputs,
+        files,
         study.evaluation.metrics,
         kind="flux",
         origin=origin,

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from reactorml.errors import InputError
 from reactorml.files.model_folder import model_hash, read_card
 from reactorml.files.outputs import output_folder, refuse_overwriting, write_json
 from reactorml.files.rules.logs import read_log
@@ -18,7 +17,7 @@ from reactorml.rules.model import RuleSet
 from reactorml.tracking.registry import HASH_TAG
 from reactorml.workflows.recording import recorded_run
 from reactorml.workflows.rules.inputs import input_files, log_origin
-from reactorml.workflows.serving import REGISTRY_SCHEME, load_model, resolve_model, split_reference
+from reactorml.workflows.serving import REGISTRY_SCHEME, open_model, split_reference
 from reactorml.workflows.training import OriginSettings
 
 logger = logging.getLogger(__name__)
@@ -35,10 +34,7 @@ def match(
 ) -> None:
     """Apply a model folder or a registered rule set to `logs`, and write the outcome to `out`."""
     given = load_settings(MatchSettings, params, assignments)
-    folder = resolve_model(model)
-    rule_set = load_model(folder)
-    if not isinstance(rule_set, RuleSet):
-        raise InputError(f"{model} is not a rule set. Give one that rules mine made.")
+    folder, rule_set = open_model(model, RuleSet, "rules")
     settings = MatchSettings(**dict(rule_set.log_settings) | given.model_dump(exclude_unset=True))
     if settings.batch is None and read_card(folder).settings["batch"]:
         logger.warning(

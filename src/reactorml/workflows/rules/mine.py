@@ -23,7 +23,7 @@ from reactorml.rules.study import Study, StudySettings, run_study
 from reactorml.stored import ModelCard, Origin
 from reactorml.workflows.recording import recorded_run
 from reactorml.workflows.rules.inputs import input_files, log_origin
-from reactorml.workflows.training import TrainingSettings, model_card
+from reactorml.workflows.training import TrainingSettings, data_files, model_card
 
 logger = logging.getLogger(__name__)
 
@@ -52,14 +52,7 @@ def mine(
     refuse_overwriting(inputs, out)
     log = read_log(logs, settings, [state.signal for state in settings.states] or None)
     origin = settings.origin or log_origin(inputs)
-    with recorded_run(
-        COMMAND,
-        settings=settings,
-        seed=settings.seed,
-        inputs=inputs,
-        origin=origin,
-        experiment=settings.name,
-    ) as run:
+    with recorded_run(COMMAND, settings, inputs, origin) as run:
         study = run_study(log, settings, settings.seed, settings.jobs)
         if batch_file(settings):  # its times are those of these logs, and of no later ones
             study.model.log_settings = study.model.log_settings.model_copy(update={"batch": None})
@@ -104,7 +97,7 @@ def _card(
 ) -> ModelCard:
     return model_card(
         settings,
-        inputs,
+        data_files(inputs),
         metrics,
         kind="rules",
         origin=origin,

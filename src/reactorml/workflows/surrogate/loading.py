@@ -9,28 +9,25 @@ from reactorml.files.tables import as_numbers, find_column, read_table
 from reactorml.names import match_name
 from reactorml.simulators.fuel_rod import FuelRod, RodSettings
 from reactorml.surrogate.model import Surrogate
-from reactorml.workflows.serving import load_model, resolve_model
+from reactorml.workflows.serving import open_model
 
 FUEL_ROD = "fuel-rod"
 # Columns that name the cases, and so go to the predictions as written: 1E3 is not 1000.
 LABELS = ("case", "experiment", "id", "label", "name", "rod", "run", "sample")
 
 
-def load_surrogate(reference: str, settings: RodSettings) -> Surrogate | FuelRod:
-    """The built-in rod, or the surrogate in a model folder or in the registry.
+def load_surrogate(
+    reference: str, settings: RodSettings
+) -> tuple[Path | None, Surrogate | FuelRod]:
+    """The built-in rod, which has no folder, or a folder or registered version and its surrogate.
 
     Both have `inputs`, `outputs`, `means` and `predict`.
     """
     if reference == FUEL_ROD:
-        return FuelRod(settings)
+        return None, FuelRod(settings)
     if given := settings.model_fields_set & RodSettings.model_fields.keys():
         raise InputError(f"'{min(given)}' is a setting of {FUEL_ROD} only. Leave it out.")
-    model = load_model(resolve_model(reference))
-    if not isinstance(model, Surrogate):
-        raise InputError(
-            f"{reference} is not a surrogate. Give one that surrogate train made, or {FUEL_ROD}."
-        )
-    return model
+    return open_model(reference, Surrogate, "surrogate")
 
 
 def read_cases(path: Path, numeric: list[str]) -> pd.DataFrame:

@@ -19,7 +19,7 @@ def predict(
     """Predict the rows of `table` with a surrogate or the built-in rod, into `out`."""
     settings = load_settings(RodSettings, params, assignments)
     refuse_overwriting([model, table], out)
-    predictor = load_surrogate(model, settings)
+    _, predictor = load_surrogate(model, settings)
     predicted = predictor.predict(read_cases(table, predictor.inputs))
     write_table(predicted, out)
     logger.info("Wrote %d rows to %s.", len(predicted), out)

@@ -18,10 +18,10 @@ from reactorml.surrogate.paper import SCORES
 from reactorml.surrogate.runs import TableSettings, prepare_runs
 from reactorml.surrogate.study import Study, StudySettings, run_study
 from reactorml.workflows.recording import Child, recorded_run
-from reactorml.workflows.training import TrainingSettings, model_card, stated_origin
+from reactorml.workflows.scheduler import SchedulerSettings, on_scheduler
+from reactorml.workflows.training import TrainingSettings, data_files, model_card, stated_origin
 from reactorml.workflows.tuning_storage import (
     StorageSettings,
-    database_url,
     search_key,
     stored_search,
     trial_children,
@@ -33,7 +33,7 @@ COMMAND = "surrogate train"
 PERCENTILES = np.arange(0, 101, 2)
 
 
-class TrainSettings(StudySettings, StorageSettings, TrainingSettings):
+class TrainSettings(StudySettings, StorageSettings, SchedulerSettings, TrainingSettings):
     """All settings of `surrogate train`."""
 
     name: str = Field("surrogate", description="The model's name in the registry.")
@@ -57,7 +57,6 @@ def train(
     options = TableSettings.model_validate(columns).model_dump(exclude_unset=True)
     options |= {"test": test, "name": name, "seed": seed, "jobs": jobs}
     settings = load_settings(TrainSettings, params, assignments, **options)
-    database = database_url(settings.storage) if settings.storage else None
     refuse_overwriting([table], out)
     frame = read_table(table)
     origin = settings.origin or stated_origin(frame, "simulated")
@@ -67,15 +66,11 @@ def train(
     relevant = {"test", *SearchSettings.model_fields} - {"trials", "search_seconds"}
     described = settings.model_dump_json(include=relevant), settings.seed, runs.outputs
     key = search_key((described, "".join(runs.ids)), [runs.x, runs.y], "surrogate")
-    tuning = stored_search(key, database)
-    with recorded_run(
-        COMMAND,
-        settings=settings,
-        seed=settings.seed,
-        inputs=[table],
-        origin=origin,
-        experiment=settings.name,
-    ) as run:
+    tuning = stored_search(settings.storage, key)
+    with (
+        on_scheduler(settings.scheduler, settings.jobs),
+        recorded_run(COMMAND, settings, [table], origin) as run,
+    ):
         study = run_study(runs, settings, settings.seed, settings.jobs, **tuning)
         evaluation = study.evaluation
         metrics = evaluation.metrics | {"runs": len(runs.x), "failed_runs": len(runs.failed_x)}
@@ -83,7 +78,7 @@ def train(
         with output_folder(out, COMMAND) as staging:
             card = model_card(
                 settings,
-                [table],
+                data_files([table]),
                 metrics,
                 kind="surrogate",
                 origin=origin,

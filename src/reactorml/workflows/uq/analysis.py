@@ -15,7 +15,7 @@ from reactorml.tracking.registry import HASH_TAG
 from reactorml.tracking.store import open_store
 from reactorml.uq.forward_model import ForwardModel
 from reactorml.workflows.recording import RecordedRun, recorded_run
-from reactorml.workflows.serving import REGISTRY_SCHEME, resolve_model, split_reference
+from reactorml.workflows.serving import REGISTRY_SCHEME, split_reference
 from reactorml.workflows.surrogate.loading import FUEL_ROD, load_surrogate
 
 VERSION_TAG = "reactorml.surrogate"
@@ -32,13 +32,11 @@ class AnalysedModel:
     folder: Path | None
 
 
-def open_model(reference: str, settings: RodSettings) -> AnalysedModel:
+def open_analysed(reference: str, settings: RodSettings) -> AnalysedModel:
     """The rod or a surrogate, and what the data behind it are."""
-    model = load_surrogate(reference, settings)
-    if reference == FUEL_ROD:
-        return AnalysedModel(reference, model, "simulated", None)
-    folder = resolve_model(reference)
-    return AnalysedModel(reference, model, read_card(folder).origin, folder)
+    folder, model = load_surrogate(reference, settings)
+    origin = read_card(folder).origin if folder else "simulated"
+    return AnalysedModel(reference, model, origin, folder)
 
 
 @contextmanager

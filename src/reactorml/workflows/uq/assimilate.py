@@ -20,7 +20,7 @@ from reactorml.stored import Origin
 from reactorml.uq import assimilation
 from reactorml.uq.posterior import Posterior
 from reactorml.workflows.training import stated_origin
-from reactorml.workflows.uq.analysis import analysis_run, open_model
+from reactorml.workflows.uq.analysis import analysis_run, open_analysed
 from reactorml.workflows.uq.measurements import read_measurements
 
 logger = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ def assimilate(
     settings = load_settings(AssimilateSettings, params, assignments, **options)
     inputs = [priors, measurements, *filter(None, [covariance])]
     refuse_overwriting(inputs, out)
-    analysed = open_model(model, settings)
+    analysed = open_analysed(model, settings)
     prior = read_priors(priors)
     table, experiments = read_measurements(measurements, covariance, analysed.model)
     origin = settings.origin or stated_origin(table, "measured")

@@ -24,7 +24,7 @@ from reactorml.uq import propagation
 from reactorml.uq.exceedance import ANY
 from reactorml.uq.propagation import Propagation, PropagationSettings
 from reactorml.uq.sources import InputSources, WeightedSamples
-from reactorml.workflows.uq.analysis import analysis_run, open_model
+from reactorml.workflows.uq.analysis import analysis_run, open_analysed
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ def propagate(
 ) -> None:
     """Write the outputs' distributions, exceedance probabilities and Sobol indices to `out`."""
     settings = load_settings(PropagateSettings, params, assignments, seed=seed)
-    analysed = open_model(model, settings)
+    analysed = open_analysed(model, settings)
     refuse_overwriting([analysed.folder, priors, posterior], out)
     assimilated = _read_posterior(posterior, analysed.model.inputs) if posterior else None
     sources = InputSources(analysed.model, read_priors(priors), assimilated)

@@ -1,0 +1,50 @@
+"""Questions to a SQLite registry without MLflow, which is slower to start than a prediction.
+
+Only the plain case is answered. Anything else is left to the registry and its messages.
+"""
+
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import unquote
+
+from reactorml.tracking.location import ARTIFACTS, DATABASE, workspace
+from reactorml.tracking.packaging import MODEL_FOLDER
+
+VERSION = """
+SELECT version, source FROM model_versions WHERE name = :name AND (
+    CAST(version AS TEXT) = :label OR version IN (
+        SELECT version FROM registered_model_aliases WHERE name = :name AND alias = :label
+    )
+)
+"""
+
+
+def local_version(name: str, label: str) -> tuple[int, Path] | None:
+    """Return the number and folder of a version, by number or alias, if it is beside the store."""
+    database = _plain_database()
+    if database is None:
+        return None
+    try:
+        with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as connection:
+            rows = connection.execute(VERSION, {"name": name, "label": label}).fetchall()
+    except sqlite3.Error:
+        return None
+    # A source elsewhere may mean that the workspace was moved or copied, and needs repair.
+    artifacts = database.with_name(ARTIFACTS)
+    prefix = f"{artifacts.as_uri()}/"
+    if len(rows) != 1 or not str(rows[0][1]).startswith(prefix):
+        return None
+    number, source = rows[0]
+    folder = artifacts / unquote(source.removeprefix(prefix)) / MODEL_FOLDER
+    return (number, folder) if folder.is_dir() else None
+
+
+def _plain_database() -> Path | None:
+    if os.environ.get("MLFLOW_REGISTRY_URI"):
+        return None
+    if uri := os.environ.get("MLFLOW_TRACKING_URI"):
+        path = uri.removeprefix("sqlite:///")
+        return Path(unquote(path)).resolve() if path != uri else None
+    return workspace() / DATABASE

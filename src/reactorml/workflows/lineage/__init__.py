@@ -1,0 +1,1 @@
+"""What made a registered version, and the commands that make it again."""

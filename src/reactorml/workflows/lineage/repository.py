@@ -1,0 +1,141 @@
+"""Where the exact bytes that made a model can be had today, whenever they were committed."""
+
+import hashlib
+import json
+import posixpath
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from shlex import join
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError
+
+from reactorml.tracking.provenance import git, git_bytes
+
+DVC_FILES = (":(glob)**/*.dvc", ":(glob)**/dvc.lock")
+MAX_COMMITS = 50
+"""How many commits that touch a file's name or hash are opened."""
+
+
+@dataclass(frozen=True)
+class Held:
+    """A file as a commit holds it, in git itself or through DVC.
+
+    Attributes
+    ----------
+    path : from the top of the repository.
+    stage : the DVC stage that writes it, as `dvc repro` takes it, if one does.
+    """
+
+    commit: str
+    path: str
+    stage: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.path} in commit {self.commit}"
+
+
+class Repository:
+    """A git repository, with or without DVC. Its answers are for all branches and tags."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._outputs: dict[str, tuple[str, str, str | None] | None] = {}
+
+    def has_commit(self, commit: str) -> bool:
+        """Tell whether a clone would get this commit."""
+        refs = ("refs/heads", "refs/tags")
+        return bool(git(self.root, "for-each-ref", "--count=1", f"--contains={commit}", *refs))
+
+    def clone_commands(self, commit: str, folder: str) -> list[str]:
+        """Return the commands that put a commit's files in a new folder."""
+        return [
+            join(["git", "clone", "--quiet", "--no-checkout", str(self.root), folder]),
+            join(["git", "-C", folder, "checkout", "--quiet", commit]),
+        ]
+
+    def in_git(self, name: str, sha256: str) -> Held | None:
+        """Return the first commit with a file of this name and content."""
+        pattern = "".join(f"\\{letter}" if letter in "*?[\\" else letter for letter in name)
+        for commit, path in self._changes("--", f":(glob)**/{pattern}"):
+            content = git_bytes(self.root, "cat-file", "blob", f"{commit}:{path}")
+            if hashlib.sha256(content).hexdigest() == sha256:
+                return Held(commit, path)
+        return None
+
+    def in_dvc(self, md5: str) -> Held | None:
+        """Return a commit in which DVC tracks a file with this MD5, alone or within a folder."""
+        for key, inner in ((md5, ""), *self._folders.get(md5, ())):
+            if key not in self._outputs:
+                self._outputs[key] = next(self._tracking(key), None)
+            if found := self._outputs[key]:
+                commit, path, stage = found
+                return Held(commit, posixpath.normpath(posixpath.join(path, inner)), stage)
+        return None
+
+    def cached(self, md5: str) -> Path | None:
+        """Return the file in DVC's cache, which is filled before any commit."""
+        path = self._cache / md5[:2] / md5[2:] if self._cache else None
+        return path if path and path.is_file() else None
+
+    @property
+    def has_dvc_remote(self) -> bool:
+        return bool(self._dvc and self._dvc.config["core"].get("remote"))
+
+    @cached_property
+    def _dvc(self) -> Any:
+        from dvc.exceptions import DvcException
+        from dvc.repo import Repo
+
+        try:
+            with Repo(str(self.root)) as repo:
+                return repo
+        except (DvcException, OSError):
+            return None
+
+    @cached_property
+    def _cache(self) -> Path | None:
+        return Path(self._dvc.cache.local.path) if self._dvc else None
+
+    @cached_property
+    def _folders(self) -> dict[str, list[tuple[str, str]]]:
+        """For each MD5, the hashes of the cached folders that hold it, and its path in each."""
+        found: dict[str, list[tuple[str, str]]] = {}
+        for listing in sorted(self._cache.glob("*/*.dir")) if self._cache else ():
+            for entry in json.loads(listing.read_bytes()):
+                place = listing.parent.name + listing.name, entry["relpath"]
+                found.setdefault(entry["md5"], []).append(place)
+        return found
+
+    def _tracking(self, key: str) -> Iterator[tuple[str, str, str | None]]:
+        """The commit, path and stage of each DVC output with this hash."""
+        for commit, path in self._changes(f"-S{key}", "--", *DVC_FILES):
+            file = PurePosixPath(path)
+            try:
+                content = YAML(typ="safe").load(git(self.root, "show", f"{commit}:{path}"))
+            except YAMLError:
+                continue  # committed with the markers of a conflict
+            stages = content.get("stages", {}) if file.name == "dvc.lock" else {None: content}
+            for name, stage in stages.items():
+                for out in stage.get("outs", ()):
+                    if out.get("md5") == key:
+                        address = f"{file.with_name('dvc.yaml')}:{name}" if name else None
+                        yield commit, str(file.parent / out["path"]), address
+
+    def _changes(self, *selection: str) -> list[tuple[str, str]]:
+        """The commit and path of each selected file that was added or changed, oldest first."""
+        options = "--branches", "--tags", "--reverse", "--no-renames", "--diff-filter=AM"
+        log = git(self.root, "log", *options, "--format=%x01%H", "--name-only", "-z", *selection)
+        entries = (entry.split("\0") for entry in log.split("\x01")[1:])
+        pairs = [
+            (commit, path.lstrip("\n")) for commit, *paths in entries for path in paths if path
+        ]
+        return pairs[-MAX_COMMITS:]
+
+
+def repositories(folders: Iterable[Path]) -> list[Repository]:
+    """Return the repository of each of the folders that is in one."""
+    tops = (git(folder, "rev-parse", "--show-toplevel") for folder in folders)
+    return [Repository(Path(top)) for top in dict.fromkeys(tops) if top]
