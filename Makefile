@@ -13,7 +13,7 @@ install: $(STAMP)
 run: install
 	$(RUN) dvc repro
 	@echo
-	@scripts/reactorml summary projects/safari projects/ifa432 projects/startup
+	@scripts/reactorml summary projects/safari projects/ifa432 projects/startup --out outputs/index.html
 	@echo "Browse every run with: .venv/bin/reactorml ui"
 
 beavrs: install

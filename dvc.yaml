@@ -28,13 +28,12 @@ stages:
       - src/reactorml/frames.py
       - src/reactorml/names.py
       - src/reactorml/networks
+      - src/reactorml/parallel.py
       - src/reactorml/reports
       - src/reactorml/rules
       - src/reactorml/settings.py
       - src/reactorml/stored.py
-      - src/reactorml/surrogate
       - src/reactorml/workflows/flux
-      - src/reactorml/workflows/serving.py
       - src/reactorml/workflows/training.py
     outs:
       - projects/safari/results/cluster/assemblies.csv
@@ -61,10 +60,8 @@ stages:
       - src/reactorml/rules
       - src/reactorml/settings.py
       - src/reactorml/stored.py
-      - src/reactorml/surrogate
       - src/reactorml/tuning.py
       - src/reactorml/workflows/flux
-      - src/reactorml/workflows/serving.py
       - src/reactorml/workflows/training.py
       - src/reactorml/workflows/tuning_storage.py
     outs:
@@ -120,7 +117,6 @@ stages:
       - src/reactorml/rules
       - src/reactorml/settings.py
       - src/reactorml/stored.py
-      - src/reactorml/surrogate
       - src/reactorml/workflows/flux
       - src/reactorml/workflows/serving.py
       - src/reactorml/workflows/training.py
@@ -131,14 +127,6 @@ stages:
       - projects/safari/results/check/report.html
     metrics:
       - projects/safari/results/check/metrics.json: {cache: false}
-
-  # Always runs, so that `dvc pull` and `dvc repro` fill an empty registry without training.
-  safari_register:
-    cmd: >-
-      scripts/reactorml models register projects/safari/results/train/model
-      --name "${safari.train.name}"
-    deps: [projects/safari/results/train/model]
-    always_changed: true
 
   ifa432_simulate:
     cmd: >-
@@ -273,13 +261,12 @@ stages:
       - projects/ifa432/measurements-${item.power}-power.csv
       - projects/ifa432/results/train_1000/model
       - src/reactorml/files
-      - src/reactorml/flux
       - src/reactorml/frames.py
       - src/reactorml/names.py
       - src/reactorml/networks
+      - src/reactorml/parallel.py
       - src/reactorml/priors
       - src/reactorml/reports
-      - src/reactorml/rules
       - src/reactorml/settings.py
       - src/reactorml/simulators/fuel_gap.py
       - src/reactorml/simulators/fuel_inputs.py
@@ -318,13 +305,12 @@ stages:
       - projects/ifa432/assimilation-priors.yaml
       - projects/ifa432/measurements-${item.power}-power.csv
       - src/reactorml/files
-      - src/reactorml/flux
       - src/reactorml/frames.py
       - src/reactorml/names.py
       - src/reactorml/networks
+      - src/reactorml/parallel.py
       - src/reactorml/priors
       - src/reactorml/reports
-      - src/reactorml/rules
       - src/reactorml/settings.py
       - src/reactorml/simulators/fuel_gap.py
       - src/reactorml/simulators/fuel_inputs.py
@@ -358,13 +344,11 @@ stages:
       - projects/ifa432/propagation-priors.yaml
       - projects/ifa432/results/train_1000/model
       - src/reactorml/files
-      - src/reactorml/flux
       - src/reactorml/frames.py
       - src/reactorml/names.py
       - src/reactorml/networks
       - src/reactorml/priors
       - src/reactorml/reports
-      - src/reactorml/rules
       - src/reactorml/settings.py
       - src/reactorml/simulators/fuel_gap.py
       - src/reactorml/simulators/fuel_inputs.py
@@ -386,17 +370,6 @@ stages:
       - projects/ifa432/results/propagate/plots/percentiles.csv: {cache: false}
     metrics:
       - projects/ifa432/results/propagate/metrics.json: {cache: false}
-
-  ifa432_register:
-    cmd:
-      - >-
-        scripts/reactorml models register projects/ifa432/results/train/model
-        --name "${ifa432.train.name}"
-      - >-
-        scripts/reactorml models register projects/ifa432/results/train_1000/model
-        --name "${ifa432.train_1000.name}"
-    deps: [projects/ifa432/results/train/model, projects/ifa432/results/train_1000/model]
-    always_changed: true
 
   startup_simulate:
     cmd: >-
@@ -423,6 +396,7 @@ stages:
       - projects/startup/data/logs.csv
       - src/reactorml/files
       - src/reactorml/names.py
+      - src/reactorml/parallel.py
       - src/reactorml/reports
       - src/reactorml/rules
       - src/reactorml/settings.py
@@ -451,11 +425,20 @@ stages:
     metrics:
       - projects/startup/results/paper/metrics.json: {cache: false}
 
-  startup_register:
+  # Always runs, so that `dvc pull` and `dvc repro` fill an empty registry without training.
+  # One stage for all the projects, because starting MLflow takes most of its time.
+  register:
     cmd: >-
-      scripts/reactorml models register projects/startup/results/mine/model
-      --name "${startup.mine.name}"
-    deps: [projects/startup/results/mine/model]
+      scripts/reactorml models register
+      projects/safari/results/train/model --name "${safari.train.name}"
+      projects/ifa432/results/train/model --name "${ifa432.train.name}"
+      projects/ifa432/results/train_1000/model --name "${ifa432.train_1000.name}"
+      projects/startup/results/mine/model --name "${startup.mine.name}"
+    deps:
+      - projects/safari/results/train/model
+      - projects/ifa432/results/train/model
+      - projects/ifa432/results/train_1000/model
+      - projects/startup/results/mine/model
     always_changed: true
 
 plots:

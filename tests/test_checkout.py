@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
+from reactorml.tracking.provenance import LIBRARIES
+
 ROOT = Path(__file__).parents[1]
 SOURCE = ROOT / "src"
 PIPELINES = [ROOT / "dvc.yaml", *ROOT.glob("projects/*/dvc.yaml")]
@@ -23,14 +25,16 @@ WORKFLOWS = {
     "simulate startup": "reactorml.workflows.rules.simulate",
     "rules mine": "reactorml.workflows.rules.mine",
 }
-# These write to MLflow or to the screen, and cannot change a stage's outputs.
+# These write to MLflow or to the screen, or move work elsewhere, and cannot change an output.
 NO_EFFECT = {
     "reactorml.workflows.recording",
-    "reactorml.tracking.registry",
-    "reactorml.tracking.store",
+    "reactorml.workflows.scheduler",
+    *(f"reactorml.tracking.{path.stem}" for path in SOURCE.glob("reactorml/tracking/*.py")),
     "reactorml.errors",
     "reactorml.progress",
 }
+# Its functions each import one study's model, and a workflow also imports the one that it takes.
+BY_KIND = "reactorml.workflows.serving"
 
 
 def read_yaml(path):
@@ -45,7 +49,8 @@ def source_files(module, found):
         path = package
     if path.is_file() and path not in found and module not in NO_EFFECT:
         found.add(path)
-        for node in ast.walk(ast.parse(path.read_bytes())):
+        tree = ast.parse(path.read_bytes())
+        for node in tree.body if module == BY_KIND else ast.walk(tree):
             if isinstance(node, ast.ImportFrom):
                 for name in (node.module, *(f"{node.module}.{name.name}" for name in node.names)):
                     source_files(name, found)
@@ -68,6 +73,11 @@ def test_a_stage_depends_on_the_source_it_uses_and_no_other(folder, stage):
     assert not missing
     unused = [path for path in declared if not any(file.is_relative_to(path) for file in used)]
     assert not unused
+
+
+def test_a_run_records_the_version_of_each_required_library():
+    required = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    assert {line.partition(">")[0] for line in required} == set(LIBRARIES)
 
 
 def test_conda_yaml_pins_what_the_lock_does():

@@ -25,7 +25,6 @@ ROOT = Path(__file__).parents[1]
 COPIED = ["MLproject", "conda.yaml", ".dvc/config", ".dvc/.gitignore", ".dvcignore"]
 GIT = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org"]
 MODEL = Path("projects/safari/results/train/model")
-REGISTERING = {"safari_register", "ifa432_register", "startup_register"}
 
 # Answers through MLflow, then names the libraries that the model's own code has imported.
 PREDICT = """
@@ -127,7 +126,7 @@ class TestReproduced:
         states = scans[list(columns)].apply(lambda c: c.astype(int) if c.dtype == float else c)
         states.to_csv("states.csv", index=False)
         libraries = json.loads(run(sys.executable, "-c", PREDICT))
-        assert libraries == sorted(KINDS["flux"].libraries)
+        assert libraries == sorted(["mlflow", *KINDS["flux"].libraries])
         direct = pd.read_csv(io.StringIO(load_model(MODEL).predict(states).to_csv(index=False)))
         pd.testing.assert_frame_equal(pd.read_csv("served.csv"), direct)
         assert len(direct) == 1
@@ -156,7 +155,7 @@ class TestReproduced:
         shutil.rmtree("mlruns")
         Path("mlflow.db").rename("mlflow.db.old")
         output = run("mlflow", "run", ".", "--env-manager", "local")
-        assert stages_run(output) == REGISTERING
+        assert stages_run(output) == {"register"}
         listed = run("scripts/reactorml", "models", "list")
         assert re.search(r"safari-flux +flux +synthetic +1 ", listed)
         assert re.search(r"ifa432-surrogate +surrogate +simulated +1 ", listed)
@@ -202,7 +201,7 @@ class TestReproduced:
         run("git", "config", "user.name", "test")
         run("git", "config", "user.email", "test@example.org")
         output = run("dvc", "exp", "run", "--temp", "-S", "safari.train.test=6")
-        assert stages_run(output) == {"safari_train", *REGISTERING}
+        assert stages_run(output) == {"safari_train", "register"}
         assert entry().aliases() == {"champion": 1, "challenger": 2}
         challenger = entry().version("challenger")
         assert "dvc exp" in challenger.tags["reactorml.decision"]

@@ -29,13 +29,12 @@ stages:
       - ../../src/reactorml/frames.py
       - ../../src/reactorml/names.py
       - ../../src/reactorml/networks
+      - ../../src/reactorml/parallel.py
       - ../../src/reactorml/reports
       - ../../src/reactorml/rules
       - ../../src/reactorml/settings.py
       - ../../src/reactorml/stored.py
-      - ../../src/reactorml/surrogate
       - ../../src/reactorml/workflows/flux
-      - ../../src/reactorml/workflows/serving.py
       - ../../src/reactorml/workflows/training.py
     outs:
       - results/cluster/assemblies.csv
@@ -63,10 +62,8 @@ stages:
       - ../../src/reactorml/rules
       - ../../src/reactorml/settings.py
       - ../../src/reactorml/stored.py
-      - ../../src/reactorml/surrogate
       - ../../src/reactorml/tuning.py
       - ../../src/reactorml/workflows/flux
-      - ../../src/reactorml/workflows/serving.py
       - ../../src/reactorml/workflows/training.py
       - ../../src/reactorml/workflows/tuning_storage.py
     outs:

@@ -25,8 +25,11 @@ def summary(
     projects: Annotated[
         list[Path], Argument(metavar="PROJECT...", help="Folders that hold results/*/.")
     ],
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="An HTML page to write, linking all reports.")
+    ] = None,
 ) -> None:
-    """Print projects' scores and reports, and the champions."""
+    """Print projects' scores, and where their reports are."""
     from reactorml.workflows.summary import summarise
 
-    print_listings(summarise(projects))
+    print_listings(summarise(projects, out))

@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import Any
 
-import jinja2
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
 from reactorml.reports.style import TEMPLATE
+from reactorml.reports.templating import template_environment
 
 ORIGINS = {
     "measured": "The data are measurements, so the results describe the real system.",
@@ -91,13 +91,7 @@ def render_page(
     sections : sequence of Section
         Those without blocks are left out.
     """
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("reactorml.reports"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = template_environment()
     encoder = _FigureEncoder()
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters.update(encode=encoder.encode, cell=_format_cell)

@@ -1,15 +1,18 @@
 """`reactorml summary`: what the pipelines found, and where to read more."""
 
 import json
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from reactorml.errors import InputError
 from reactorml.files.model_folder import read_card
-from reactorml.workflows.listing import Listing, format_score
-from reactorml.workflows.models import list_models
+from reactorml.files.outputs import output_file
+from reactorml.reports.index import Link, Project, index_page, title_of
+from reactorml.reports.listing import Listing, format_score
 from reactorml.workflows.summary_posteriors import posterior_listings
 
+HEAD_LENGTH = 4096  # characters of a report that hold its title
 HEADLINES = {
     "nrmse_blind": "NRMSE, cluster unknown (blind)",
     "nrmse_assigned": "NRMSE, profile picks its cluster",
@@ -31,16 +34,36 @@ HEADLINES = {
 }
 
 
-def summarise(projects: Sequence[Path]) -> list[Listing]:
-    """Set each project's results side by side, then list the champions and the reports."""
-    reports = []
-    for project in projects:
-        found = sorted(project.glob("results/*/report.html"))
-        if not found:
-            raise InputError(f"{project} has no results/*/report.html. Run `dvc repro` first.")
-        reports += [(f"{project.name} {path.parent.name}", str(path)) for path in found]
-    results = [part for one in projects for part in (_scores(one), *posterior_listings(one))]
-    return [*results, *list_models(), Listing("Reports", reports)]
+def summarise(projects: Sequence[Path], out: Path | None) -> list[Listing]:
+    """Set each project's results side by side and, at `out`, write a page that links the reports.
+
+    It reads files only, since starting MLflow would take several times as long.
+    """
+    home = (out.parent if out else Path()).resolve()
+    described = [
+        Project(one.resolve().name, _links(one, home), [_scores(one), *posterior_listings(one)])
+        for one in projects
+    ]
+    if out:
+        with output_file(out) as temporary:
+            temporary.write_bytes(index_page(described).encode())
+        reports = [("All reports", str(out))]
+    else:
+        reports = [(f"{one.name} {to.name}", to.path) for one in described for to in one.reports]
+    return [*(part for one in described for part in one.listings), Listing("Reports", reports)]
+
+
+def _links(project: Path, home: Path) -> list[Link]:
+    results = project / "results"
+    links = []
+    for path in sorted(results.rglob("report.html")):
+        with path.open(encoding="utf-8", errors="replace") as page:
+            title = title_of(page.read(HEAD_LENGTH))
+        name = path.parent.relative_to(project if path.parent == results else results).as_posix()
+        links.append(Link(name, title, Path(os.path.relpath(path.resolve(), home)).as_posix()))
+    if not links:
+        raise InputError(f"{results} holds no report.html. Run `dvc repro` first.")
+    return links
 
 
 def _scores(project: Path) -> Listing:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from reactorml.files.tables import read_table
-from reactorml.workflows.listing import Listing
+from reactorml.reports.listing import Listing
 
 PUBLISHED = "published-posteriors.csv"
 """In a project's folder: `source, name, mean, std_percent`. Its names choose the rows shown."""

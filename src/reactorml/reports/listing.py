@@ -1,4 +1,4 @@
-"""What a command that only reports hands to the command line."""
+"""Tables of text, for the terminal and the index page."""
 
 import math
 from collections.abc import Sequence
