@@ -1,7 +1,9 @@
+import inspect
 import shutil
 import subprocess
 import sys
 from importlib.metadata import version
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,7 @@ from mlflow.utils.conda import _get_conda_env_name
 from ruamel.yaml import YAML
 
 from reactorml.errors import InputError
+from reactorml.tracking import source
 from reactorml.workflows.init import environment
 from reactorml.workflows.init.environment import pin, write_environment
 
@@ -21,9 +24,11 @@ def wheels(folder):
 def package(monkeypatch):
     """A small stand-in for the package's folder, which a test may edit."""
     folder = Path("package").resolve()
-    shutil.copytree(environment.PACKAGE / "reports" / "templates", folder / "templates")
+    shutil.copytree(source.PACKAGE / "reports" / "templates", folder / "templates")
     (folder / "__init__.py").write_text("")
-    monkeypatch.setattr(environment, "PACKAGE", folder)
+    monkeypatch.setattr(source, "PACKAGE", folder)
+    for module, name in product((source, environment), ("package_files", "code_hash")):
+        monkeypatch.setattr(module, name, inspect.unwrap(getattr(module, name)))  # not cached
     return folder
 
 

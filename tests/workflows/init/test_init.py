@@ -172,6 +172,7 @@ def test_a_refused_commit_undoes_everything(runs, git):
         ("w/results/train/notes", OUTPUTS, "already has results/train"),
         ("w/data/other.csv", OUTPUTS, "other.csv would become part"),
         ("w/data/runs.csv", OUTPUTS, "differs from runs.csv"),
+        ("w/.git/notes", OUTPUTS, "git cannot use"),
         ("w", OUTPUTS, "not a plain folder"),
         ("notes", {}, "--outputs. runs.csv has: a, b, y"),
         ("notes", {"outputs": "z"}, "no column 'z'"),

@@ -19,11 +19,11 @@ from packaging.utils import canonicalize_name
 
 from reactorml.errors import InputError
 from reactorml.files.outputs import output_file
+from reactorml.tracking.source import code_hash, package_files
 
 logger = logging.getLogger(__name__)
 
 NAME = "reactorml"
-PACKAGE = Path(__file__).parents[2]
 WHEELS = "vendor"
 WHEEL_FILE = "Wheel-Version: 1.0\nGenerator: reactorml\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
@@ -31,20 +31,20 @@ WHEEL_FILE = "Wheel-Version: 1.0\nGenerator: reactorml\nRoot-Is-Purelib: true\nT
 def pin(folder: Path, check: bool) -> None:
     """`reactorml pin`: make a workspace record this reactorml, or only warn if it has another."""
     recorded = sorted((folder / WHEELS).glob(f"{NAME}-*.whl"))
-    if not recorded:
-        raise InputError(
-            f"{folder.resolve()} has no {WHEELS}/{NAME}-*.whl. Go to a folder that "
-            "`reactorml init` made."
-        )
-    current = folder / _wheel_path(_version(_package_files()))
+    current = folder / _wheel_path(_version())
     if check:
         if current not in recorded:
             logger.warning(
                 "This is not the reactorml that the workspace records, so its commit will not "
                 "rebuild this model. Run `reactorml pin` to record it, or install %s.",
-                recorded[0],
+                recorded[0] if recorded else f"the wheel that {WHEELS}/ had",
             )
         return
+    if not recorded:
+        raise InputError(
+            f"{folder.resolve()} has no {WHEELS}/{NAME}-*.whl. Go to a folder that "
+            "`reactorml init` made."
+        )
     before = (folder / "conda.yaml").read_bytes() if (folder / "conda.yaml").exists() else None
     write_environment(folder)
     for wheel in set(recorded) - {current}:
@@ -57,9 +57,8 @@ def pin(folder: Path, check: bool) -> None:
 
 def write_environment(folder: Path) -> None:
     """Write the wheel and conda.yaml."""
-    files = _package_files()
-    version = _version(files)
-    _write_wheel(files, version, folder / _wheel_path(version))
+    version = _version()
+    _write_wheel(version, folder / _wheel_path(version))
     lines = [
         "# The environment of `mlflow run`. `reactorml pin` rewrites this file.",
         f"name: {NAME}",
@@ -96,33 +95,25 @@ def installed_libraries() -> list[str]:
     return [f"{name}=={version}" for name, version in sorted(versions.items()) if name != NAME]
 
 
-def _package_files() -> dict[str, bytes]:
-    paths = (path.relative_to(PACKAGE) for path in sorted(PACKAGE.rglob("*")) if path.is_file())
-    return {
-        f"{NAME}/{path.as_posix()}": (PACKAGE / path).read_bytes()
-        for path in paths
-        if not any(part == "__pycache__" or part.startswith(".") for part in path.parts)
-    }
-
-
-def _version(files: dict[str, bytes]) -> str:
+def _version() -> str:
     release = distribution(NAME).version.partition("+")[0]
     # The letter keeps a hash of digits alone from being read as a number, and losing its zeros.
-    return f"{release}+h{hashlib.sha256(repr(files).encode()).hexdigest()[:12]}"
+    return f"{release}+h{code_hash()}"
 
 
 def _wheel_path(version: str) -> str:
     return f"{WHEELS}/{NAME}-{version}-py3-none-any.whl"
 
 
-def _write_wheel(package: dict[str, bytes], version: str, path: Path) -> None:
+def _write_wheel(version: str, path: Path) -> None:
     installed, info = distribution(NAME), f"{NAME}-{version}.dist-info"
     copied = ("METADATA", "entry_points.txt", "licenses/LICENSE")
     texts = {name: installed.read_text(name) or "" for name in copied} | {"WHEEL": WHEEL_FILE}
     texts["METADATA"] = re.sub(
         r"(?m)^Version: .*", f"Version: {version}", texts["METADATA"], count=1
     )
-    files = package | {f"{info}/{name}": text.encode() for name, text in texts.items()}
+    files = {f"{NAME}/{name}": data for name, data in package_files().items()}
+    files |= {f"{info}/{name}": text.encode() for name, text in texts.items()}
     record = [f"{name},sha256={_digest(data)},{len(data)}\n" for name, data in files.items()]
     files[f"{info}/RECORD"] = "".join([*record, f"{info}/RECORD,,\n"]).encode()
     with output_file(path) as temporary, zipfile.ZipFile(temporary, "w") as wheel:

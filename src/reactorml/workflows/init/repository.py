@@ -19,6 +19,8 @@ def enclosing_repository(folder: Path) -> Path | None:
     existing = next(path for path in (folder, *folder.parents) if path.is_dir())
     found = _try_git(existing, "rev-parse", "--show-toplevel")
     if found.returncode:
+        if (folder / ".git").exists():
+            raise InputError(f"git cannot use the repository in {folder}: {found.stderr.strip()}")
         return None
     root = Path(found.stdout.removesuffix("\n"))
     if root != folder and not _try_git(root, "check-ignore", "--quiet", f"{folder}/").returncode:
