@@ -30,6 +30,9 @@ REPEATS = 5
 ENOUGH_SECONDS = 5.0
 """Repetition stops early once the runs add up to this."""
 
+Target = tuple[str, float, float, str]
+"""What is measured, its value, its upper limit and their unit."""
+
 
 @dataclass(frozen=True)
 class Usage:
@@ -53,21 +56,33 @@ def repeats(full: int) -> int:
     return min(full, int(os.environ.get("BENCH_REPEATS", full)))
 
 
+def environment() -> dict[str, str]:
+    """Of a timed process: this checkout's code and programs, and no store but its folder's."""
+    elsewhere = {"MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI", "DVC_ROOT"}
+    return {name: value for name, value in os.environ.items() if name not in elsewhere} | {
+        "PATH": f"{PYTHON.parent}{os.pathsep}{os.environ['PATH']}",
+        "PYTHONPATH": f"{ROOT}{os.pathsep}{ROOT / 'src'}",
+        "MLFLOW_DISABLE_TELEMETRY": "true",
+        "DVC_NO_ANALYTICS": "1",
+    }
+
+
+def resident_bytes(process: psutil.Process) -> int:
+    """The memory that a process and its descendants hold now."""
+    return sum(member.memory_info().rss for member in [process, *process.children(recursive=True)])
+
+
 def run_command(command: Sequence[object], folder: Path) -> Usage:
     """Run a command once in `folder`, which also holds any MLflow store that it makes."""
-    environment = {**os.environ, "PYTHONPATH": f"{ROOT}{os.pathsep}{ROOT / 'src'}"}
-    for elsewhere in ("MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI", "DVC_ROOT"):
-        environment.pop(elsewhere, None)
     words = [str(word) for word in command]
     with tempfile.TemporaryFile("w+") as log, ThreadPoolExecutor(1) as waiter:
         start = time.perf_counter()
-        process = psutil.Popen(words, cwd=folder, env=environment, stdout=log, stderr=log)
+        process = psutil.Popen(words, cwd=folder, env=environment(), stdout=log, stderr=log)
         ended = waiter.submit(os.wait4, process.pid, 0)
         peak = 0
         while not wait([ended], timeout=0.1).done:
             with suppress(psutil.Error):  # a worker may end between the listing and the reading
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
+                peak = max(peak, resident_bytes(process))
         seconds = time.perf_counter() - start
         _, status, resources = ended.result()
         if status:
@@ -85,7 +100,7 @@ def run_command(command: Sequence[object], folder: Path) -> Usage:
 def time_command(command: Sequence[object], folder: Path) -> Usage:
     """The median time and the highest peak of a command that can be repeated."""
     usages: list[Usage] = []
-    seconds = _median_seconds(lambda: usages.append(run_command(command, folder)))
+    seconds = median_seconds(lambda: usages.append(run_command(command, folder)))
     return Usage(seconds, max(usage.megabytes for usage in usages))
 
 
@@ -120,6 +135,20 @@ def verdict(met: bool) -> str:
     return "met" if met else "**missed**"
 
 
+def target_table(targets: Iterable[Target]) -> str:
+    """A table of figures that have an upper limit."""
+    rows = [
+        [name, _quantity(value, unit), _quantity(limit, unit), verdict(value <= limit)]
+        for name, value, limit, unit in targets
+    ]
+    return table(["Measure", "Result", "At most", "Verdict"], rows)
+
+
+def _quantity(value: float, unit: str) -> str:
+    number = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    return f"{number}%" if unit == "%" else f"{number} {unit}"
+
+
 def publish(name: str, section: str) -> None:
     """Replace the benchmark's marked section of the page, or add it at the end."""
     begin, end = f"<!-- begin {name} -->", f"<!-- end {name} -->"
@@ -147,7 +176,8 @@ def _hardware() -> str:
     )
 
 
-def _median_seconds(work: Callable[[], object]) -> float:
+def median_seconds(work: Callable[[], object]) -> float:
+    """Of `REPEATS` calls, or of fewer once they add up to `ENOUGH_SECONDS`."""
     times: list[float] = []
     while len(times) < REPEATS and sum(times) < ENOUGH_SECONDS:
         start = time.perf_counter()
@@ -160,7 +190,7 @@ def _contend(exchange: Path) -> None:
     """The other process's half of `time_contender`."""
     solve = pickle.loads(exchange.read_bytes())(exchange.parent)
     answers = []
-    seconds = _median_seconds(lambda: answers.append(solve()))
+    seconds = median_seconds(lambda: answers.append(solve()))
     exchange.write_bytes(pickle.dumps((answers[0], seconds)))
 
 

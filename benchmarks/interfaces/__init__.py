@@ -1,0 +1,1 @@
+"""Timing one command through each of the ways in."""
