@@ -19,7 +19,7 @@ def name_key(name: object) -> str:
 
 def match_name(name: str, known: Iterable[str]) -> str | None:
     """`name` if it is known, else the only known name with the same key, else None."""
-    known = list(known)
+    known = known if isinstance(known, dict) else list(known)
     if name in known:
         return name
     key = name_key(name)

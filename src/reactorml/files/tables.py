@@ -140,7 +140,8 @@ def to_frame(grid: Grid, keep: set[str], mixed: bool) -> pd.DataFrame:
         if values is None:
             values = _to_words(cells, booleans=name in free)
         columns[_unescaped(pa.array([name]))[0].as_py()] = values.to_pandas()
-    frame = pd.DataFrame(columns, copy=False)
+    # pandas warns whoever adds a column to over 100 separate ones, and a copy joins them.
+    frame = pd.DataFrame(columns, copy=len(columns) > 50 and not mixed)
     frame.index = pd.Index(rows)
     frame.attrs["source"] = grid.source
     return frame

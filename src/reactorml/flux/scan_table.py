@@ -8,6 +8,10 @@ from reactorml.errors import InputError
 REQUIRED_COLUMNS = ("cycle", "assembly", "z", "counts")
 # Wires share a grid if all their positions together are at most this many times the longest's.
 SHARED_GRID_EXCESS = 1.5
+MAX_CYCLES = 5000
+MAX_ASSEMBLIES = 5000
+MAX_POINTS = 2500
+MAX_VALUES = 50_000_000
 
 
 class ScanTable:
@@ -29,6 +33,8 @@ class ScanTable:
         self.frame = scans
         self.cycle, self.cycle_names = _encode(scans["cycle"], sort=False)
         self.assembly, self.assembly_names = _encode(scans["assembly"], sort=True)
+        check_size(len(self.cycle_names), MAX_CYCLES, "cycles")
+        check_size(len(self.assembly_names), MAX_ASSEMBLIES, "assemblies")
         self._order = np.arange(len(scans))
         z = self.numbers("z")
         self.refuse(np.isnan(z), "z is blank", "Give every point its axial position.")
@@ -51,6 +57,9 @@ class ScanTable:
         self.measured = ~np.isnan(self.counts)
 
         longest = np.bincount(self.wire).max()
+        check_size(longest, MAX_POINTS, "points on one wire", "Average neighbouring points")
+        padded = longest * len(self.starts)
+        check_size(padded, MAX_VALUES, "points, if every wire counts as the longest")
         if len(levels) <= SHARED_GRID_EXCESS * longest:
             self._column = level
             self.grid = np.tile(levels, (len(self.starts), 1))
@@ -99,6 +108,15 @@ class ScanTable:
         if points.any():
             others = f" ({points.sum()} rows in all)" if points.sum() > 1 else ""
             raise InputError(f"At {self.locate(points)}, {fault}{others}. {cure}")
+
+
+def check_size(count: int, limit: int, what: str, cure: str = "Split the data") -> None:
+    """Refuse scans that have more than `limit` of something."""
+    if count > limit:
+        raise InputError(
+            f"The scans have {count:,} {what}, above the limit of {limit:,}. {cure}, or check "
+            "that cycle, assembly and z are the right columns."
+        )
 
 
 def _check_columns(scans: pd.DataFrame) -> None:

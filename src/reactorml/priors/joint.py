@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 SamplingMethod = Literal["random", "lhs", "sobol"]
 
-MAX_VALUES = 500_000_000
+MAX_VALUES = 50_000_000
 # Generators can return exactly 0, whose normal quantile is infinite.
 _EDGE = 2.0**-53
 # Columns are mapped a block of rows at a time, so that temporaries stay in the cache.

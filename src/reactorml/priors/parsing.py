@@ -13,6 +13,7 @@ from reactorml.names import match_name, name_key
 from reactorml.priors.distributions import DISTRIBUTIONS, Distribution
 
 CORRELATION = "correlation"
+MAX_PARAMETERS = 2000
 _EXAMPLE = "{distribution: normal, mean: 1, std: 0.1}"
 
 
@@ -20,6 +21,11 @@ def parse_priors(entries: Any) -> tuple[dict[str, Distribution | float], np.ndar
     """Each parameter's distribution or value, and the uncertain ones' correlation matrix."""
     if not isinstance(entries, Mapping) or not entries:
         raise InputError(f"No priors found. Write a line a parameter, such as `k: {_EXAMPLE}`.")
+    if len(entries) > MAX_PARAMETERS:
+        raise InputError(
+            f"There are {len(entries):,} priors, above the limit of {MAX_PARAMETERS:,}. "
+            "Keep those that the model takes."
+        )
     entries = _respelt(entries, [CORRELATION], "The priors")
     # A plain number or a distribution under that key is a parameter that happens to bear the name.
     correlation = None

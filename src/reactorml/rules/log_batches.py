@@ -80,11 +80,13 @@ def refuse_wrong_years(batches: Batches, times: np.ndarray, clock: Clock) -> Non
             distance = max(most[0] - group[-1], group[0] - most[-1])
             # Leap days move a date by up to a day against years of equal length.
             fits = (group[0] - most[0] + DAY) % YEAR <= most[-1] - most[0] + 2 * DAY
-            if distance > MAX_SILENCE or (fits and 20 * len(group) <= len(most)):
+            if distance > MAX_SILENCE or (
+                clock.date_format and fits and 20 * len(group) <= len(most)
+            ):
                 stray, start, end = clock.written([group[0], most[0], most[-1]])
                 raise InputError(
                     f"The log has the time {stray}, far from most of its batch, which runs from "
-                    f"{start} to {end}. Correct the year, delete that row, or give it a batch "
+                    f"{start} to {end}. Correct it, delete that row, or give it a batch "
                     "of its own."
                 )
 

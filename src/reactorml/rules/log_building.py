@@ -21,6 +21,8 @@ __all__ = ["LogSettings", "build_log", "finish_log"]
 
 logger = logging.getLogger(__name__)
 
+MAX_BATCHES = 20_000
+
 
 def build_log(
     frames: Mapping[str, pd.DataFrame],
@@ -63,7 +65,7 @@ def finish_log(rows: Rows, batch_table: pd.DataFrame | None) -> Log:
 
     batches, times = _place(rows.pieces, whole=batch_table is not None)
     all_times = np.unique(np.concatenate(times))
-    if clock.date_format and batch_table is None:
+    if batch_table is None:
         log_batches.refuse_wrong_years(batches, all_times, clock)
     signals = Signals(rows, times, batches, clock)
     regular = [(count, step) for count, step in signals.schedules if step]
@@ -172,6 +174,11 @@ def _place(pieces: list[Piece], whole: bool) -> tuple[Batches, list[np.ndarray]]
         for name, start, end in ranges.itertuples():
             low, high = spans.get(name, (start, end))
             spans[name] = min(low, start), max(high, end)
+        if len(spans) > MAX_BATCHES:
+            raise InputError(
+                f"{piece.source} takes the log above the limit of {MAX_BATCHES:,} batches. Check "
+                "that the setting batch names the right column."
+            )
     batches = log_batches.lay_out(spans)
     offsets = pd.Series(batches.offsets, batches.names)
     return batches, [

@@ -63,8 +63,12 @@ class Blocks:
         first, size = edges[phase], np.diff(edges)[phase]
         # Equal blocks in each phase, so that none is a stub.
         counts = np.maximum(np.rint(size / (WINDOWS_PER_BLOCK * reach)).astype(np.int64), 1)
+        if int(size.max()) * int(counts.max()) >= 2**62:  # years of milliseconds overflow
+            size, counts = size.astype(object), counts.astype(object)
         number = (ticks - first) * counts // size
-        begin, end = (first - (-k * size // counts) for k in (number, number + 1))
+        begin, end = (
+            (first - (-k * size // counts)).astype(np.int64) for k in (number, number + 1)
+        )
         begins, member, block = np.unique(begin, return_index=True, return_inverse=True)
         length = (end - begin)[member]
         start = np.cumsum(length) - length

@@ -6,10 +6,11 @@ and everything else, are illustrative.
 
 import re
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from reactorml.settings import Settings
 from reactorml.simulators import wires_physics as physics
@@ -29,6 +30,7 @@ SECONDS_PER_WIRE = 480
 SECONDS_SCANNING = 360  # of those; the rest is spent changing wires
 CORE_DEVIATION = 0.045  # relative, shared by a cycle's wires and unrelated to the bank
 WIRE_DEVIATION = 0.015
+MAX_POINTS = 20_000_000
 
 
 class WireSettings(Settings):
@@ -60,6 +62,12 @@ class WireSettings(Settings):
             if not re.fullmatch("[A-H][1-9]", name.upper()):
                 raise ValueError(f"'{name}' is not on the core grid, which runs from A1 to H9")
         return sorted({name.upper() for name in names})
+
+    @model_validator(mode="after")
+    def _feasible(self) -> Self:
+        if self.cycles * len(self.positions) * self.points > MAX_POINTS:
+            raise ValueError(f"That is over {MAX_POINTS:,} points. Lower cycles or points")
+        return self
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from reactorml.files.flux.scan_times import read_scan_times
 from reactorml.files.layout import SUMMARY
 from reactorml.files.tables import as_numbers, find_column, read_sheets, read_table
 from reactorml.flux.headings import UNIT
+from reactorml.flux.scan_table import MAX_ASSEMBLIES, check_size
 from reactorml.names import name_key
 from reactorml.settings import Settings
 
@@ -216,6 +217,7 @@ def _melted(table: pd.DataFrame, layout: ScanLayout) -> pd.DataFrame:
         )
     shared = [name for name in table if name in COLUMNS]
     wires = [name for name in table if name not in COLUMNS]
+    check_size(len(wires), MAX_ASSEMBLIES, "columns of wires")
     remarks = [wire for wire in wires if _mostly_text(table[wire])]
     # Beside text, one column of numbers or a repeated z is a long table with other names.
     if not wires or (
