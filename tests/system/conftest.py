@@ -159,3 +159,24 @@ def dask_scheduler(dask_cluster):
     """The address of a scheduler with two workers."""
     with dask_cluster({}, {}) as (address, _):
         yield address
+
+
+@pytest.fixture(scope="session")
+def model_server(tmp_path_factory):
+    """A context manager that runs `mlflow models serve` with `options`, and gives its URL."""
+
+    @contextmanager
+    def start(*options, cwd, env):
+        log, port = tmp_path_factory.mktemp("model-server") / "log", _free_port()
+        command = [sys.executable, "-m", "mlflow", "models", "serve", *options]
+        command += ["--host", HOST, "--port", port]
+        with _server(command, log, _logged(log, "Uvicorn running"), cwd=cwd, env=env):
+            yield f"http://{HOST}:{port}/invocations"
+
+    return start
+
+
+@pytest.fixture(scope="session")
+def uv():
+    here = Path(__file__).parents[2] / ".uv/bin"
+    return shutil.which("uv", path=here) or shutil.which("uv") or pytest.skip("no uv")

@@ -2,20 +2,13 @@
 
 import json
 import re
-import shutil
 import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pytest
 
 ROOT = Path(__file__).parents[3]
-
-
-@pytest.fixture(scope="module")
-def uv():
-    return shutil.which("uv", path=ROOT / ".uv/bin") or shutil.which("uv") or pytest.skip("no uv")
 
 
 def next_command(printed):
