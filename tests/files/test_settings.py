@@ -75,3 +75,9 @@ def test_yaml_files(tmp_path):
     path.write_text("rate: 1\nrate: 2\n")
     with pytest.raises(InputError, match="line 2"):
         read_yaml(path)
+
+
+def test_no_break_spaces_indent_and_separate(tmp_path):
+    path = tmp_path / "params.yaml"
+    path.write_text("a:\n  b: [1, 2]\n  c:\n  - 0.5\n".replace(" ", "\u00a0"), encoding="utf-8")
+    assert read_yaml(path) == {"a": {"b": [1, 2], "c": [0.5]}}

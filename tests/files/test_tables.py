@@ -208,3 +208,14 @@ def test_merged_cells_hold_for_each_row(tmp_path):
 )
 def test_text_is_not_taken_for_structure(read, content, expected):
     assert read(content).to_dict("list") == expected
+
+
+def test_a_sheet_of_notes_is_skipped_but_one_of_dates_is_a_table(tmp_path, caplog):
+    path = tmp_path / "book.xlsx"
+    with pd.ExcelWriter(path) as book:
+        notes = pd.DataFrame({"Read me": ["Exported on 3 May 2024", "2 runs failed"]})
+        notes.to_excel(book, sheet_name="About", index=False)
+        batches = pd.DataFrame({"start": pd.to_datetime(["2024-03-14 10:00", "2024-03-15 10:00"])})
+        batches.to_excel(book, sheet_name="Batches", index=False)
+    assert list(read_table(path)) == ["start"]
+    assert "sheet 'About' holds only notes" in caplog.text

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from reactorml.errors import InputError
 from reactorml.files import numbers
+from reactorml.frames import source_of
 from reactorml.names import name_key, suggestion
 
 _MONTH = r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
@@ -16,11 +17,6 @@ SHORT_DATE = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b,?"
 # A spreadsheet's date that lost its format: days since 1899-12-30, here 1954 to 2119.
 SPREADSHEET_DAYS = (20_000, 80_000)
 ZONE = r":\d\d(?:\.\d+)?\s*(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$"
-
-
-def source_of(frame: pd.DataFrame) -> str:
-    """The file and sheet that a table came from."""
-    return frame.attrs.get("source", "The table")
 
 
 def refuse_cells(frame: pd.DataFrame, column: str, bad: np.ndarray | pd.Series, why: str) -> None:

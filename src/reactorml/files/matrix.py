@@ -39,10 +39,11 @@ def read_matrix(path: Path) -> Matrix:
         above, beside = rows == columns + 1, columns == rows + 1
     across = [name for name in cells.iloc[0] if name][beside - columns :] if above else None
     down = cells.iloc[int(above) :, 0].tolist() if beside else None
-    if rows != columns and not _are_names(across or down):
+    body = cells.iloc[int(above) :, int(beside) :]
+    if (rows != columns and not _are_names(across or down)) or _starts_with_names(body):
         raise InputError(
             f"{path} has {rows} rows and {columns} columns. A matrix needs as many of each, "
-            "besides any names above or beside it."
+            "besides any names above or beside it. Remove totals, units and remarks."
         )
     if across and down and list(map(name_key, across)) != list(map(name_key, down)):
         raise InputError(
@@ -50,7 +51,6 @@ def read_matrix(path: Path) -> Matrix:
             "Give both the same names, in the same order."
         )
 
-    body = cells.iloc[int(above) :, int(beside) :]
     # One column, so that every cell has a say in what the decimal mark is.
     entries = pd.DataFrame({"matrix": body.to_numpy().ravel()}, body.index.repeat(len(body)))
     entries.attrs["source"] = str(path)
@@ -97,6 +97,12 @@ def _is_comment(cell: str) -> bool:
 
 def _is_number(cell: str) -> bool:
     return is_number(pa.array([cell]))[0].as_py()
+
+
+def _starts_with_names(body: pd.DataFrame) -> bool:
+    """Whether a spare row or column made the names look like entries."""
+    edges = (body.iloc[0], body.iloc[:, 0]) if min(body.shape) > 1 else ()
+    return any(sum(c != "" and not _is_number(c) for c in edge) > len(edge) / 2 for edge in edges)
 
 
 def _are_names(cells: list[str] | None) -> bool:

@@ -4,6 +4,7 @@ Each YAML scalar keeps its spelling until the settings model says what it is. So
 `01` stays `01`, the cycle `1.10` is not 1.1, and `1e-3` is a number wherever one is wanted.
 """
 
+import re
 import types
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -23,6 +24,7 @@ Model = TypeVar("Model", bound=BaseModel)
 MAX_BYTES = 1_000_000
 MAX_VALUES = 1_000_000
 MAX_DEPTH = 50
+_SPACING = re.compile("(?:^|(?<=[-:,]))[ \u00a0]+", re.MULTILINE)
 
 
 class _Scalar(str):
@@ -95,6 +97,8 @@ def load_settings(
 def _parse(text: str) -> Any:
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _SpellingConstructor
+    # Text copied from a web page has no-break spaces, which YAML takes for part of a word.
+    text = _SPACING.sub(lambda spaces: " " * len(spaces[0]), text)
     try:
         return yaml.load(text)
     except RecursionError:

@@ -1,5 +1,6 @@
 """The one reader and writer of tables: CSV, TSV, whitespace columns, workbooks and Parquet."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import pyarrow.csv
 from reactorml.errors import InputError
 from reactorml.files import numbers, workbooks
 from reactorml.files.cells import MAX_CELLS, Grid, check_width, read_text_grid
-from reactorml.files.columns import as_numbers, as_times, find_column
+from reactorml.files.columns import as_numbers, as_times, find_column, source_of, text_cells
 from reactorml.files.layout import find_table
 from reactorml.files.outputs import output_file
 from reactorml.files.text import check_file
@@ -19,10 +20,13 @@ from reactorml.names import name_key
 
 __all__ = ["as_numbers", "as_times", "find_column", "read_sheets", "read_table", "write_table"]
 
+logger = logging.getLogger(__name__)
+
 MAX_BYTES = 4_000_000_000
 SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t", ".dat": "\t"}
 # Spreadsheets run a cell that begins so as a formula, unless an apostrophe goes before it.
 _FORMULA = r"('*[-=+@\t\r])"
+_VALUE = r"^[-+.,]*\d\S*( \d.*)?$"
 
 
 def read_sheets(
@@ -55,14 +59,24 @@ def read_sheets(
 
 
 def read_table(path: Path, text: Sequence[str] = ()) -> pd.DataFrame:
-    """The one table in a file, as `read_sheets` gives it."""
+    """The one table in a file, as `read_sheets` gives it. Sheets of notes beside it are skipped."""
     sheets = read_sheets(path, text)
+    notes = [name for name, frame in sheets.items() if len(sheets) > 1 and _is_notes(frame)]
+    if len(notes) < len(sheets):
+        for name in notes:
+            logger.warning("%s holds only notes, and is skipped.", source_of(sheets.pop(name)))
     if len(sheets) > 1:
         raise InputError(
             f"{path} has tables on {len(sheets)} sheets ({', '.join(sheets)}), and one is needed. "
             "Hide the others, or save that sheet as a file of its own."
         )
     return next(iter(sheets.values()))
+
+
+def _is_notes(frame: pd.DataFrame) -> bool:
+    """Whether no cell is a number or a date. Every table that a command reads has some."""
+    values = (pc.match_substring_regex(text_cells(frame[name]), _VALUE) for name in frame)
+    return not any(pc.any(found).as_py() for found in values)
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:

@@ -59,7 +59,10 @@ def frame_times(cells: pd.Series, place: str) -> Times:
 def settle_dates(columns: list[Times], timezone: str | None) -> Clock:
     """Give all columns one order of day and month, and return their clock."""
     if len({column.clock.date_format is None for column in columns}) > 1:
-        raise InputError("Some times are dates and others numbers. Write them all in one way.")
+        raise InputError(
+            "Some times are dates and others numbers. Write them in one way, in every log and in "
+            "any table of batches."
+        )
     if columns[0].clock.date_format is None:
         return columns[0].clock
     zoned = {column.zoned for column in columns}

@@ -27,6 +27,7 @@ _NO_VALUE = re.compile(
     r"|(over|under)range|invalid(data)?|unknown|error|\[\d+\].*"
 )
 _NUMBER = re.compile(r"[-+]?\d[\d.,' ]*")
+_BOOKKEEPERS_NEGATIVE = re.compile(r"\(\d[\d.,' ]*\)|\d[\d.,' ]*-")
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,11 @@ class Words:
     def refuse_unread_numbers(self, name: str, words: np.ndarray) -> None:
         """Text such as 1,234 is left by the table reader if nothing tells its decimal mark."""
         for word in map(self.word, words):
+            if _BOOKKEEPERS_NEGATIVE.fullmatch(word):
+                raise InputError(
+                    f"The signal '{name}' has the value '{word}'. Export negative numbers with "
+                    "a minus sign before them."
+                )
             if _NUMBER.fullmatch(word):
                 raise InputError(
                     f"The signal '{name}' has the value '{word}', whose decimal mark cannot be "

@@ -333,3 +333,11 @@ def test_a_tag_misspelt_once_is_pointed_out_but_an_opening_value_is_not(read):
     log = read(rows)
     assert (set(log.analogs), set(log.switches)) == ({"Level"}, {"Pump", "Pump2", "Valve"})
     assert any("Levle at 2024-03-14 10:00:30 (Did you mean 'Level'?)" in n for n in log.notes)
+
+
+@pytest.mark.parametrize("spelling", ["({})", "{}-"])
+def test_negatives_without_a_leading_minus_do_not_become_holes(read, spelling):
+    table = plant()
+    table["Level"] = [spelling.format(-x) if x < 0 else x for x in table["Level"]]
+    with pytest.raises(InputError, match=r"'Level' has the value .* minus sign"):
+        read(table)

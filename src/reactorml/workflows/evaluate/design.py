@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from reactorml.errors import InputError
+from reactorml.files.columns import text_cells
+from reactorml.files.numbers import is_number
 from reactorml.files.outputs import refuse_overwriting
 from reactorml.files.tables import read_table
 from reactorml.surrogate.runs_columns import Columns, listed
@@ -16,6 +18,8 @@ from reactorml.workflows.evaluate.settings import EvaluateSettings
 from reactorml.workflows.evaluate.templates import Templates
 
 logger = logging.getLogger(__name__)
+
+_KEYWORD = r"[0-9]*[A-Za-z_][\w./-]*"
 
 
 def read_design(
@@ -48,6 +52,7 @@ def read_design(
         numeric = frame[name].dtype.kind == "f"
         bad = ~np.isfinite(table.numbers.get(name, np.nan)) if numeric else frame[name].isna()
         table.refuse(name, np.asarray(bad), "is no usable input. Fill it in, or delete the row.")
+        _refuse_broken_numbers(table, name)
 
     columns = [
         (frame[name] if frame[name].dtype.kind in "fiu" else frame[name].astype("str")).tolist()
@@ -57,6 +62,18 @@ def read_design(
     cases = [make_case(row, command.fill(row), templates, settings) for row in rows]
     refuse_overwriting([path, *settings.templates, *settings.depends, *command.files], out)
     return frame, cases
+
+
+def _refuse_broken_numbers(table: Columns, name: str) -> None:
+    """Among numbers, a code may take a keyword such as `auto`, but not #DIV/0! or (1.5)."""
+    if table.frame[name].dtype != "str":
+        return
+    cells = table.frame[name]
+    numbers = np.asarray(is_number(text_cells(cells)))
+    if numbers.mean() >= 0.5:
+        keywords = cells.str.fullmatch(_KEYWORD) & ~cells.str.fullmatch(r"(?i)inf(inity)?|nan")
+        why = "is neither a number, as other rows are, nor a keyword. Correct it."
+        table.refuse(name, ~numbers & ~keywords.to_numpy(), why)
 
 
 def _check_unused(table: Columns, accounted: list[str]) -> None:

@@ -10,6 +10,7 @@ import pandas as pd
 from reactorml.errors import InputError
 from reactorml.files.matrix import Matrix, is_count, read_matrix
 from reactorml.files.tables import as_numbers, find_column, read_table
+from reactorml.frames import source_of
 from reactorml.names import match_name
 from reactorml.reports.wording import listing
 from reactorml.uq.experiments import MAX_MEASUREMENTS, Experiments, read_experiments
@@ -31,6 +32,7 @@ def read_measurements(
         if column := find_column(table, name, required=False):
             table[column] = as_numbers(table, column)
             values += table[column].count() if name in model.outputs else 0
+    _warn_of_lost_values(table, model.outputs)
     if covariance is None:
         return table, read_experiments(table, model)
 
@@ -57,6 +59,20 @@ def read_measurements(
             "%s replaces the standard deviations in %s, and differs from them.", covariance, path
         )
     return table, experiments
+
+
+def _warn_of_lost_values(table: pd.DataFrame, outputs: list[str]) -> None:
+    """A spreadsheet's error reads as a blank, which only its standard deviation gives away."""
+    for name in outputs:
+        value, std = (find_column(table, n, required=False) for n in (name, f"{name}_std"))
+        if value and std and len(rows := table.index[table[value].isna() & table[std].notna()]):
+            logger.warning(
+                "%s has %s but no %s in row %s, so it counts as not measured there.",
+                source_of(table),
+                std,
+                value,
+                listing(rows),
+            )
 
 
 def _in_order(matrix: Matrix, experiments: Experiments) -> np.ndarray:
