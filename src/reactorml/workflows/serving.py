@@ -68,7 +68,7 @@ KINDS = {
     "rules": Kind(
         "rules mine",
         _build_rules,
-        ("charset-normalizer", "numpy", "pandas", "pyarrow", "pydantic", "scipy"),
+        ("charset-normalizer", "filelock", "numpy", "pandas", "pyarrow", "pydantic", "scipy"),
     ),
 }
 

@@ -3,7 +3,9 @@
 import hashlib
 import json
 import posixpath
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -43,6 +45,7 @@ class Repository:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._outputs: dict[str, tuple[str, str, str | None] | None] = {}
+        self._remote_read = False
 
     def has_commit(self, commit: str) -> bool:
         """Tell whether a clone would get this commit."""
@@ -75,14 +78,32 @@ class Repository:
                 return Held(commit, posixpath.normpath(posixpath.join(path, inner)), stage)
         return None
 
+    def read_remote_folders(self) -> None:
+        """Let `in_dvc` see into the folders that only DVC's remote has, as in a new clone."""
+        from dvc.exceptions import DvcException
+
+        if self._remote_read or not self.dvc_remote:
+            return
+        self._remote_read = True
+        keys = {
+            key
+            for commit, path in self._changes("--", DVC_FILES[0])
+            for key in re.findall(r"\w{32}\.dir", git(self.root, "show", f"{commit}:{path}"))
+        }
+        for key in sorted(keys):
+            with suppress(DvcException, OSError):  # never pushed, or the remote is away
+                listing = self._dvc.cloud.get_remote_odb().get(key)
+                _add_folder(self._folders, key, listing.fs.cat_file(listing.path))
+
     def cached(self, md5: str) -> Path | None:
         """Return the file in DVC's cache, which is filled before any commit."""
         path = self._cache / md5[:2] / md5[2:] if self._cache else None
         return path if path and path.is_file() else None
 
     @property
-    def has_dvc_remote(self) -> bool:
-        return bool(self._dvc and self._dvc.config["core"].get("remote"))
+    def dvc_remote(self) -> str | None:
+        """The name of today's default remote."""
+        return self._dvc.config["core"].get("remote") if self._dvc else None
 
     @cached_property
     def _dvc(self) -> Any:
@@ -104,9 +125,7 @@ class Repository:
         """For each MD5, the hashes of the cached folders that hold it, and its path in each."""
         found: dict[str, list[tuple[str, str]]] = {}
         for listing in sorted(self._cache.glob("*/*.dir")) if self._cache else ():
-            for entry in json.loads(listing.read_bytes()):
-                place = listing.parent.name + listing.name, entry["relpath"]
-                found.setdefault(entry["md5"], []).append(place)
+            _add_folder(found, listing.parent.name + listing.name, listing.read_bytes())
         return found
 
     def _tracking(self, key: str) -> Iterator[tuple[str, str, str | None]]:
@@ -133,6 +152,11 @@ class Repository:
             (commit, path.lstrip("\n")) for commit, *paths in entries for path in paths if path
         ]
         return pairs[-MAX_COMMITS:]
+
+
+def _add_folder(folders: dict[str, list[tuple[str, str]]], key: str, listing: bytes) -> None:
+    for entry in json.loads(listing):
+        folders.setdefault(entry["md5"], []).append((key, entry["relpath"]))
 
 
 def repositories(folders: Iterable[Path]) -> list[Repository]:

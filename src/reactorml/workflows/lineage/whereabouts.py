@@ -9,7 +9,7 @@ from reactorml.files.outputs import file_hash
 from reactorml.stored import DataFile
 from reactorml.tracking import provenance
 from reactorml.tracking.location import workspace
-from reactorml.workflows.lineage.repository import Held, repositories
+from reactorml.workflows.lineage.repository import Held, Repository, repositories
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,7 @@ class Whereabouts:
 
     def _sources(self, file: DataFile, typed: str, place: str) -> Iterator[Source]:
         md5 = file.md5 or ""
-        tracked = [(r, held) for r in self.repositories if md5 and (held := r.in_dvc(md5))]
-        for repository, held in tracked:
+        for repository, held in self._tracked(md5):
             if repository.cached(md5):
                 yield Source(str(held), [_dvc_get(str(repository.root), held, place)])
         for repository in self.repositories:
@@ -51,9 +50,12 @@ class Whereabouts:
             path = folder.absolute() / typed
             if path.is_file() and file_hash(path) == file.sha256:
                 yield Source(f"{path}, in no commit", [_copy(path, place)])
-        for repository, held in tracked:
-            if repository.has_dvc_remote:
-                fetch = _dvc_get(str(repository.root), held, place)
+        for repository in self.repositories:
+            repository.read_remote_folders()
+        for repository, held in self._tracked(md5):
+            if remote := repository.dvc_remote:
+                # The commit may be older than the remote.
+                fetch = _dvc_get(str(repository.root), held, place, f"--remote={remote}")
                 yield Source(f"{held}, if it was pushed to DVC's remote", [fetch])
             if held.stage:
                 clone = f"checkout-{held.commit[:12]}"
@@ -70,6 +72,9 @@ class Whereabouts:
             f"No rebuild is possible without {typed}: it has changed or gone, and no commit or DVC "
             "cache here holds it. If you have a copy, put its path in the command `cp PATH/...`.",
         )
+
+    def _tracked(self, md5: str) -> list[tuple[Repository, Held]]:
+        return [(each, held) for each in self.repositories if md5 and (held := each.in_dvc(md5))]
 
     def _on_the_remote(self, file: DataFile, typed: str, place: str) -> Iterator[Source]:
         """A colleague's file may be in the repository that their run was in."""
@@ -91,6 +96,6 @@ def _copy(path: Path, place: str) -> str:
     return join(["cp", str(path), place])
 
 
-def _dvc_get(repository: str, held: Held, place: str) -> str:
-    options = ["--quiet", "--rev", held.commit, "--out", place]
+def _dvc_get(repository: str, held: Held, place: str, *more: str) -> str:
+    options = [*more, "--rev", held.commit, "--out", place]
     return join(["dvc", "get", *options, "--", repository, held.path])
