@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
+MAX_JOBS = 4096
+
 
 class Settings(BaseModel):
     """Immutable settings that refuse a misspelt key."""
@@ -13,4 +15,6 @@ class RunSettings(Settings):
     """What every command that computes takes."""
 
     seed: int = Field(0, ge=0, lt=2**32, description="Seed of every random choice.")
-    jobs: int | None = Field(None, ge=1, description="Parallel workers. By default, one a core.")
+    jobs: int | None = Field(
+        None, ge=1, le=MAX_JOBS, description="Parallel workers. By default, one a core."
+    )

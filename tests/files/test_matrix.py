@@ -35,8 +35,8 @@ def test_a_matrix_is_the_same_however_it_is_labelled(tmp_path, text, names):
         ("4,1\n1,nine\n", "row 2.*'nine' is not a number"),
         (",a,b\nb,4,1\na,1,9\n", "same order"),
         ("#DIV/0!,1.5\n1.5,9\n", "row 1.*is not a number"),
-        (",a,b\na,4,1\nb,1,9\nTotal,5,10\n", "4 rows and 3 columns.*totals"),
-        (",a,b,note\na,4,1,old\nb,1,9,new\n", "3 rows and 4 columns.*remarks"),
+        (",a,b\na,4,1\nb,1,9\nTotal,5,10\n", "no square of numbers"),
+        (",a,b,note\na,4,1,old\nb,1,9,new\n", "no square of numbers"),
         ("\n", "holds 0"),
     ],
 )

@@ -3,7 +3,10 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import accumulate, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +21,8 @@ SAMPLE_ROWS = 200
 MAX_CELLS = 500_000_000
 MAX_COLUMNS = 20_000
 MAX_LINE_BYTES = 4_000_000
+# Titles, comments and totals that a count of lines takes for rows.
+SPARE_LINES = 1000
 COMMENT = ("#", "//", "%")
 
 
@@ -56,6 +61,31 @@ def check_lines(path: Path) -> None:
                 )
 
 
+def has_more_rows(path: Path, limit: int) -> bool:
+    """Whether a text file has clearly over `limit` rows, told without holding it in memory."""
+
+    def exceeds(count: Callable[[bytes], int]) -> bool:
+        with path.open("rb") as file:
+            blocks = iter(partial(file.read, MAX_LINE_BYTES), b"")
+            # An endless line is for `check_lines` to refuse, without reading on.
+            counts = map(count, takewhile(lambda block: b"\n" in block, blocks))
+            return any(total > limit + SPARE_LINES for total in accumulate(counts))
+
+    # Spreadsheets export empty rows too, so the slower count, of lines with a digit, decides.
+    return exceeds(lambda block: block.count(b"\n")) and exceeds(
+        lambda block: len(re.findall(rb"\d.*", block))
+    )
+
+
+def check_cells(source: str, rows: int, columns: int, limit: int = MAX_CELLS) -> None:
+    """Refuse a table with too many cells, empty ones included."""
+    if rows * columns > limit:
+        raise InputError(
+            f"{source} has {rows:,} rows of up to {columns:,} cells, above the limit of "
+            f"{limit:,} cells. Delete empty rows and stray cells, or split it."
+        )
+
+
 def check_width(source: str, columns: int) -> None:
     """Refuse a table with too many columns."""
     if columns > MAX_COLUMNS:
@@ -77,6 +107,7 @@ def read_text_grid(path: Path, piece: bytes | None = None) -> Grid:
     sample = [line.decode(errors="ignore") for line in data[:4_000_000].splitlines()[:SAMPLE_ROWS]]
     separator, width = _dialect(sample, declared[1].decode() if declared else "\t;|, ")
     check_width(str(path), width)
+    check_cells(str(path), max(data.count(b"\n"), data.count(b"\r")), width)
     delimiter = separator
     if separator == " ":
         delimiter = "\t"
@@ -178,8 +209,7 @@ def _put_back(path: Path, columns: list[pa.ChunkedArray], uneven: dict[int, list
     even = len(columns[0])
     longest = max(uneven, key=lambda position: len(uneven[position]))
     check_width(f"{path}, row {longest + 1}", len(uneven[longest]))
-    if len(uneven[longest]) * (even + len(uneven)) > MAX_CELLS:
-        raise InputError(f"{path}, row {longest + 1} has {len(uneven[longest])} cells. Correct it.")
+    check_cells(f"{path}, with row {longest + 1},", even + len(uneven), len(uneven[longest]))
     is_uneven = np.zeros(even + len(uneven), bool)
     is_uneven[list(uneven)] = True
     order = np.where(is_uneven, even + is_uneven.cumsum(), (~is_uneven).cumsum()) - 1

@@ -9,12 +9,13 @@ import pandas as pd
 import pyarrow as pa
 
 from reactorml.errors import InputError
-from reactorml.files.cells import COMMENT, Grid, read_text_grid
+from reactorml.files.cells import COMMENT, Grid, has_more_rows, read_text_grid
 from reactorml.files.columns import as_numbers, refuse_cells
 from reactorml.files.numbers import is_number
 from reactorml.files.text import check_file
 from reactorml.files.workbooks import SIGNATURES, read_sheet_grids
 from reactorml.names import name_key
+from reactorml.uq.experiments import MAX_MEASUREMENTS
 
 MAX_BYTES = 200_000_000
 
@@ -39,8 +40,7 @@ def read_matrix(path: Path) -> Matrix:
         above, beside = rows == columns + 1, columns == rows + 1
     across = [name for name in cells.iloc[0] if name][beside - columns :] if above else None
     down = cells.iloc[int(above) :, 0].tolist() if beside else None
-    body = cells.iloc[int(above) :, int(beside) :]
-    if (rows != columns and not _are_names(across or down)) or _starts_with_names(body):
+    if rows != columns and not _are_names(across or down):
         raise InputError(
             f"{path} has {rows} rows and {columns} columns. A matrix needs as many of each, "
             "besides any names above or beside it. Remove totals, units and remarks."
@@ -51,6 +51,12 @@ def read_matrix(path: Path) -> Matrix:
             "Give both the same names, in the same order."
         )
 
+    body = cells.iloc[int(above) :, int(beside) :]
+    if _starts_with_names(body):
+        raise InputError(
+            f"{path} has names, but no square of numbers with them. Put the names above the "
+            "matrix or to its left, and remove totals, units and remarks."
+        )
     # One column, so that every cell has a say in what the decimal mark is.
     entries = pd.DataFrame({"matrix": body.to_numpy().ravel()}, body.index.repeat(len(body)))
     entries.attrs["source"] = str(path)
@@ -69,10 +75,18 @@ def _cells(path: Path) -> pd.DataFrame:
     check_file(path, MAX_BYTES)
     with path.open("rb") as file:
         is_workbook = file.read(4) in SIGNATURES
+    too_large = InputError(
+        f"{path} is above the limit of {MAX_MEASUREMENTS:,} rows and columns for a matrix. "
+        "Check that it is the right file."
+    )
+    if not is_workbook and has_more_rows(path, MAX_MEASUREMENTS):
+        raise too_large
     grids = read_sheet_grids(path).values() if is_workbook else [read_text_grid(path)]
     found = [cells for cells in map(_filled, grids) if not cells.empty]
     if len(found) != 1:
         raise InputError(f"{path} must hold one matrix, and holds {len(found)}.")
+    if max(found[0].shape) > MAX_MEASUREMENTS + 1:  # with a row or column of names
+        raise too_large
     return found[0]
 
 

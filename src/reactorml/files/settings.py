@@ -24,6 +24,8 @@ Model = TypeVar("Model", bound=BaseModel)
 MAX_BYTES = 1_000_000
 MAX_VALUES = 1_000_000
 MAX_DEPTH = 50
+# Long text counts as several values, since every alias of it is read again.
+LETTERS_A_VALUE = 100
 _SPACING = re.compile("(?:^|(?<=[-:,]))[ \u00a0]+", re.MULTILINE)
 
 
@@ -53,10 +55,11 @@ def _check_expansion(root: Node) -> None:
     for _ in range(MAX_DEPTH):
         branches = [node for node in level if not isinstance(node, ScalarNode)]
         count += sum(len(node.value) for node in branches)
-        if not branches:
-            return
+        count += sum(len(n.value) // LETTERS_A_VALUE for n in level if isinstance(n, ScalarNode))
         if count > MAX_VALUES:
             break
+        if not branches:
+            return
         level = [
             child
             for node in branches
@@ -99,19 +102,18 @@ def _parse(text: str) -> Any:
     yaml.Constructor = _SpellingConstructor
     # Text copied from a web page has no-break spaces, which YAML takes for part of a word.
     text = _SPACING.sub(lambda spaces: " " * len(spaces[0]), text)
-    try:
-        return yaml.load(text)
-    except RecursionError:
-        raise YAMLError(
-            f"with its aliases written out, it is above the limit of {MAX_VALUES:,} values or "
-            f"{MAX_DEPTH} levels"
-        ) from None
+    return yaml.load(text)
 
 
 def _read(path: Path) -> Any:
     check_file(path, MAX_BYTES)
     try:
         return _parse(read_utf8(path).decode())
+    except RecursionError:
+        raise InputError(
+            f"{path}, with its aliases written out, is above the limit of {MAX_VALUES:,} values "
+            f"or {MAX_DEPTH} levels. Check that it is the right file."
+        ) from None
     except (YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{path}, line {mark.line + 1}" if mark else path
@@ -146,7 +148,7 @@ def _parse_assignment(assignment: str) -> dict[str, Any]:
     value: Any = text
     try:
         parsed = _parse(text)
-    except (YAMLError, ValueError) as error:
+    except (YAMLError, ValueError, RecursionError) as error:
         if text.startswith(("[", "{")):
             raise InputError(f"--set {assignment}: check the brackets and quotes.") from error
     else:

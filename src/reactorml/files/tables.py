@@ -11,7 +11,14 @@ import pyarrow.csv
 
 from reactorml.errors import InputError
 from reactorml.files import numbers, workbooks
-from reactorml.files.cells import MAX_CELLS, Grid, check_width, read_text_grid
+from reactorml.files.cells import (
+    MAX_CELLS,
+    Grid,
+    check_cells,
+    check_width,
+    has_more_rows,
+    read_text_grid,
+)
 from reactorml.files.columns import as_numbers, as_times, find_column, source_of, text_cells
 from reactorml.files.layout import find_table
 from reactorml.files.outputs import output_file
@@ -23,6 +30,7 @@ __all__ = ["as_numbers", "as_times", "find_column", "read_sheets", "read_table",
 logger = logging.getLogger(__name__)
 
 MAX_BYTES = 4_000_000_000
+MAX_STREAMED_CELLS = 10 * MAX_CELLS
 SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t", ".dat": "\t"}
 # Spreadsheets run a cell that begins so as a formula, unless an apostrophe goes before it.
 _FORMULA = r"('*[-=+@\t\r])"
@@ -30,7 +38,7 @@ _VALUE = r"^[-+.,]*\d\S*( \d.*)?$"
 
 
 def read_sheets(
-    path: Path, text: Sequence[str] = (), mixed: bool = False
+    path: Path, text: Sequence[str] = (), mixed: bool = False, max_rows: int | None = None
 ) -> dict[str, pd.DataFrame]:
     """Every table in a file, by sheet name; a file without sheets has one, named by its stem.
 
@@ -39,6 +47,7 @@ def read_sheets(
     which stay as written.
     With `mixed`, words among numbers mean something, even NULL: such a column stays text, with
     its numbers respelt as Python writes them.
+    A table of over `max_rows` is refused, and a text or Parquet file before it is read.
     """
     path = Path(path)
     check_file(path, MAX_BYTES)
@@ -46,21 +55,33 @@ def read_sheets(
     with path.open("rb") as file:
         signature = file.read(4)
     if signature == b"PAR1":
-        sheets = {path.stem: next(read_parquet(path, keep))}
+        sheets = {path.stem: next(read_parquet(path, keep, max_rows=max_rows))}
     elif signature in workbooks.SIGNATURES:
         grids = workbooks.read_sheet_grids(path)
         sheets = {name: to_frame(grid, keep, mixed) for name, grid in grids.items()}
+    elif max_rows and has_more_rows(path, max_rows):
+        raise _too_long(str(path), max_rows)
     else:
         sheets = {path.stem: to_frame(read_text_grid(path), keep, mixed)}
     sheets = {name: frame for name, frame in sheets.items() if not frame.empty}
     if not sheets:
         raise InputError(f"{path} has no data. It needs a row of column names, and rows below it.")
+    for frame in sheets.values():
+        if max_rows and len(frame) > max_rows:
+            raise _too_long(source_of(frame), max_rows)
     return sheets
 
 
-def read_table(path: Path, text: Sequence[str] = ()) -> pd.DataFrame:
+def _too_long(source: str, limit: int) -> InputError:
+    return InputError(
+        f"{source} is above this command's limit of {limit:,} rows. Check that it is the right "
+        "file, or use a part of it."
+    )
+
+
+def read_table(path: Path, text: Sequence[str] = (), max_rows: int | None = None) -> pd.DataFrame:
     """The one table in a file, as `read_sheets` gives it. Sheets of notes beside it are skipped."""
-    sheets = read_sheets(path, text)
+    sheets = read_sheets(path, text, max_rows=max_rows)
     notes = [name for name, frame in sheets.items() if len(sheets) > 1 and _is_notes(frame)]
     if len(notes) < len(sheets):
         for name in notes:
@@ -94,7 +115,9 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
             _write_text(columns, temporary, SEPARATORS[suffix])
 
 
-def read_parquet(path: Path, keep: set[str], cells: int | None = None) -> Iterator[pd.DataFrame]:
+def read_parquet(
+    path: Path, keep: set[str], cells: int | None = None, max_rows: int | None = None
+) -> Iterator[pd.DataFrame]:
     """A Parquet file's table, whole or in pieces of about so many `cells`."""
     from pyarrow import parquet
 
@@ -102,8 +125,10 @@ def read_parquet(path: Path, keep: set[str], cells: int | None = None) -> Iterat
         with parquet.ParquetFile(path) as file:
             width = max(file.metadata.num_columns, 1)
             check_width(str(path), width)
-            if cells is None and file.metadata.num_rows * width > MAX_CELLS:
-                raise InputError(f"{path} has more than {MAX_CELLS:,} cells. Split it.")
+            rows = file.metadata.num_rows
+            if max_rows and rows > max_rows:
+                raise _too_long(str(path), max_rows)
+            check_cells(str(path), rows, width, MAX_STREAMED_CELLS if cells else MAX_CELLS)
             row = 1
             for piece in file.iter_batches(cells // width + 1) if cells else [file.read()]:
                 yield _stored_frame(piece.to_pandas(), keep, str(path), row)

@@ -15,7 +15,7 @@ def check_file(path: Path, limit: int) -> None:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     if (size := path.stat().st_size) > limit:
         raise InputError(
-            f"{path} holds {size / 1e6:,.0f} MB, above the limit of {limit / 1e6:,.0f} MB. "
+            f"{path} holds {size:,} bytes, above the limit of {limit / 1e6:,.0f} MB. "
             "Check that it is the right file, or split it."
         )
 

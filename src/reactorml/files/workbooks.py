@@ -21,7 +21,6 @@ SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 MAX_BYTES = 200_000_000
 MAX_UNPACKED_BYTES = 2_000_000_000
 MAX_SHEET_CELLS = 50_000_000
-_DIMENSION = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>/]*><[^/]')
 
 
@@ -89,11 +88,9 @@ def _check_size(path: Path) -> None:
 
 
 def _check_cells(source: str, sheet: IO[bytes]) -> None:
-    # The stated range also counts cells that are only formatted, so a large one proves nothing.
+    # The range that a sheet states is no guide: it counts cells that are only formatted, and
+    # programs that write row by row state A1.
     block = sheet.read(1 << 22)
-    stated = _DIMENSION.search(block)
-    if stated and _column_number(stated[1]) * int(stated[2]) <= MAX_SHEET_CELLS:
-        return
     rows = columns = 0
     while block:
         if cells := _FILLED_CELL.findall(block):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from reactorml.errors import InputError
 from reactorml.flux.calibration import Calibration
 from reactorml.flux.correlation import ErrorCorrelation
 from reactorml.flux.domain import Domain
@@ -16,7 +17,7 @@ from reactorml.flux.gp.pooled import PooledGP
 from reactorml.flux.inspection.inspector import Inspector
 from reactorml.flux.mixture import Mixture
 from reactorml.flux.peaking import COLUMNS, peaking_of_clusters
-from reactorml.flux.request import BLIND, Request
+from reactorml.flux.request import BLIND, MAX_PREDICTED_ROWS, Request
 from reactorml.stored import Fitted
 
 OUTPUTS = ("mean", "std", "lower", "upper", "model_std", "noise_std")
@@ -70,6 +71,11 @@ class FluxModel(Fitted):
             parts of `std`: `model_std`, of the true shape, and `noise_std`, of its measurement.
         """
         request = Request(frame, self.assemblies, self.state_columns, self.regressor.n_clusters)
+        if request.z is None and len(frame) * len(self.grid) > MAX_PREDICTED_ROWS:
+            raise InputError(
+                f"{len(frame):,} states at {len(self.grid):,} heights each are above the limit of "
+                f"{MAX_PREDICTED_ROWS:,} predicted rows. Split the table, or give a column z."
+            )
         z = np.tile(self.grid, (len(frame), 1)) if request.z is None else request.z[:, None]
         outputs, in_domain = np.empty((len(OUTPUTS), *z.shape)), np.empty(z.shape, dtype=bool)
         for assembly, cluster, rows in request.batches():

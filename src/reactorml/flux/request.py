@@ -11,6 +11,7 @@ from reactorml.frames import column_in, numbers_in, refuse_rows
 from reactorml.names import match_name
 
 BLIND = -1
+MAX_PREDICTED_ROWS = 20_000_000
 HEADINGS = ("cycle", "assembly", "z", "cluster")
 
 

@@ -15,6 +15,8 @@ from reactorml.rules.log_settings import LogSettings
 from reactorml.rules.log_times import Times
 from reactorml.rules.log_values import BAD, WORD, Cells, Words
 
+MAX_SIGNALS = 20_000
+
 TimeReader = Callable[[pd.DataFrame, str, str | None], Times]
 """Reads a frame's column of times, with its column of dates if it has one."""
 
@@ -144,7 +146,13 @@ class Rows:
             signal.parts.append(Part(len(self.pieces) - 1, rows, Cells(values[rows]), graded))
 
     def _signal(self, name: str) -> Signal:
-        return self.signals.setdefault(name_key(name), Signal(name, len(self.signals)))
+        signal = self.signals.setdefault(name_key(name), Signal(name, len(self.signals)))
+        if len(self.signals) > MAX_SIGNALS:
+            raise InputError(
+                f"'{name}' takes the log above the limit of {MAX_SIGNALS:,} signals. Export "
+                "fewer, or check that the setting tag names the right column."
+            )
+        return signal
 
     def _in_seconds(self, times: Times, source: str, column: str) -> Times:
         unit = self.settings.time_unit or unit_of(column)

@@ -10,7 +10,7 @@ from reactorml.parallel import on_threads
 from reactorml.rules.prefixspan_closed import closed_rows
 from reactorml.rules.prefixspan_growth import END, ITEM, ITEMSET, UNLIMITED, first_branches, grow
 from reactorml.rules.sequences import Patterns, Sequences
-from reactorml.settings import Settings
+from reactorml.settings import MAX_JOBS, Settings
 
 MAX_PATTERNS = 2_000_000
 TASKS = 256
@@ -29,7 +29,9 @@ class PatternSettings(Settings):
     max_patterns: int = Field(
         MAX_PATTERNS, ge=1, lt=UNLIMITED, description="Stop with an error above this many patterns."
     )
-    jobs: int | None = Field(None, ge=1, description="Threads. By default, one a core.")
+    jobs: int | None = Field(
+        None, ge=1, le=MAX_JOBS, description="Threads. By default, one a core."
+    )
 
 
 class TooManyPatterns(InputError):

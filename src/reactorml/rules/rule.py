@@ -44,7 +44,9 @@ class MiningSettings(ActionSettings):
     )
     max_length: int = Field(30, ge=1, le=200, description="Most itemsets looked back over.")
     min_confidence: float = Field(0.6, ge=0, le=1, description="Least share in which it follows.")
-    max_rules: int = Field(50_000, ge=1, description="Mining stops with advice past this many.")
+    max_rules: int = Field(
+        50_000, ge=1, le=10**7, description="Mining stops with advice past this many."
+    )
     permutations: int = Field(199, ge=1, le=99_999, description="Shifted logs in the test.")
     alpha: float = Field(
         0.05, gt=0, lt=1, description="The chance of any significant rule where there is none."

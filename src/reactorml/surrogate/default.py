@@ -46,7 +46,9 @@ class SearchSettings(Settings):
     candidates: list[Family] = Field(
         default=list(get_args(Family)), min_length=1, description="The families that compete."
     )
-    trials: int = Field(default=12, ge=1, description="Network designs that Optuna tries.")
+    trials: int = Field(
+        default=12, ge=1, le=10_000, description="Network designs that Optuna tries."
+    )
     search_seconds: float | None = Field(
         default=None, gt=0, description="Also stop the search after this long; not repeatable."
     )

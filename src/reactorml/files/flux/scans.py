@@ -18,7 +18,8 @@ from reactorml.files.flux.scan_times import read_scan_times
 from reactorml.files.layout import SUMMARY
 from reactorml.files.tables import as_numbers, find_column, read_sheets, read_table
 from reactorml.flux.headings import UNIT
-from reactorml.flux.scan_table import MAX_ASSEMBLIES, check_size
+from reactorml.flux.request import MAX_PREDICTED_ROWS
+from reactorml.flux.scan_table import MAX_ASSEMBLIES, MAX_VALUES, check_size
 from reactorml.names import name_key
 from reactorml.settings import Settings
 
@@ -52,9 +53,9 @@ def read_scans(
     """
     if not paths:
         raise InputError("Give at least one file of scans.")
-    tables, sources = [], []
+    tables, sources, points = [], [], 0
     for path in map(Path, paths):
-        sheets = read_sheets(path, _text_columns(layout))
+        sheets = read_sheets(path, _text_columns(layout), max_rows=MAX_VALUES)
         for name, sheet in sheets.items():
             if len(sheets) > 1 and not _looks_like_scans(sheet, layout):
                 logger.warning("%s has no column of positions, and is skipped.", source_of(sheet))
@@ -62,6 +63,8 @@ def read_scans(
             untitled = len(sheets) == 1 and re.fullmatch(r"(?i)(sheet|tabelle|feuil) ?1?", name)
             tables.append(_long_table(sheet, path.stem if untitled else name.strip(), layout))
             sources.append(source_of(sheet))
+            points += len(tables[-1])
+            check_size(points, MAX_VALUES, "points")
     if not tables:
         raise InputError(f"No sheet of {paths[0]} has a column 'z'. Name it: --set columns.z=NAME.")
     scans = _stack(tables, sources)
@@ -84,7 +87,7 @@ def read_states(path: Path, layout: ScanLayout) -> pd.DataFrame:
 
     The index is the file's row number.
     """
-    table = read_table(path, _text_columns(layout))
+    table = read_table(path, _text_columns(layout), MAX_PREDICTED_ROWS)
     table = _renamed(table, layout, ("cycle", "assembly", "z", "cluster"))
     _require(table, "assembly", layout)
     table["assembly"] = _names(table, "assembly")
@@ -218,6 +221,7 @@ def _melted(table: pd.DataFrame, layout: ScanLayout) -> pd.DataFrame:
     shared = [name for name in table if name in COLUMNS]
     wires = [name for name in table if name not in COLUMNS]
     check_size(len(wires), MAX_ASSEMBLIES, "columns of wires")
+    check_size(len(wires) * len(table), MAX_VALUES, "points")
     remarks = [wire for wire in wires if _mostly_text(table[wire])]
     # Beside text, one column of numbers or a repeated z is a long table with other names.
     if not wires or (

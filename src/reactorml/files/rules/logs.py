@@ -15,7 +15,7 @@ from reactorml.files.pieces import read_pieces
 from reactorml.files.tables import SEPARATORS, read_table
 from reactorml.progress import track
 from reactorml.rules.log import Clock, Log
-from reactorml.rules.log_building import LogSettings, finish_log
+from reactorml.rules.log_building import MAX_BATCHES, LogSettings, finish_log
 from reactorml.rules.log_columns import CLOCK_TIME, TAGS, first_cell
 from reactorml.rules.log_rows import Rows
 from reactorml.rules.log_times import ISO, Times, epoch_seconds, frame_times
@@ -31,7 +31,7 @@ def read_log(
     """The log in these files or folders. `analogs` names the only analog signals needed."""
     table, table_path = None, batch_file(settings)
     if table_path:
-        table = read_table(table_path, text=["batch", "name", "id"])
+        table = read_table(table_path, text=["batch", "name", "id"], max_rows=MAX_BATCHES)
         settings = settings.model_copy(update={"batch": None})
     files = [
         file

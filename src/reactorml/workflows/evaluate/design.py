@@ -11,6 +11,7 @@ from reactorml.files.columns import text_cells
 from reactorml.files.numbers import is_number
 from reactorml.files.outputs import refuse_overwriting
 from reactorml.files.tables import read_table
+from reactorml.surrogate.runs import MAX_RUNS
 from reactorml.surrogate.runs_columns import Columns, listed
 from reactorml.workflows.evaluate.cases import Case, make_case
 from reactorml.workflows.evaluate.command import Command
@@ -32,7 +33,7 @@ def read_design(
                 f"{folder} holds the folder of cases, {settings.cases}. Move the code's files to "
                 "a folder of their own, or choose another place with --cases."
             )
-    frame = read_table(path)
+    frame = read_table(path, max_rows=MAX_RUNS)
     # A label such as 007 reaches the code as it was typed.
     for name, cells in read_table(path, text=list(frame.columns)).items():
         if cells.astype("str").str.fullmatch(r"0\d+").any():

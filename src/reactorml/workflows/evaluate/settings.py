@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
-from reactorml.settings import Settings
+from reactorml.settings import MAX_JOBS, Settings
 from reactorml.workflows.scheduler import SchedulerSettings
 
 
@@ -53,7 +53,9 @@ class EvaluateSettings(SchedulerSettings):
     outputs: list[str] = Field([], description="Outputs to keep. By default, all that are found.")
     read: dict[str, Reading] = Field({}, description="Where each output is, by its name.")
     timeout: float | None = Field(None, gt=0, description="Seconds after which a case is killed.")
-    jobs: int | None = Field(None, ge=1, description="Cases at once. By default, one a core.")
+    jobs: int | None = Field(
+        None, ge=1, le=MAX_JOBS, description="Cases at once. By default, one a core."
+    )
     cases: Path = Field(Path("reactorml-cases"), description="Folder that keeps the cases.")
     retry_failed: bool = Field(False, description="Run failed cases again.")
     array_size: int = Field(1000, ge=1, description="Most tasks in the SLURM job array.")

@@ -15,7 +15,7 @@ from reactorml.flux.preprocessing import prepare_profiles, signal_of
 from reactorml.rules import study as rules
 from reactorml.rules.log_columns import find_columns
 from reactorml.surrogate import study as surrogate
-from reactorml.surrogate.runs import TableSettings, prepare_runs
+from reactorml.surrogate.runs import MAX_RUNS, TableSettings, prepare_runs
 from reactorml.workflows.flux.inputs import FluxInputSettings
 from reactorml.workflows.scheduler import SchedulerSettings
 from reactorml.workflows.training import TrainingSettings
@@ -49,7 +49,7 @@ def infer_flux(files: list[Path], states: Path | None, settings: FluxSettings) -
 
 
 def infer_surrogate(file: Path, settings: SurrogateSettings, ask: Ask | None) -> dict[str, Any]:
-    frame = read_table(file)
+    frame = read_table(file, max_rows=MAX_RUNS)
     if ask and not settings.outputs:
         answer = TableSettings.model_validate({"outputs": ask(list(frame.columns))})
         settings = settings.model_copy(update={"outputs": answer.outputs})

@@ -30,9 +30,10 @@ def load_surrogate(
     return open_model(reference, Surrogate, "surrogate")
 
 
-def read_cases(path: Path, numeric: list[str]) -> pd.DataFrame:
+def read_cases(path: Path, numeric: list[str], max_rows: int) -> pd.DataFrame:
     """A table in which those of the `numeric` columns that it has are numbers."""
-    table = read_table(path, text=[name for name in LABELS if not match_name(name, numeric)])
+    labels = [name for name in LABELS if not match_name(name, numeric)]
+    table = read_table(path, labels, max_rows)
     for name in numeric:
         if column := find_column(table, name, required=False):
             table[column] = as_numbers(table, column)

@@ -12,6 +12,8 @@ from reactorml.workflows.surrogate.loading import load_surrogate, read_cases
 
 logger = logging.getLogger(__name__)
 
+MAX_PREDICTIONS = 50_000_000
+
 
 def predict(
     model: str, table: Path, out: Path, params: str | None, assignments: Sequence[str]
@@ -20,7 +22,8 @@ def predict(
     settings = load_settings(RodSettings, params, assignments)
     refuse_overwriting([model, table], out)
     _, predictor = load_surrogate(model, settings)
-    predicted = predictor.predict(read_cases(table, predictor.inputs))
+    cases = read_cases(table, predictor.inputs, MAX_PREDICTIONS // len(predictor.outputs))
+    predicted = predictor.predict(cases)
     write_table(predicted, out)
     logger.info("Wrote %d rows to %s.", len(predicted), out)
     if outside := int((~predicted["in_domain"]).sum()):

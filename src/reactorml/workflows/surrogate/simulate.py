@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 class CampaignSettings(SampleSettings, RodSettings):
     """A campaign; by default the paper's."""
 
-    size: int = Field(10_000, ge=1, description="Number of runs.")
+    size: int = Field(10_000, ge=1, le=3_000_000, description="Number of runs.")
     method: SamplingMethod = Field("random", description="random, lhs (Latin hypercube) or sobol.")
     priors: Path | None = Field(None, description="A PRIORS file. By default, the paper's ranges.")
 

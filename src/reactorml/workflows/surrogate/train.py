@@ -15,7 +15,7 @@ from reactorml.files.tables import read_table, write_table
 from reactorml.reports.surrogate.training import headline, training_report
 from reactorml.surrogate.default import DefaultFit, SearchSettings
 from reactorml.surrogate.paper import SCORES
-from reactorml.surrogate.runs import TableSettings, prepare_runs
+from reactorml.surrogate.runs import MAX_RUNS, TableSettings, prepare_runs
 from reactorml.surrogate.study import Study, StudySettings, run_study
 from reactorml.workflows.recording import Child, recorded_run
 from reactorml.workflows.scheduler import SchedulerSettings, on_scheduler
@@ -58,7 +58,7 @@ def train(
     options |= {"test": test, "name": name, "seed": seed, "jobs": jobs}
     settings = load_settings(TrainSettings, params, assignments, **options)
     refuse_overwriting([table], out)
-    frame = read_table(table)
+    frame = read_table(table, max_rows=MAX_RUNS)
     origin = settings.origin or stated_origin(frame, "simulated")
     runs = prepare_runs(frame, settings)
     logger.info("Read %d %s runs.", len(runs.x), origin)

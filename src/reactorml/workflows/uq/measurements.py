@@ -18,12 +18,14 @@ from reactorml.uq.forward_model import ForwardModel
 
 logger = logging.getLogger(__name__)
 
+MAX_EXPERIMENTS = 10_000
+
 
 def read_measurements(
     path: Path, covariance: Path | None, model: ForwardModel
 ) -> tuple[pd.DataFrame, Experiments]:
     """The table in `path`, and the experiments that it describes."""
-    table = read_table(path, text=["experiment"])
+    table = read_table(path, text=["experiment"], max_rows=MAX_EXPERIMENTS)
     if column := find_column(table, "experiment", required=False):
         table[column] = table[column].str.replace("\N{NO-BREAK SPACE}", " ")
     names = [*model.inputs, *model.outputs]
