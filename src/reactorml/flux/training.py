@@ -22,8 +22,9 @@ from reactorml.flux.headings import match_heading
 from reactorml.flux.inspection.learning import learn_inspector
 from reactorml.flux.inspection.screening import screen
 from reactorml.flux.mixture import Mixture
-from reactorml.flux.model import FluxModel, Regressor
+from reactorml.flux.model import FluxModel
 from reactorml.flux.profiles import Profiles
+from reactorml.flux.regression import RegressorFit
 from reactorml.flux.settings import FluxSettings
 from reactorml.flux.shapes import to_shapes
 
@@ -110,27 +111,18 @@ def train_families(
         trainings = {}
         for family in families:
             tuning, known = None, None
-            pairs: list[tuple[Regressor, list[Mixture]]]
             if family == "dropout":
                 from reactorml.flux.dropout.fit import fit_dropout
 
-                found = fit_dropout(
+                pair, tuning = fit_dropout(
                     shapes, grid, rows, keep, settings, settings.method, seed, tuned, **search
                 )
-                tuning = found.tuning
-                pairs = [(f.regressor, f.held_out) for f in (found.clustered, found.unclustered)]
             elif settings.method == "paper":
-                pairs = [(gp, []) for gp in fit_paper_gp(shapes, grid, rows, jobs)]
+                pair = fit_paper_gp(shapes, grid, rows, jobs)
             else:
-                pairs = [
-                    (f.gp, f.held_out) for f in fits or fit_pooled_gp(shapes, grid, rows, keep)
-                ]
-                known = history
-            model, unclustered = (
-                _model(shapes, grid, regressor, calibrate(shapes, held) if held else Calibration())
-                for regressor, held in pairs
-            )
-            held_out = pairs[0][1]
+                pair, known = fits or fit_pooled_gp(shapes, grid, rows, keep), history
+            model, unclustered = (_model(shapes, grid, fit) for fit in pair)
+            held_out = pair[0].held_out
             known = known or learn_inspector(shapes, grid, held_out or _in_sample(model, shapes))
             model.inspector = known.inspector
             crps = _validation(model, shapes, held_out)
@@ -200,12 +192,10 @@ def _fixed_by_hand(settings: FluxSettings, assembly: str) -> bool:
     )
 
 
-def _model(
-    shapes: Profiles, grid: np.ndarray, regressor: Regressor, calibration: Calibration
-) -> FluxModel:
+def _model(shapes: Profiles, grid: np.ndarray, fit: RegressorFit) -> FluxModel:
     measured_z = np.where(np.isnan(shapes.values), np.nan, shapes.z)
     heights = [measured_z[shapes.assembly == name] for name in shapes.assemblies]
-    quick = regressor
+    regressor = quick = fit.regressor
     if isinstance(regressor, PaperNetworks):
         # Its full passes at every training point would take far longer than the training.
         quick = regressor.model_copy(update={"draws": regressor.draws[:CORRELATION_PASSES]})
@@ -215,7 +205,7 @@ def _model(
         grid=grid,
         domain=Domain(states=np.unique(shapes.state.to_numpy(dtype=float), axis=0)),
         heights=[[np.nanmin(z), np.nanmax(z)] for z in heights],
-        calibration=calibration,
+        calibration=calibrate(shapes, fit.held_out) if fit.held_out else Calibration(),
         correlation=learn_correlation(shapes, grid, quick.mixture),
         regressor=regressor,
     )

@@ -7,12 +7,12 @@ import numpy as np
 
 from reactorml.flux.dropout.design import Design, Schedule, rescaled
 from reactorml.flux.dropout.paper import PaperNetworks, PointNetwork, point_inputs
-from reactorml.flux.dropout.search import RUNGS, Space, Tuner
+from reactorml.flux.dropout.search import RUNGS, Space, Tuner, by_design
 from reactorml.flux.gp.paper_fit import input_scales
 from reactorml.flux.profiles import Profiles
+from reactorml.flux.regression import RegressorFit
 from reactorml.flux.shapes import z_scores
 from reactorml.networks.forward import Array, Network
-from reactorml.progress import track
 
 TEST_SHARE, VALIDATION_SHARE = 0.05, 0.1425
 
@@ -72,7 +72,7 @@ def fit_paper_networks(
     clusters: list[list[np.ndarray]],
     tuner: Tuner,
     draws: np.ndarray,
-) -> tuple[PaperNetworks, PaperNetworks]:
+) -> tuple[RegressorFit, RegressorFit]:
     """Fit the paper's method with its clusters, and without."""
     centre, spread = input_scales(shapes, grid)
     # An assembly's first entry is all of it. Its clusters follow, if it has several.
@@ -104,11 +104,9 @@ def fit_paper_networks(
     tuned_on = {name: own[1:] or own for name, own in zip(shapes.assemblies, points, strict=True)}
     designs = tuner.assemblies(SPACE, validation_error, tuned_on)
     fitted: list[list[PointNetwork]] = [[] for _ in points]
-    distinct = list(dict.fromkeys(designs))
-    for design in track(distinct, "Training networks", len(distinct)):
-        group = [(i, one) for i, own in enumerate(points) if designs[i] == design for one in own]
-        networks = train([one for _, one in group], design, tuner.seed)
-        for (owner, one), network in zip(group, networks, strict=True):
+    for design, owners, group in by_design(designs, points):
+        networks = train(group, design, tuner.seed)
+        for owner, one, network in zip(owners, group, networks, strict=True):
             fitted[owner].append(
                 PointNetwork(
                     network=rescaled(network, np.array([one.level]), one.contrast),
@@ -119,7 +117,7 @@ def fit_paper_networks(
             )
     split, whole = [own[1:] or own for own in fitted], [own[:1] for own in fitted]
     clustered = PaperNetworks(centre=centre, spread=spread, clusters=split, draws=draws)
-    return clustered, clustered.model_copy(update={"clusters": whole})
+    return RegressorFit(clustered), RegressorFit(clustered.model_copy(update={"clusters": whole}))
 
 
 def _repeated(part: np.ndarray, like: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

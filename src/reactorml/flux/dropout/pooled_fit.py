@@ -1,6 +1,6 @@
 """Tuning and training the default networks, and cross-validating them on their own cycles."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from reactorml.flux.dropout.pooled import (
     combine,
     pool,
 )
-from reactorml.flux.dropout.search import Tuner
+from reactorml.flux.dropout.search import Tuner, by_design
 from reactorml.flux.dropout.series import (
     SPACE,
     Series,
@@ -28,24 +28,15 @@ from reactorml.flux.gp.modal import Modes
 from reactorml.flux.gp.modal_fit import Curves, estimate_noise, project
 from reactorml.flux.gp.mode_search import find_modes
 from reactorml.flux.gp.pooled import to_shape
-from reactorml.flux.gp.pooled_fit import MIN_ASSEMBLIES_TO_POOL, clusters_help
 from reactorml.flux.gp.state_kernel import StateScale
 from reactorml.flux.grid import column_means, off_grid, onto_grid
 from reactorml.flux.mixture import Mixture
 from reactorml.flux.profiles import Profiles
-from reactorml.progress import track
+from reactorml.flux.regression import MIN_ASSEMBLIES_TO_POOL, RegressorFit, choose_clusters
 
 FOLDS = 5
 CORE_NETWORKS = 2
 """For each design. The core's error dominates a forecast, and an average over starts lowers it."""
-
-
-@dataclass(frozen=True)
-class PooledNetworksFit:
-    """Fitted networks, and each assembly's training profiles as predicted without their cycle."""
-
-    regressor: PooledNetworks
-    held_out: list[Mixture]
 
 
 def fit_pooled_networks(
@@ -55,7 +46,7 @@ def fit_pooled_networks(
     keep: list[bool],
     tuner: Tuner,
     draws: np.ndarray,
-) -> tuple[PooledNetworksFit, PooledNetworksFit]:
+) -> tuple[RegressorFit, RegressorFit]:
     """Fit with the clusters that help, and with none. `clusters` and `keep` are the GP's."""
     raw_states = shapes.state.to_numpy(dtype=float)
     scale = StateScale.fit(raw_states)
@@ -83,21 +74,14 @@ def fit_pooled_networks(
         shared = (core_held_out[0][own], core_held_out[1][own]) if core_held_out else None
         return groups, combine(modes, groups, moments, shared, shapes.z[own])
 
-    def assemble(choices: list[tuple[list[ModeNetworks], Mixture]]) -> PooledNetworksFit:
-        groups = [own for own, _ in choices]
-        model = PooledNetworks(scale=scale, core=core, modes=modes, clusters=groups, draws=draws)
-        return PooledNetworksFit(model, [mixture for _, mixture in choices])
+    def build(groups: list[list[ModeNetworks]]) -> PooledNetworks:
+        return PooledNetworks(scale=scale, core=core, modes=modes, clusters=groups, draws=draws)
 
-    unsplit, chosen = [], []
-    for own, parts, fixed in zip(rows, fitted, keep, strict=True):
-        best = choice(own, parts[:1])
-        unsplit.append(best)
-        if parts[1:]:
-            split = choice(own, parts[1:])
-            if fixed or clusters_help(split[1], best[1], shapes.values[own]):
-                best = split
-        chosen.append(best)
-    return assemble(chosen), assemble(unsplit)
+    options = [
+        [choice(own, option) for option in (parts[:1], parts[1:]) if option]
+        for own, parts in zip(rows, fitted, strict=True)
+    ]
+    return choose_clusters(shapes, options, keep, build)
 
 
 def _fit_core(
@@ -161,12 +145,7 @@ def _fit_groups(
 ) -> list[list[tuple[ModeNetworks, Moments]]]:
     """For each assembly's series, its networks and their held-out moments."""
     fitted: list[list[tuple[ModeNetworks, Moments]]] = [[] for _ in series]
-    distinct = list(dict.fromkeys(designs))
-    for design in track(distinct, "Training networks", len(distinct)):
-        owners = [
-            index for index, own in enumerate(series) if designs[index] == design for _ in own
-        ]
-        group = [one for index in dict.fromkeys(owners) for one in series[index]]
+    for design, owners, group in by_design(designs, series):
         results = cross_validate(group, design, seed)
         spreads = deviations(group, [held_out for _, held_out in results])
         for owner, one, (networks, held_out), spread in zip(

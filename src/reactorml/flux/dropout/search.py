@@ -1,6 +1,6 @@
 """Choosing designs with Optuna: one search for the core, and one for each group of assemblies."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -9,6 +9,7 @@ import joblib
 from reactorml.errors import InputError
 from reactorml.flux.dropout.design import MAX_DEPTH, MAX_WIDTH, Design
 from reactorml.flux.dropout.settings import DropoutSettings
+from reactorml.progress import track
 from reactorml.tuning import TrialRecord, search
 
 RUNGS = 2
@@ -95,3 +96,16 @@ class Tuner:
             raise InputError(f"No network could be trained for the {group}. Raise 'trials'.")
         complete.sort(key=lambda trial: trial.value or 0.0)
         return [Design(**trial.params) for trial in complete]
+
+
+def by_design(
+    designs: list[Design], data: Sequence[Sequence[Any]]
+) -> Iterator[tuple[Design, list[int], list[Any]]]:
+    """Each distinct design, with the assembly's number and the data of each of its networks.
+
+    `designs` and `data` have an entry an assembly. Networks of one design train together.
+    """
+    distinct = list(dict.fromkeys(designs))
+    for design in track(distinct, "Training networks", len(distinct)):
+        group = [(i, one) for i, own in enumerate(data) if designs[i] == design for one in own]
+        yield design, [owner for owner, _ in group], [one for _, one in group]

@@ -8,6 +8,7 @@ from scipy.optimize import minimize
 from reactorml.flux.gp.paper import IsotropicGP, PaperCluster, PaperGP, standardise
 from reactorml.flux.grid import column_means, onto_grid
 from reactorml.flux.profiles import Profiles
+from reactorml.flux.regression import RegressorFit
 from reactorml.flux.shapes import z_scores
 from reactorml.parallel import run_all
 
@@ -18,7 +19,7 @@ SEARCH = np.log([(0.5, 0.1, 10.0), (1.0, 0.05, 20.0), (0.2, 1e-3, 2.0)])
 
 def fit_paper_gp(
     shapes: Profiles, grid: np.ndarray, clusters: list[list[np.ndarray]], jobs: int | None
-) -> tuple[PaperGP, PaperGP]:
+) -> tuple[RegressorFit, RegressorFit]:
     """Fit the paper's method with its clusters, and without.
 
     `clusters` holds, for each of `shapes.assemblies`, the rows of `shapes` in each cluster.
@@ -36,7 +37,7 @@ def fit_paper_gp(
         for parts, own in zip(clusters, unsplit, strict=True)
     ]
     clustered = PaperGP(grid=grid, centre=centre, spread=spread, clusters=split)
-    return clustered, PaperGP(grid=grid, centre=centre, spread=spread, clusters=unsplit)
+    return RegressorFit(clustered), RegressorFit(clustered.model_copy(update={"clusters": unsplit}))
 
 
 def input_scales(shapes: Profiles, grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,5 @@
 """Training the default method, and cross-validating it on its own training cycles."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from reactorml.flux.gp.core_fit import fit_core
@@ -11,26 +9,13 @@ from reactorml.flux.gp.pooled import PooledGP, combine
 from reactorml.flux.gp.state_kernel import StateScale
 from reactorml.flux.mixture import Mixture
 from reactorml.flux.profiles import Profiles
+from reactorml.flux.regression import MIN_ASSEMBLIES_TO_POOL, RegressorFit, choose_clusters
 from reactorml.progress import track
-
-MIN_ASSEMBLIES_TO_POOL = 4
-"""With fewer, the core's shape would swallow what is particular to each position."""
-
-MIN_ASSIGNED_GAIN = 0.02
-MAX_BLIND_LOSS = 0.02
-
-
-@dataclass(frozen=True)
-class PooledFit:
-    """A fitted GP, and each assembly's training profiles as predicted without their cycle."""
-
-    gp: PooledGP
-    held_out: list[Mixture]
 
 
 def fit_pooled_gp(
     shapes: Profiles, grid: np.ndarray, clusters: list[list[np.ndarray]], keep: list[bool]
-) -> tuple[PooledFit, PooledFit]:
+) -> tuple[RegressorFit, RegressorFit]:
     """Fit the default method with the clusters that help, and with none.
 
     Parameters
@@ -68,28 +53,21 @@ def fit_pooled_gp(
         shared = (core.held_out[0][rows], core.held_out[1][rows]) if core else (0.0, 0.0)
         return combine(departures, groups, shared, parts, shapes.z[rows])
 
-    def assemble(choices: list[tuple[list[int], Mixture]]) -> PooledFit:
-        used = [group for groups, _ in choices for group in groups]
+    def build(choices: list[list[int]]) -> PooledGP:
+        used = [group for groups in choices for group in groups]
         kept = [departures.groups[group] for group in used]
-        gp = PooledGP(
+        return PooledGP(
             scale=scale,
             core=core.model if core else None,
             departures=ModalGP(modes=departures.modes, kernel=departures.kernel, groups=kept),
-            groups=[[used.index(group) for group in groups] for groups, _ in choices],
+            groups=[[used.index(group) for group in groups] for groups in choices],
         )
-        return PooledFit(gp, [mixture for _, mixture in choices])
 
-    whole, chosen = [], []
-    for assembly, split in track(enumerate(splits), "Cross-validating", len(splits)):
-        choice = [assembly], cross_validate(assembly, [assembly])
-        whole.append(choice)
-        if split:
-            clustered = cross_validate(assembly, split)
-            measured = shapes.values[members[assembly]]
-            if keep[assembly] or clusters_help(clustered, choice[1], measured):
-                choice = split, clustered
-        chosen.append(choice)
-    return assemble(chosen), assemble(whole)
+    options = [
+        [(groups, cross_validate(assembly, groups)) for groups in ([assembly], split) if groups]
+        for assembly, split in track(enumerate(splits), "Cross-validating", len(splits))
+    ]
+    return choose_clusters(shapes, options, keep, build)
 
 
 def _without_own_profile(
@@ -103,15 +81,3 @@ def _without_own_profile(
         others = ~member
         mean[others], variance[others] = solution.predict(curves.states[others], curves.z[others])
     return mean, variance
-
-
-def clusters_help(clustered: Mixture, whole: Mixture, measured: np.ndarray) -> bool:
-    """Whether clusters predict better once a profile has picked one, and no worse before.
-
-    Clusters that merely follow the state fail the second test: their mixture ignores the state.
-    """
-    assigned = clustered.given(clustered.likeliest_cluster(measured))
-    without, blind, known = (np.nanmean(m.crps(measured)) for m in (whole, clustered, assigned))
-    return bool(
-        known < (1 - MIN_ASSIGNED_GAIN) * without and blind < (1 + MAX_BLIND_LOSS) * without
-    )
