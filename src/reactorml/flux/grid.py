@@ -11,6 +11,17 @@ def common_grid(z: np.ndarray) -> np.ndarray:
     return z[0] if np.all(z == z[0]) else np.linspace(z.min(), z.max(), z.shape[1])
 
 
+def point_widths(z: np.ndarray) -> np.ndarray:
+    """The stretch of the height that each point stands for: half-way to its neighbours."""
+    return np.gradient(z) if len(z) > 1 else np.ones(1)
+
+
+def height_mean(z: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The mean over the height of curves (..., m)."""
+    widths = point_widths(z)
+    return values @ widths / widths.sum()
+
+
 def onto_grid(z: np.ndarray, values: np.ndarray, grid: np.ndarray) -> np.ndarray:
     """Profiles (n, m) interpolated to (n, len(grid)), NaN wherever the wire was not measured."""
     if z.shape[1] == len(grid) and np.all(z == grid):

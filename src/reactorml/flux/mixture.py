@@ -7,6 +7,8 @@ from scipy.special import ndtr, ndtri
 
 LEVEL = 0.95
 TAILS = ((1 - LEVEL) / 2, (1 + LEVEL) / 2)
+NORMAL_QUANTILE = 1.96
+"""Standard deviations from the mean of a normal to either end of its interval."""
 BISECTIONS = 30
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from reactorml.flux.grid import point_widths
 from reactorml.flux.mixture import TAILS, Mixture
 
 QUANTITIES = ("peaking_factor", "peak_position", "axial_offset")
@@ -20,10 +21,9 @@ def peaking(z: np.ndarray, shapes: np.ndarray) -> np.ndarray:
     """The `QUANTITIES`, shape (3, ...), of shapes (..., m) at three or more ascending heights.
 
     The peaking factor is the peak over the axial mean. The axial offset is (top - bottom) /
-    (top + bottom), from the integrals over the two halves; the top is where z is larger. As in a
-    shape's mean, each point stands for the stretch that is nearer to it than to its neighbours.
+    (top + bottom), from the integrals over the two halves; the top is where z is larger.
     """
-    widths = np.gradient(z)
+    widths = point_widths(z)
     above = np.clip((np.cumsum(widths) - widths.sum() / 2) / widths, 0, 1)
     weights = np.column_stack([widths, widths * (2 * above - 1)]) / widths.sum()
     mean, tilt = np.moveaxis(shapes @ weights.astype(shapes.dtype), -1, 0)

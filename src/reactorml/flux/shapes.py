@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reactorml.errors import InputError
-from reactorml.flux.grid import common_grid, onto_grid
+from reactorml.flux.grid import common_grid, onto_grid, point_widths
 from reactorml.flux.profiles import Profiles
 
 # Ways in which an assembly's shape may vary when a gap is filled from its other profiles.
@@ -90,7 +90,7 @@ class _ShapeFamily:
     def learn(cls, values: np.ndarray, grid: np.ndarray) -> "_ShapeFamily":
         height = _height(values)
         z, inside = grid[height], values[:, height]
-        widths = np.gradient(z) if len(z) > 1 else np.ones(1)
+        widths = point_widths(z)
         weights = widths / widths.sum()
         usable = np.nansum(inside, axis=1) > 0
         values, inside = values[usable], inside[usable]

@@ -12,10 +12,9 @@ from reactorml.flux.inspection.inspector import Inspector
 from reactorml.flux.inspection.settings import CheckSettings
 from reactorml.flux.inspection.spread import Expectation, Spread, fit_spread, root
 from reactorml.flux.inspection.wire import OFFSET, Wire
-from reactorml.flux.mixture import LEVEL, Mixture
+from reactorml.flux.mixture import LEVEL, NORMAL_QUANTILE, Mixture
 from reactorml.flux.profiles import Profiles
 
-NORMAL_QUANTILE = 1.96
 CORE_MARGIN = 2.0
 PROFILES_FOR_LIMITS = 600
 

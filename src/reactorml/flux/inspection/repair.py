@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reactorml.flux.grid import onto_grid
+from reactorml.flux.grid import height_mean, onto_grid
 from reactorml.flux.inspection.diagnosis import DISPLACED, UNKNOWN, Diagnosis, at_heights
 from reactorml.flux.inspection.spread import Expectation
 from reactorml.flux.inspection.wire import Wire
-from reactorml.flux.mixture import Mixture
+from reactorml.flux.mixture import NORMAL_QUANTILE, Mixture
 
 UNRESOLVED_WAVES = 30
 
@@ -36,12 +36,6 @@ class TrueShape:
             cluster, np.arange(count)
         ]
         return shapes / height_mean(self.z, shapes)[:, None]
-
-
-def height_mean(z: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The mean over the height of curves (..., m)."""
-    widths = np.gradient(z) if len(z) > 1 else np.ones(1)
-    return values @ widths / widths.sum()
 
 
 def repair(
@@ -91,7 +85,7 @@ def repair(
     filled = np.isnan(kept)
     repaired = np.where(filled, smooth, kept)
     variance = np.interp(z, fit.z[order], fit.noise[order]) + moved**2
-    half = 1.96 * band * np.sqrt(variance + filled * np.sum(doubt**2, axis=1))
+    half = NORMAL_QUANTILE * band * np.sqrt(variance + filled * np.sum(doubt**2, axis=1))
     mean = height_mean(z, repaired)
     columns |= {"measured": wire.values / fit.scale / mean, "repaired": repaired / mean}
     columns |= {

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reactorml.flux.grid import height_mean
 from reactorml.flux.inspection.diagnosis import SHAPE_FAULTS, SPIKES, Diagnosis
-from reactorml.flux.inspection.repair import TrueShape, height_mean, repair
+from reactorml.flux.inspection.repair import TrueShape, repair
 from reactorml.flux.inspection.spread import Expectation
 from reactorml.flux.inspection.wire import Wire
 from reactorml.flux.profiles import Profiles
