@@ -64,15 +64,17 @@ def test_the_filter_drops_and_merges_and_says_so():
 
 def test_merged_controls_that_part_in_new_data_are_reported(caplog):
     fitted = fit_events(make_log(a=SLOW, b=SLOW), EventSettings())
-    assert not fitted.differences(make_log(a=SLOW, b=SLOW))
+    fitted.timeline(make_log(a=SLOW, b=SLOW))
+    assert not caplog.messages
     timeline = fitted.timeline(make_log(a=SLOW, b=SLOW * (np.arange(400) < 120)))
     assert timeline.action_times.tolist() == [50, 100]
     assert "without the others, first at 150 (3 in all)" in caplog.text
 
 
-def test_controls_missing_from_new_data_are_reported():
+def test_controls_missing_from_new_data_are_reported(caplog):
     fitted = fit_events(make_log(a=SLOW, b=np.roll(SLOW, 7)), EventSettings())
-    assert fitted.differences(make_log(a=SLOW)) == ["Not in the log, so never seen to switch: b."]
+    fitted.timeline(make_log(a=SLOW))
+    assert caplog.messages == ["Not in the log, so never seen to switch: b."]
     with pytest.raises(InputError, match="none of the controls"):
         fitted.timeline(make_log(c=SLOW))
 

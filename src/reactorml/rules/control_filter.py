@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from reactorml.rules import log_columns
 from reactorml.rules.log import Log
 from reactorml.rules.states_measures import known_steps
 from reactorml.stored import Fitted
@@ -90,5 +91,4 @@ def filter_controls(
 
 def listed(names: Sequence[str]) -> str:
     """The first names, and how many more there are."""
-    more = len(names) - NAMES_IN_A_NOTE
-    return ", ".join(names[:NAMES_IN_A_NOTE]) + (f" and {more} more" if more > 0 else "")
+    return log_columns.listed(list(names), NAMES_IN_A_NOTE)

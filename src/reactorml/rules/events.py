@@ -86,7 +86,7 @@ class EventDefinitions(Fitted):
         return " and ".join(change.describe() for change in self._actions[action])
 
     def timeline(self, log: Log) -> Timeline:
-        """The actions and events of a log, with a warning of each of its `differences`."""
+        """The actions and events of a log, warning of controls that are missing or have parted."""
         times, differences = self._action_times(log)
         for difference in differences:
             logger.warning("%s", difference)
@@ -115,10 +115,6 @@ class EventDefinitions(Fitted):
             action_codes=codes[order],
             targets=targets,
         )
-
-    def differences(self, log: Log) -> list[str]:
-        """Where a log's controls are missing, or part from those that they were merged with."""
-        return self._action_times(log)[1]
 
     @cached_property
     def _actions(self) -> dict[str, list[Change]]:

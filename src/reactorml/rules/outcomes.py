@@ -8,7 +8,7 @@ HIT, MISS, IMPOSSIBLE, UNOBSERVED = range(4)
 OUTCOMES = np.array(["hit", "miss", "impossible", "unobserved"])
 
 ROUNDING = 1e-6
-"""Seconds by which a lag may exceed its window: differences of timestamps are not exact."""
+"""Seconds by which a lag or pause may exceed its limit: differences of timestamps are not exact."""
 
 
 def outcomes(target: Target, times: np.ndarray, window: float) -> tuple[np.ndarray, np.ndarray]:

@@ -2,11 +2,9 @@
 
 import numpy as np
 
+from reactorml.rules.outcomes import ROUNDING
 from reactorml.rules.sequences import Sequences
 from reactorml.rules.timeline import Target, Timeline
-
-ROUNDING = 1e-6
-"""Seconds by which a gap of exactly `max_gap` may seem longer in floating point."""
 
 
 def segment(

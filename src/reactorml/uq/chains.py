@@ -27,7 +27,6 @@ class Chains:
     r_hat: np.ndarray
     effective_samples: np.ndarray
     evaluations: int
-    divergences: int
     problem: str | None
 
 
@@ -62,7 +61,7 @@ def judge(draws: np.ndarray, wanted: int, evaluations: int, divergences: int = 0
         problem = f"{divergences:,} of {steps:,} steps diverged, so a region may have been missed."
     elif effective.min() < wanted:
         problem = f"The chains reached {effective.min():,.0f} of {wanted:,} effective samples."
-    return Chains(draws, r_hat, effective, evaluations, divergences, problem)
+    return Chains(draws, r_hat, effective, evaluations, problem)
 
 
 def draw_until_converged(
