@@ -1,26 +1,21 @@
 """Versions of a model, and the aliases `challenger` and `champion`."""
 
 import getpass
-import hashlib
 import json
 import logging
-import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
-from mlflow.artifacts import download_artifacts, list_artifacts
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
-from mlflow.utils.file_utils import local_file_uri_to_path
-from mlflow.utils.uri import is_local_uri
 
 from reactorml.errors import InputError
 from reactorml.stored import ModelCard
-from reactorml.tracking.client import MISSING, TAKEN, explaining_failure
-from reactorml.tracking.packaging import CARD_FILE, MODEL_FOLDER, save_pyfunc
+from reactorml.tracking.checksums import FILES_TAG
+from reactorml.tracking.client import MISSING, TAKEN
 from reactorml.tracking.promotion import (
     CHALLENGER,
     CHAMPION,
@@ -31,12 +26,11 @@ from reactorml.tracking.promotion import (
     safety_fault,
 )
 from reactorml.tracking.provenance import in_dvc_experiment
-from reactorml.tracking.runs import Run
 from reactorml.tracking.store import Store, check_name
 from reactorml.tracking.turns import turn
+from reactorml.tracking.version_files import damage, download_card, download_folder
 
 HASH_TAG = "reactorml.folder_hash"
-FILES_TAG = "reactorml.file_hashes"
 DECISION_TAG = "reactorml.decision"
 # A champion without this tag is pinned, so one chosen in MLflow's own page is pinned too.
 REPLACEABLE_TAG = "reactorml.replaceable"
@@ -44,18 +38,8 @@ HISTORY_PREFIX = "reactorml.history."
 # A promotion takes several writes. This tag comes first and tells the next writer how to end them.
 PROMOTING_TAG = "reactorml.promoting"
 MAX_REASON_LENGTH = 2000  # tags hold 5,000 characters
-RESTORE = "Restore it from a backup, register its model folder again, or use another version."
 
 logger = logging.getLogger(__name__)
-
-
-def upload(run: Run, path: str, folder: Path, card: ModelCard, libraries: Sequence[str]) -> str:
-    """Keep a model folder, as a pyfunc, at `path` in a run's artifacts, and return its URI."""
-    with explaining_failure(run.store.uri), tempfile.TemporaryDirectory() as scratch:
-        pyfunc = Path(scratch, "pyfunc")
-        save_pyfunc(folder, card, libraries, pyfunc)
-        run.store.client.log_artifacts(run.id, str(pyfunc), path)
-    return f"{run.info.artifact_uri}/{path}"
 
 
 class RegistryEntry:
@@ -88,7 +72,7 @@ class RegistryEntry:
     def find(self, folder_hash: str) -> ModelVersion | None:
         """Return an undamaged version made from the model folder with this hash, if any."""
         same = (v for v in reversed(self.versions()) if v.tags.get(HASH_TAG) == folder_hash)
-        return next((version for version in same if self._damage(version) is None), None)
+        return next((version for version in same if damage(self.store, version) is None), None)
 
     def champion(self) -> ModelVersion | None:
         return self.version(CHAMPION) if CHAMPION in self.aliases() else None
@@ -106,27 +90,11 @@ class RegistryEntry:
         )
 
     def card(self, version: ModelVersion) -> ModelCard:
-        with tempfile.TemporaryDirectory() as scratch:
-            path = self._download(version, CARD_FILE, Path(scratch))
-            try:
-                return ModelCard.model_validate(json.loads(path.read_bytes()))
-            except ValueError as error:
-                raise InputError(
-                    f"The card of {self.name} version {version.version} is damaged, or in a newer "
-                    f"format than this reactorml reads. {RESTORE}"
-                ) from error
+        return download_card(self.store, version)
 
     def download_folder(self, version: ModelVersion, parent: Path) -> Path:
         """Return a version's model folder, for reading. A server's is copied under `parent`."""
-        folder = self._download(version, MODEL_FOLDER, parent)
-        for name, expected in json.loads(version.tags.get(FILES_TAG, "{}")).items():
-            path = folder / name
-            if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != expected:
-                raise InputError(
-                    f"{self.name} version {version.version} is damaged: {name} in "
-                    f"{version.source}/{MODEL_FOLDER} is missing or has changed. {RESTORE}"
-                )
-        return folder
+        return download_folder(self.store, version, parent)
 
     def add(
         self, source: str, run_id: str, card: ModelCard, folder_hash: str, files: Mapping[str, str]
@@ -174,8 +142,8 @@ class RegistryEntry:
         """Make a version the champion by hand, and keep trainings from replacing it."""
         with self._changing() as confirm:
             version, champion = self.version(label), self.champion()
-            if damage := self._damage(version):
-                raise damage
+            if fault := damage(self.store, version):
+                raise fault
             card = self.card(version)
             doubts = [safety_fault(card)]
             if champion:
@@ -212,7 +180,7 @@ class RegistryEntry:
         if in_dvc_experiment():
             return Verdict(False, "it comes from `dvc exp`, which never promotes")
         is_copy = champion and champion.tags.get(HASH_TAG) == version.tags.get(HASH_TAG)
-        if champion and is_copy and self._damage(champion):
+        if champion and is_copy and damage(self.store, champion):
             return Verdict(True, f"it is a sound copy of the damaged version {champion.version}")
         if pinned:
             return Verdict(
@@ -260,16 +228,6 @@ class RegistryEntry:
     def _record(self, moment: float, event: str) -> None:
         self.client.set_registered_model_tag(self.name, f"{HISTORY_PREFIX}{moment:.6f}", event)
 
-    def _damage(self, version: ModelVersion) -> InputError | None:
-        """Return what is wrong with a version's card or model folder, if anything is."""
-        try:
-            self.card(version)
-            with tempfile.TemporaryDirectory() as scratch:
-                self.download_folder(version, Path(scratch))
-        except InputError as damage:
-            return damage
-        return None
-
     def _model(self) -> RegisteredModel:
         try:
             return self.client.get_registered_model(self.name)
@@ -278,27 +236,6 @@ class RegistryEntry:
                 raise
             names = ", ".join(registered_names(self.store)) or "nothing yet"
             raise InputError(f"No model is named {self.name}. The registry has: {names}.") from None
-
-    def _download(self, version: ModelVersion, path: str, parent: Path) -> Path:
-        uri = f"{version.source}/{path}"
-        lost = InputError(
-            f"{self.name} version {version.version} has no {path} at {version.source}. {RESTORE}"
-        )
-        if is_local_uri(uri):
-            # Read in place, which is quicker and works on a full disk.
-            found = Path(local_file_uri_to_path(uri))
-        else:
-            with explaining_failure(self.store.uri):
-                # A download's error does not tell a lost file from a server that is away.
-                above, _, name = uri.rpartition("/")
-                listed = list_artifacts(above, tracking_uri=self.store.uri)
-                if not any(entry.path.rpartition("/")[2] == name for entry in listed):
-                    raise lost
-                options = {"dst_path": str(parent), "tracking_uri": self.store.uri}
-                found = Path(download_artifacts(uri, **options))
-        if not found.exists():
-            raise lost
-        return found
 
 
 def registered_names(store: Store) -> list[str]:
