@@ -56,8 +56,10 @@ def read_sheet_grids(path: Path) -> dict[str, Grid]:
                 stored=any(isinstance(cell, float) and cell % 1 for row in rows for cell in row),
             )
     except CalamineError as error:
+        # Calamine reports an .ods sheet above its own limit of cells as a file of unknown format.
         raise InputError(
-            f"{path} is not a readable workbook ({error}). Save it again, without a password."
+            f"{path} is not a readable workbook ({error}). Save it again, without a password "
+            "or stray cells far from its table."
         ) from error
     return grids
 
