@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-ROOT = Path(__file__).parents[3]
+from tests.manual import steps
 
 
 def next_command(printed):
@@ -62,7 +62,7 @@ def test_a_tool_from_a_git_url(shell, checkout, uv, registry):
 
 
 def test_the_manual_runs_as_written(shell, registry):
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/workspace.md").read_text(), re.DOTALL)
+    blocks = steps("docs/workspace.md")
     start, cycle, compare, share, *_ = shell("echo @@@\n".join(blocks)).split("@@@")
     assert "core version 1 is the champion" in start
     assert "Held out for scoring: C022, C023, C024." in cycle
