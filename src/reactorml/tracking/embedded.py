@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mlflow import MlflowClient
+from mlflow.utils.file_utils import local_file_uri_to_path
+from mlflow.utils.uri import is_local_uri
 from sqlalchemy import Engine, NullPool, create_engine, event, make_url
 from sqlalchemy.orm import ORMExecuteState, Session
 
@@ -61,11 +63,10 @@ def follow_move(database: Path, client: MlflowClient) -> None:
     new = database.parent / ARTIFACTS
     connection = sqlite3.connect(database, timeout=BUSY_SECONDS)
     with contextlib.closing(connection), connection:
-        # If the database alone was moved, its artifacts are still where it says they are.
-        if previous and not new.exists() and Path(previous, ARTIFACTS).exists():
-            return
         if previous:
             old = Path(previous, ARTIFACTS)
+            if _stayed_behind(connection, old, new):
+                return
             for before, after in ((old.as_uri(), new.as_uri()), (old, new.as_uri())):
                 for table, column in PATH_COLUMNS:
                     connection.execute(
@@ -99,6 +100,18 @@ def one_commit(uri: str) -> Iterator[None]:
             yield
         finally:
             event.remove(Session, "do_orm_execute", join)
+
+
+def _stayed_behind(connection: sqlite3.Connection, old: Path, new: Path) -> bool:
+    """Tell whether the database alone was moved, so its artifacts are where it says they are.
+
+    `new` may exist all the same, for experiments that were created since.
+    """
+    locations = connection.execute("SELECT artifact_location FROM experiments")
+    folders = (Path(local_file_uri_to_path(uri)) for (uri,) in locations if is_local_uri(uri))
+    names = [folder.name for folder in folders if folder.parent == old]
+    in_old, in_new = (any((root / name).exists() for name in names) for root in (old, new))
+    return in_old and not in_new
 
 
 def _record_folder(connection: sqlite3.Connection, folder: Path) -> None:

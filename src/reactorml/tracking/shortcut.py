@@ -9,11 +9,15 @@ from contextlib import closing
 from pathlib import Path
 from urllib.parse import unquote
 
+from reactorml.tracking.checksums import FILES_TAG, altered_file
 from reactorml.tracking.location import ARTIFACTS, DATABASE, workspace
 from reactorml.tracking.packaging import MODEL_FOLDER
 
 VERSION = """
-SELECT version, source FROM model_versions WHERE name = :name AND (
+SELECT version, source, (
+    SELECT value FROM model_version_tags
+    WHERE name = :name AND version = model_versions.version AND key = :tag
+) FROM model_versions WHERE name = :name AND (
     CAST(version AS TEXT) = :label OR version IN (
         SELECT version FROM registered_model_aliases WHERE name = :name AND alias = :label
     )
@@ -26,9 +30,10 @@ def local_version(name: str, label: str) -> tuple[int, Path] | None:
     database = _plain_database()
     if database is None:
         return None
+    asked = {"name": name, "label": label, "tag": FILES_TAG}
     try:
         with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as connection:
-            rows = connection.execute(VERSION, {"name": name, "label": label}).fetchall()
+            rows = connection.execute(VERSION, asked).fetchall()
     except sqlite3.Error:
         return None
     # A source elsewhere may mean that the workspace was moved or copied, and needs repair.
@@ -36,9 +41,9 @@ def local_version(name: str, label: str) -> tuple[int, Path] | None:
     prefix = f"{artifacts.as_uri()}/"
     if len(rows) != 1 or not str(rows[0][1]).startswith(prefix):
         return None
-    number, source = rows[0]
+    number, source, hashes = rows[0]
     folder = artifacts / unquote(source.removeprefix(prefix)) / MODEL_FOLDER
-    return (number, folder) if folder.is_dir() else None
+    return (number, folder) if folder.is_dir() and not altered_file(folder, hashes) else None
 
 
 def _plain_database() -> Path | None:
