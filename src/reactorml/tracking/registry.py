@@ -108,12 +108,13 @@ class RegistryEntry:
         except MlflowException as error:
             if error.error_code != TAKEN:
                 raise
-        with self._changing():
+        with self._changing() as confirm:
             if existing := self.find(folder_hash):
                 return existing
             tags = {HASH_TAG: folder_hash, "kind": card.kind, "origin": card.origin}
             tags[FILES_TAG] = json.dumps(files)
             tags |= {key: str(card.metrics[key]) for key in JUDGED_SCORES if key in card.metrics}
+            confirm()
             return self.client.create_model_version(self.name, source, run_id, tags)
 
     def challenge(self, version: ModelVersion, card: ModelCard) -> None:

@@ -21,10 +21,11 @@ from reactorml.errors import InputError
 from reactorml.tracking.claims import CLAIM_TAG, claim, close_abandoned
 from reactorml.tracking.client import StoreError, without_password
 from reactorml.tracking.provenance import provenance_tags
-from reactorml.tracking.store import Store
+from reactorml.tracking.store import Store, without_patience
 
 MAX_KEY_LENGTH = 240  # MLflow's 250, less room for a number that tells two keys apart
 CHILDREN_PER_COMMIT = 32  # half a second, for which other writers wait
+DUPLICATE_ROW = re.compile("unique constraint|duplicate", re.IGNORECASE)
 
 Arguments = ParamSpec("Arguments")
 AnyRun = TypeVar("AnyRun", bound="Run")
@@ -120,8 +121,17 @@ class Run:
             )
             for path, sha256 in hashes.items()
         ]
-        if datasets:
-            self.store.client.log_inputs(self.id, datasets)
+        if not datasets:
+            return
+        # MLflow looks for a dataset and then adds it, and another command may add it in between.
+        # That can happen once for each dataset.
+        for retries_left in reversed(range(len(datasets) + 1)):
+            try:
+                self.store.client.log_inputs(self.id, datasets)
+                return
+            except StoreError as error:
+                if not retries_left or not DUPLICATE_ROW.search(str(error)):
+                    raise
 
     @outlasting_the_store
     def log_outputs(self, out: Path) -> None:
@@ -182,7 +192,7 @@ def open_run(store: Store, command: str, experiment: str) -> Iterator[str]:
             yield run_id
         except BaseException as error:
             # If the store is what failed, the next command closes the run.
-            with suppress(StoreError, MlflowException):
+            with suppress(StoreError, MlflowException), without_patience():
                 message = without_password(f"{type(error).__name__}: {error}", store.uri)
                 client.log_batch(run_id, tags=_tags({"reactorml.error": message}))
                 status = "FAILED" if isinstance(error, Exception) else "KILLED"

@@ -143,6 +143,20 @@ def open_store(*, create: bool = True) -> Store:
         ) from None
 
 
+@contextmanager
+def without_patience() -> Iterator[None]:
+    """Ask an MLflow server only once in the block, and wait only briefly for its answer."""
+    hasty = {RETRIES_VARIABLE: "0", TIMEOUT_VARIABLE: str(CONNECT_SECONDS)}
+    usual = {name: os.environ[name] for name in hasty if name in os.environ}
+    os.environ.update(hasty)
+    try:
+        yield
+    finally:
+        for name in hasty:
+            os.environ.pop(name, None)
+        os.environ.update(usual)
+
+
 def _configure_mlflow() -> None:
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")  # with its password
@@ -205,17 +219,8 @@ def _open_sqlite(given: str, create: bool) -> Store:
 def _reach_server(uri: str) -> MlflowClient:
     """Connect to an MLflow server, with no patience: nothing is at stake yet."""
     client = _client(uri)
-    hasty = {RETRIES_VARIABLE: "0", TIMEOUT_VARIABLE: str(CONNECT_SECONDS)}
-    usual = {name: os.environ.get(name) for name in hasty}
-    os.environ.update(hasty)
-    try:
+    with without_patience():
         client.get_experiment_by_name("reactorml")  # any question will do
-    finally:
-        for name, value in usual.items():
-            if value is None:
-                del os.environ[name]
-            else:
-                os.environ[name] = value
     return client
 
 
