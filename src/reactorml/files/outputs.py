@@ -17,6 +17,9 @@ from reactorml.files.swapping import explaining_refusal, remove_empty, scratch_f
 
 # What each command last wrote to a folder: the only way to tell its stale files from the user's.
 RECORD = ".reactorml-outputs.json"
+NOTICE = """This command was stopped while it moved its results into this folder.
+Some of them may be new and others from an earlier run. Run it again, which removes this file.
+"""
 
 
 def file_hash(path: Path, algorithm: str = "sha256") -> str:
@@ -84,6 +87,10 @@ def output_folder(out: Path, command: str | None = None) -> Iterator[Path]:
     such as "flux train", files that it wrote here before and does not write now are removed,
     unless they were edited since. Other commands' files stay. Commands that write to one
     folder take turns.
+
+    No system renames several entries in one step, and to swap `out` itself would take it from
+    under the shells and commands that are using it. So for the moment of the renames the folder
+    holds a notice, which a kill leaves behind.
     """
     out = Path(out)
     with scratch_folder(out, RECORD) as staging:
@@ -110,14 +117,17 @@ def output_folder(out: Path, command: str | None = None) -> Iterator[Path]:
             for kept in _files(old):
                 if f"{name}/{kept}" not in stale and not (new / kept).exists():
                     _duplicate(old / kept, new / kept)
-        swap_in(staging, sorted(swapped), out)
+        notice = f"UNFINISHED {command or 'command'}.txt"
+        (staging / notice).write_text(NOTICE, encoding="utf-8")
+        swap_in(staging, [notice, *sorted(swapped)], out)
 
         for name in stale if command else ():
             if Path(name).parts[0] not in swapped:
                 (out / name).unlink()
                 remove_empty(out / parent for parent in Path(name).parents[:-1])
-        # Last, so that after a kill the old record still tells which files are stale.
+        # Late, so that after a kill the old record still tells which files are stale.
         (staging / RECORD).replace(out / RECORD)
+        (out / notice).unlink()
 
 
 def _files(folder: Path) -> list[str]:

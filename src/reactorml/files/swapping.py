@@ -17,6 +17,16 @@ NEW, ASIDE = "new", "aside"
 AT_FDCWD, RENAME_EXCHANGE = -100, 2  # from Linux's fcntl.h and fs.h
 
 
+class NoRoomError(OSError):
+    """A disk or a quota is full."""
+
+    def __str__(self) -> str:
+        return (
+            f"Cannot write into {self.filename}: {self.strerror}. Free some space, and run the "
+            "command again."
+        )
+
+
 @contextmanager
 def scratch_folder(folder: Path, purpose: str) -> Iterator[Path]:
     """Yield an empty hidden folder inside `folder`, as a rename needs one file system.
@@ -51,8 +61,7 @@ def scratch_folder(folder: Path, purpose: str) -> Iterator[Path]:
         remove_empty(created)
         if isinstance(error, OSError) and error.errno in NO_ROOM:
             # Nested scratch folders pass this on, so that the user's own folder is named last.
-            reason = f"{os.strerror(error.errno)}. Free some space, and run the command again"
-            raise OSError(error.errno, reason, str(folder)) from error
+            raise NoRoomError(error.errno, os.strerror(error.errno), str(folder)) from error
         raise
 
 

@@ -20,6 +20,11 @@ MISSING, TAKEN = "RESOURCE_DOES_NOT_EXIST", "RESOURCE_ALREADY_EXISTS"
 ANSWERS = (MISSING, TAKEN, "INVALID_PARAMETER_VALUE")
 PASSWORD = re.compile(r"://[^:/@]*:(.+)@|[?&](?:password|pwd)=([^&]+)", re.IGNORECASE)
 MAX_REASON_LENGTH = 300
+# SQLite has words of its own, and reports an exceeded quota as any other failure to write.
+NO_ROOM = (
+    *map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)),
+    *("disk is full", "disk I/O error"),
+)
 
 
 class StoreError(OSError):
@@ -53,7 +58,10 @@ def explaining_failure(uri: str) -> Iterator[None]:
     except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError) as error:
         if isinstance(error, StoreError) or getattr(error, "error_code", None) in ANSWERS:
             raise
-        message = f"The MLflow store {unquote(uri)} failed: {_reason(error)}."
+        reason = _reason(error)
+        message = f"The MLflow store {unquote(uri)} failed: {reason}."
+        if any(words in reason for words in NO_ROOM):
+            message += " Free some space, if its disk, your quota or the temporary folder is full."
         raise StoreError(without_password(message, uri)) from None
 
 
