@@ -7,6 +7,7 @@ stages:
     params: [safari.simulate]
     deps:
       - src/reactorml/files
+      - src/reactorml/frames.py
       - src/reactorml/names.py
       - src/reactorml/settings.py
       - src/reactorml/simulators/wires.py
@@ -27,10 +28,8 @@ stages:
       - src/reactorml/flux
       - src/reactorml/frames.py
       - src/reactorml/names.py
-      - src/reactorml/networks
       - src/reactorml/parallel.py
       - src/reactorml/reports
-      - src/reactorml/rules
       - src/reactorml/settings.py
       - src/reactorml/stored.py
       - src/reactorml/workflows/flux
@@ -57,7 +56,6 @@ stages:
       - src/reactorml/networks
       - src/reactorml/parallel.py
       - src/reactorml/reports
-      - src/reactorml/rules
       - src/reactorml/settings.py
       - src/reactorml/stored.py
       - src/reactorml/tuning.py
@@ -114,7 +112,6 @@ stages:
       - src/reactorml/names.py
       - src/reactorml/networks
       - src/reactorml/reports
-      - src/reactorml/rules
       - src/reactorml/settings.py
       - src/reactorml/stored.py
       - src/reactorml/workflows/flux
@@ -378,6 +375,7 @@ stages:
     params: [startup.simulate]
     deps:
       - src/reactorml/files
+      - src/reactorml/frames.py
       - src/reactorml/names.py
       - src/reactorml/settings.py
       - src/reactorml/simulators/startup.py
@@ -395,6 +393,7 @@ stages:
     deps: &startup_mining
       - projects/startup/data/logs.csv
       - src/reactorml/files
+      - src/reactorml/frames.py
       - src/reactorml/names.py
       - src/reactorml/parallel.py
       - src/reactorml/reports

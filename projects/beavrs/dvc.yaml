@@ -11,6 +11,7 @@ stages:
     always_changed: true
     deps:
       - ../../src/reactorml/files
+      - ../../src/reactorml/frames.py
       - ../../src/reactorml/names.py
       - ../../src/reactorml/workflows/flux
     outs:
@@ -28,10 +29,8 @@ stages:
       - ../../src/reactorml/flux
       - ../../src/reactorml/frames.py
       - ../../src/reactorml/names.py
-      - ../../src/reactorml/networks
       - ../../src/reactorml/parallel.py
       - ../../src/reactorml/reports
-      - ../../src/reactorml/rules
       - ../../src/reactorml/settings.py
       - ../../src/reactorml/stored.py
       - ../../src/reactorml/workflows/flux
@@ -59,7 +58,6 @@ stages:
       - ../../src/reactorml/networks
       - ../../src/reactorml/parallel.py
       - ../../src/reactorml/reports
-      - ../../src/reactorml/rules
       - ../../src/reactorml/settings.py
       - ../../src/reactorml/stored.py
       - ../../src/reactorml/tuning.py

@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _FILLER = re.compile(r"((?:(?<=\d)[\s_-]+|^-)(?=\d))|[\s_-]+")
 
@@ -32,3 +32,9 @@ def suggestion(name: str, known: Iterable[object]) -> str:
     by_key = {name_key(other): other for other in known}
     close = difflib.get_close_matches(name_key(name), by_key, n=1)
     return f" Did you mean '{by_key[close[0]]}'?" if close else ""
+
+
+def listed(names: Sequence[str], most: int = 30) -> str:
+    """The first names, and how many more there are."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

@@ -37,8 +37,10 @@ def main() -> None:
         _fail(error, status=2)
     except OSError as error:
         _fail(error, status=1)
+    except MemoryError:
+        _fail("Out of memory. Lower --jobs, give less data, or use a larger machine.", status=1)
 
 
-def _fail(error: Exception, status: int) -> NoReturn:
+def _fail(error: Exception | str, status: int) -> NoReturn:
     typer.echo(typer.style("Error: ", fg="red", bold=True) + str(error), err=True)
     sys.exit(status)

@@ -8,14 +8,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reactorml.rules import log_columns
+from reactorml.names import listed
 from reactorml.rules.log import Log
 from reactorml.rules.states_measures import known_steps
 from reactorml.stored import Fitted
 
 # Fewer changes than this are no chatter, however short the log.
 MIN_CHATTER = 100
-NAMES_IN_A_NOTE = 12
 
 Move = tuple[str, str]
 """The positions before and after."""
@@ -87,8 +86,3 @@ def filter_controls(
         if len(group[0]) > 1
     ]
     return [action for group in groups.values() for action in group], notes
-
-
-def listed(names: Sequence[str]) -> str:
-    """The first names, and how many more there are."""
-    return log_columns.listed(list(names), NAMES_IN_A_NOTE)

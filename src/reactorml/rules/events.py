@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from reactorml.errors import InputError
-from reactorml.names import match_name, suggestion
-from reactorml.rules.control_filter import Change, filter_controls, listed, moves
+from reactorml.names import listed, match_name, suggestion
+from reactorml.rules.control_filter import Change, filter_controls, moves
 from reactorml.rules.log import Log
 from reactorml.rules.rule import ActionSettings
 from reactorml.rules.states import State, StateSettings, fit_state, state_notes

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from reactorml.errors import InputError
+from reactorml.names import listed
 from reactorml.rules.log import Clock
-from reactorml.rules.log_columns import first_named, listed
+from reactorml.rules.log_columns import first_named
 
 # Between batches on the axis [s]. Nothing depends on it, as nothing is computed across batches.
 SPACING = 1000.0

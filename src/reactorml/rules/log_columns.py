@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from reactorml.errors import InputError
-from reactorml.names import match_name, name_key, suggestion
+from reactorml.names import listed, match_name, name_key, suggestion
 from reactorml.rules.log_settings import LogSettings
 
 TIMES: tuple[str, ...] = ("datetime", "timestamp", "time", "date/time", "dateandtime")
@@ -104,12 +104,6 @@ def unit_of(name: str) -> float:
 def first_cell(cells: pd.Series) -> str:
     """The first value that is not missing, as text."""
     return str(cells.iloc[int(cells.notna().to_numpy().argmax())]).strip()
-
-
-def listed(names: list[str], most: int = 30) -> str:
-    """Names for a message."""
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
 
 
 def _likely_time(frame: pd.DataFrame, source: str) -> str:

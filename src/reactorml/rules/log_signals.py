@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from reactorml.errors import InputError
-from reactorml.names import name_key, suggestion
+from reactorml.names import listed, name_key, suggestion
 from reactorml.rules.log import Clock, Series, Switch
 from reactorml.rules.log_batches import Batches
-from reactorml.rules.log_columns import listed
 from reactorml.rules.log_rows import Rows, Signal
 from reactorml.rules.log_sampling import Sampling, changes, mostly_repeats
 from reactorml.rules.log_times import may_repeat, repeated_hour

@@ -8,8 +8,7 @@ from typing import TypeVar
 import pandas as pd
 
 from reactorml.errors import InputError
-from reactorml.names import match_name
-from reactorml.rules.control_filter import listed
+from reactorml.names import listed, match_name
 from reactorml.rules.events import EventDefinitions
 from reactorml.rules.log import Log
 from reactorml.rules.log_building import LogSettings, build_log

@@ -10,8 +10,9 @@ import pandas as pd
 from pydantic import Field, field_validator
 
 from reactorml.errors import InputError
+from reactorml.names import listed
 from reactorml.settings import Settings
-from reactorml.surrogate.runs_columns import Columns, listed, response_like
+from reactorml.surrogate.runs_columns import Columns, response_like
 from reactorml.surrogate.split import row_ids
 
 logger = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from reactorml.errors import InputError
-from reactorml.names import match_name, name_key, suggestion
+from reactorml.names import listed, match_name, name_key, suggestion
 from reactorml.surrogate.linear_fit import Ridge
 
 _NO_VALUE = r"(?i)|n[/.]?a\.?|[-+]?nan(\(\w*\))?|null|none|missing|#n/?a|<na>|[-.\u2013\u2014]+"
@@ -129,12 +129,6 @@ def _bare(name: str) -> str:
 
 def _parse(cells: pd.Series) -> np.ndarray:
     return pd.to_numeric(cells.astype(object), errors="coerce").to_numpy(float)
-
-
-def listed(names: list[str], most: int = 30) -> str:
-    """Names for a message."""
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
 
 
 def response_like(x: np.ndarray) -> np.ndarray:

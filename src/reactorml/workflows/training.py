@@ -35,6 +35,14 @@ class TrainingSettings(OriginSettings, RunSettings):
     )
 
 
+class StorageSettings(Settings):
+    """Where trials are kept."""
+
+    storage: str | None = Field(
+        None, description="A database URL for the tuning trials. By default, a file."
+    )
+
+
 def stated_origin(table: pd.DataFrame, otherwise: Origin) -> Origin:
     """The least real of the origins that the table's `origin` column states."""
     column = match_name("origin", table.columns)

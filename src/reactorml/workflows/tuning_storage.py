@@ -5,11 +5,9 @@ import os
 from collections.abc import Iterable
 
 import numpy as np
-from pydantic import Field
 from sqlalchemy import exc, make_url
 
 from reactorml.errors import InputError
-from reactorml.settings import Settings
 from reactorml.tracking.location import workspace
 from reactorml.tracking.source import PACKAGE
 from reactorml.tuning import TrialRecord, check_database
@@ -17,14 +15,6 @@ from reactorml.workflows.recording import Child
 
 PASSWORD_VARIABLE = "REACTORML_STORAGE_PASSWORD"
 SHARED_SOURCE = ("networks/*.py", "tuning.py")
-
-
-class StorageSettings(Settings):
-    """Where trials are kept."""
-
-    storage: str | None = Field(
-        None, description="A database URL for the tuning trials. By default, a file."
-    )
 
 
 def search_key(described: object, arrays: Iterable[np.ndarray], package: str) -> str:

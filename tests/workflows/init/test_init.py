@@ -19,7 +19,7 @@ from reactorml.surrogate.runs import prepare_runs
 from reactorml.workflows.flux import train as flux
 from reactorml.workflows.flux.inputs import scan_files
 from reactorml.workflows.init import studies
-from reactorml.workflows.init.init import SETTINGS, init
+from reactorml.workflows.init.init import init
 from reactorml.workflows.rules.mine import MineSettings
 from reactorml.workflows.surrogate import train as surrogate
 
@@ -50,15 +50,6 @@ def write_scans(path, cycles):
         path, index=False
     )
     return Path(path)
-
-
-@pytest.mark.parametrize(
-    ("kind", "theirs"),
-    [("flux", flux.TrainSettings), ("surrogate", surrogate.TrainSettings), ("rules", MineSettings)],
-)
-def test_init_has_the_settings_of_the_training(kind, theirs):
-    assert SETTINGS[kind]().model_dump() == theirs().model_dump(exclude={"storage"})
-    assert all(field.description for field in SETTINGS[kind].model_fields.values())
 
 
 def test_flux_with_an_odd_file_name_and_no_git_identity(git):
@@ -104,7 +95,7 @@ def test_odd_column_names_survive_an_experiments_override(runs):
 
 def test_doubtful_inputs_are_not_written_out(runs):
     pd.read_csv(runs).eval("z = a * b").to_csv(runs, index=False)
-    found = studies.infer_surrogate(runs, studies.SurrogateSettings(outputs=["y"]), None)
+    found = studies.infer_surrogate(runs, surrogate.TrainSettings(outputs=["y"]), None)
     assert found == {"outputs": ["y"], "inputs": None}
 
 

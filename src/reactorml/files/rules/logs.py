@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from reactorml.errors import InputError
 from reactorml.files.columns import SHORT_DATE, ZONE, as_numbers, as_times, refuse_cells, source_of
+from reactorml.files.folders import SUFFIXES, table_files
 from reactorml.files.pieces import read_pieces
-from reactorml.files.tables import SEPARATORS, read_table
+from reactorml.files.tables import read_table
 from reactorml.progress import track
 from reactorml.rules.log import Clock, Log
 from reactorml.rules.log_building import MAX_BATCHES, LogSettings, finish_log
@@ -21,8 +21,6 @@ from reactorml.rules.log_rows import Rows
 from reactorml.rules.log_times import ISO, Times, epoch_seconds, frame_times
 
 logger = logging.getLogger(__name__)
-
-SUFFIXES = (*SEPARATORS, ".parquet", ".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 
 
 def read_log(
@@ -35,7 +33,7 @@ def read_log(
         settings = settings.model_copy(update={"batch": None})
     files = [
         file
-        for file in log_files(paths)
+        for file in table_files(paths)
         if not table_path or file.resolve() != table_path.resolve()
     ]
     rows = Rows(settings, analogs, partial(_read_times, day_first=settings.day_first))
@@ -59,22 +57,6 @@ def batch_file(settings: LogSettings) -> Path | None:
     """The table of start and end times, if the setting `batch` names a file, not a column."""
     path = Path(settings.batch or "")
     return path if path.suffix.lower() in SUFFIXES else None
-
-
-def log_files(paths: Sequence[Path]) -> list[Path]:
-    """The files, each once, and the tables in the folders."""
-    files: list[Path] = []
-    for path in map(Path, paths):
-        if not path.is_dir():
-            files.append(path)
-            continue
-        tables = [f for f in sorted(path.iterdir()) if f.suffix.lower() in SUFFIXES]
-        # Spreadsheets and file managers leave their own files beside the real ones.
-        tables = [file for file in tables if not file.name.startswith((".", "~$"))]
-        if not tables:
-            raise InputError(f"{path} holds no tables ({', '.join(SUFFIXES)}). Check the path.")
-        files += tables
-    return list(dict.fromkeys(files))
 
 
 def _read_times(frame: pd.DataFrame, time: str, date: str | None, day_first: bool | None) -> Times:

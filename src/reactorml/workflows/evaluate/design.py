@@ -11,8 +11,9 @@ from reactorml.files.columns import text_cells
 from reactorml.files.numbers import is_number
 from reactorml.files.outputs import refuse_overwriting
 from reactorml.files.tables import read_table
+from reactorml.names import listed
 from reactorml.surrogate.runs import MAX_RUNS
-from reactorml.surrogate.runs_columns import Columns, listed
+from reactorml.surrogate.runs_columns import Columns
 from reactorml.workflows.evaluate.cases import Case, make_case
 from reactorml.workflows.evaluate.command import Command
 from reactorml.workflows.evaluate.settings import EvaluateSettings

@@ -5,10 +5,11 @@ import re
 from pathlib import Path
 
 from reactorml.files.flux.scans import ScanLayout, read_scans
-from reactorml.files.rules.logs import log_files
+from reactorml.files.folders import table_files
 from reactorml.flux.cluster_settings import ClusterSettings
 from reactorml.flux.preprocessing import PreprocessingSettings, prepare_profiles
 from reactorml.flux.profiles import Profiles
+from reactorml.reports.wording import count
 from reactorml.settings import RunSettings
 from reactorml.stored import Origin
 from reactorml.workflows.training import OriginSettings, stated_origin
@@ -38,7 +39,7 @@ def scan_files(data: list[Path], beside: Path | None) -> list[Path]:
         if not path.is_dir():
             files.append(path)
             continue
-        tables = sorted(log_files([path]), key=name_order)
+        tables = sorted(table_files([path]), key=name_order)
         files += [file for file in tables if not beside or file.resolve() != beside.resolve()]
     return list(dict.fromkeys(files))
 
@@ -54,10 +55,9 @@ def read_profiles(
     profiles = prepare_profiles(scans, settings, keep_dead)
     origin = settings.origin or stated_origin(scans, "measured")
     logger.info(
-        "Read %d %s profiles of %d assemblies in %d cycles.",
-        len(profiles),
-        origin,
-        len(profiles.assemblies),
-        len(profiles.cycles),
+        "Read %s of %s in %s.",
+        count(len(profiles), f"{origin} profile"),
+        count(len(profiles.assemblies), "assembly", "assemblies"),
+        count(len(profiles.cycles), "cycle"),
     )
     return profiles, origin

@@ -11,6 +11,7 @@ from reactorml.files.outputs import refuse_overwriting
 from reactorml.files.settings import load_settings
 from reactorml.files.tables import write_table
 from reactorml.flux.model import FluxModel
+from reactorml.reports.wording import count
 from reactorml.workflows.serving import open_model
 
 logger = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ def predict(
     predicted = predictor.predict(table)
     peaking = predictor.predict_peaking(table) if settings.peaking else None
     write_table(predicted, out)
-    logger.info("Wrote %d rows to %s.", len(predicted), out)
+    logger.info("Wrote %s to %s.", count(len(predicted), "row"), out)
     if peaking is not None:
         write_table(peaking, beside)
         logger.info("Wrote each cluster's peaking to %s.", beside)

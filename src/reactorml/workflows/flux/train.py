@@ -5,23 +5,22 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
-from pydantic import Field
 
 from reactorml.files.model_folder import write_model
 from reactorml.files.outputs import output_folder, refuse_overwriting, write_json
 from reactorml.files.settings import load_settings
 from reactorml.files.tables import write_table
 from reactorml.flux.evaluation import agreement, band_width
-from reactorml.flux.study import Study, StudySettings, run_study
+from reactorml.flux.study import Study, run_study
 from reactorml.reports.flux.labels import FAMILY_NAMES
 from reactorml.reports.flux.training import study_report
 from reactorml.stored import DataFile, ModelCard, Origin
-from reactorml.workflows.flux.inputs import FluxInputSettings, read_profiles, scan_files
+from reactorml.workflows.flux.inputs import read_profiles, scan_files
+from reactorml.workflows.flux.train_settings import TrainSettings
 from reactorml.workflows.recording import Child, recorded_run
-from reactorml.workflows.scheduler import SchedulerSettings, on_scheduler
-from reactorml.workflows.training import TrainingSettings, data_files, model_card
+from reactorml.workflows.scheduler import on_scheduler
+from reactorml.workflows.training import data_files, model_card
 from reactorml.workflows.tuning_storage import (
-    StorageSettings,
     search_key,
     stored_search,
     trial_children,
@@ -37,14 +36,6 @@ PLOTTED = {
     "nrmse_unclustered": "unclustered",
     "noise_floor": "noise_floor",
 }
-
-
-class TrainSettings(
-    StudySettings, FluxInputSettings, StorageSettings, SchedulerSettings, TrainingSettings
-):
-    """All settings of `flux train`."""
-
-    name: str = Field("flux", description="The model's name in the registry.")
 
 
 def train(

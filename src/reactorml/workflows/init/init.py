@@ -14,23 +14,27 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from reactorml.errors import InputError
-from reactorml.files.rules.logs import SUFFIXES, batch_file
+from reactorml.files.folders import SUFFIXES
+from reactorml.files.rules.logs import batch_file
 from reactorml.files.settings import load_settings
 from reactorml.surrogate.runs import TableSettings
 from reactorml.workflows.flux.inputs import name_order, scan_files
+from reactorml.workflows.flux.train_settings import TrainSettings as FluxSettings
 from reactorml.workflows.init import studies
 from reactorml.workflows.init.environment import WHEELS, write_environment
 from reactorml.workflows.init.params import params_text, without_interpolation
 from reactorml.workflows.init.placing import DATA, check_room, placed, staging_for
 from reactorml.workflows.init.repository import commit, enclosing_repository, start_repository
+from reactorml.workflows.rules.mine_settings import MineSettings
+from reactorml.workflows.surrogate.train_settings import TrainSettings as SurrogateSettings
 from reactorml.workflows.training import TrainingSettings
 
 logger = logging.getLogger(__name__)
 
 SETTINGS: dict[str, type[TrainingSettings]] = {
-    "flux": studies.FluxSettings,
-    "surrogate": studies.SurrogateSettings,
-    "rules": studies.RulesSettings,
+    "flux": FluxSettings,
+    "surrogate": SurrogateSettings,
+    "rules": MineSettings,
 }
 STAGES = {"flux": "train", "surrogate": "train", "rules": "mine"}
 TEMPLATES = Path(__file__).with_name("templates")
@@ -58,7 +62,7 @@ def init(
 
         check_name(settings.name)
 
-    batches = batch_file(settings) if isinstance(settings, studies.RulesSettings) else None
+    batches = batch_file(settings) if isinstance(settings, MineSettings) else None
     files = scan_files(data, states or batches)
     if kind == "surrogate" and len(files) > 1:
         raise InputError(f"A surrogate learns from one table, not {len(files)}. Join them.")
@@ -97,11 +101,11 @@ def init(
 def _infer(
     files: list[Path], states: Path | None, settings: TrainingSettings, ask: studies.Ask | None
 ) -> dict[str, Any]:
-    if isinstance(settings, studies.FluxSettings):
+    if isinstance(settings, FluxSettings):
         return studies.infer_flux(files, states, settings)
-    if isinstance(settings, studies.SurrogateSettings):
+    if isinstance(settings, SurrogateSettings):
         return studies.infer_surrogate(files[0], settings, ask)
-    assert isinstance(settings, studies.RulesSettings)
+    assert isinstance(settings, MineSettings)
     return studies.infer_rules(files, settings)
 
 

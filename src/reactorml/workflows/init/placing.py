@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from reactorml.errors import InputError
-from reactorml.files.rules.logs import SUFFIXES
+from reactorml.files.folders import is_table
 from reactorml.workflows.init.environment import WHEELS
 from reactorml.workflows.init.repository import is_tracked
 
@@ -34,7 +34,7 @@ def check_room(folder: Path, results: str, copies: dict[str, Path]) -> None:
         if path.name in copies:
             if not filecmp.cmp(path, copies[path.name], shallow=False):
                 raise InputError(f"{path} differs from {copies[path.name]}. Rename one of them.")
-        elif path.suffix.lower() in SUFFIXES and not path.name.startswith((".", "~$")):
+        elif is_table(path):
             raise InputError(
                 f"{path} would become part of the workspace's data. Move it, give it with --data "
                 "too, or choose another folder."

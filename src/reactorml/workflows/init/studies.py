@@ -4,39 +4,20 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field
-
 from reactorml.files.flux.scans import read_scans
 from reactorml.files.pieces import read_pieces
 from reactorml.files.rules.logs import batch_file, read_log
 from reactorml.files.tables import read_table
 from reactorml.flux import study as flux
 from reactorml.flux.preprocessing import prepare_profiles, signal_of
-from reactorml.rules import study as rules
 from reactorml.rules.log_columns import find_columns
-from reactorml.surrogate import study as surrogate
 from reactorml.surrogate.runs import MAX_RUNS, TableSettings, prepare_runs
-from reactorml.workflows.flux.inputs import FluxInputSettings
-from reactorml.workflows.scheduler import SchedulerSettings
-from reactorml.workflows.training import TrainingSettings
+from reactorml.workflows.flux.train_settings import TrainSettings as FluxSettings
+from reactorml.workflows.rules.mine_settings import MineSettings
+from reactorml.workflows.surrogate.train_settings import TrainSettings as SurrogateSettings
 
 Ask = Callable[[list[str]], str]
 """Given a table's columns, returns the comma-separated ones to predict."""
-
-_NAME = TrainingSettings.model_fields["name"].description
-
-
-# The commands' own classes come with MLflow. These are the same, less the setting `storage`.
-class FluxSettings(flux.StudySettings, FluxInputSettings, SchedulerSettings, TrainingSettings):
-    name: str = Field("flux", description=_NAME)
-
-
-class SurrogateSettings(surrogate.StudySettings, SchedulerSettings, TrainingSettings):
-    name: str = Field("surrogate", description=_NAME)
-
-
-class RulesSettings(rules.StudySettings, TrainingSettings):
-    name: str = Field("rules", description=_NAME)
 
 
 def infer_flux(files: list[Path], states: Path | None, settings: FluxSettings) -> dict[str, Any]:
@@ -59,7 +40,7 @@ def infer_surrogate(file: Path, settings: SurrogateSettings, ask: Ask | None) ->
     return {"outputs": runs.outputs, "inputs": None if doubted else runs.inputs}
 
 
-def infer_rules(files: list[Path], settings: RulesSettings) -> dict[str, Any]:
+def infer_rules(files: list[Path], settings: MineSettings) -> dict[str, Any]:
     log = read_log(files, settings, [state.signal for state in settings.states] or None)
     found: dict[str, Any] = {
         "controls": [name for name in log.switches if name not in settings.alarms],

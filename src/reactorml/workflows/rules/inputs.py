@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from reactorml.files.folders import table_files
 from reactorml.files.pieces import read_pieces
-from reactorml.files.rules.logs import batch_file, log_files
+from reactorml.files.rules.logs import batch_file
 from reactorml.rules.log_settings import LogSettings
 from reactorml.stored import Origin
 from reactorml.workflows.training import stated_origin
@@ -12,7 +13,7 @@ from reactorml.workflows.training import stated_origin
 def input_files(logs: list[Path], settings: LogSettings) -> list[Path]:
     """The logs' files, and the table of batches if there is one."""
     table = batch_file(settings)
-    return log_files([*logs, table] if table else logs)
+    return table_files([*logs, table] if table else logs)
 
 
 def log_origin(files: list[Path]) -> Origin:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from pydantic import Field
 
 from reactorml.files.model_folder import write_model
 from reactorml.files.outputs import output_folder, refuse_overwriting, write_json
@@ -19,22 +18,17 @@ from reactorml.rules.log import Log
 from reactorml.rules.matches import Matches
 from reactorml.rules.rule import rule_table
 from reactorml.rules.scoring import COUNTS
-from reactorml.rules.study import Study, StudySettings, run_study
+from reactorml.rules.study import Study, run_study
 from reactorml.stored import ModelCard, Origin
 from reactorml.workflows.recording import recorded_run
 from reactorml.workflows.rules.inputs import input_files, log_origin
-from reactorml.workflows.training import TrainingSettings, data_files, model_card
+from reactorml.workflows.rules.mine_settings import MineSettings
+from reactorml.workflows.training import data_files, model_card
 
 logger = logging.getLogger(__name__)
 
 COMMAND = "rules mine"
 HOUR = 3600.0
-
-
-class MineSettings(StudySettings, TrainingSettings):
-    """All settings of `rules mine`."""
-
-    name: str = Field("rules", description="The model's name in the registry.")
 
 
 def mine(

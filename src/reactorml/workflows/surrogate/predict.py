@@ -7,6 +7,7 @@ from pathlib import Path
 from reactorml.files.outputs import refuse_overwriting
 from reactorml.files.settings import load_settings
 from reactorml.files.tables import write_table
+from reactorml.reports.wording import count
 from reactorml.simulators.fuel_rod import RodSettings
 from reactorml.workflows.surrogate.loading import load_surrogate, read_cases
 
@@ -25,6 +26,6 @@ def predict(
     cases = read_cases(table, predictor.inputs, MAX_PREDICTIONS // len(predictor.outputs))
     predicted = predictor.predict(cases)
     write_table(predicted, out)
-    logger.info("Wrote %d rows to %s.", len(predicted), out)
+    logger.info("Wrote %s to %s.", count(len(predicted), "row"), out)
     if outside := int((~predicted["in_domain"]).sum()):
         logger.warning("%d of them lie outside the model's domain: see in_domain.", outside)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
 
 from reactorml.files.model_folder import write_model
 from reactorml.files.outputs import output_folder, refuse_overwriting, write_json
@@ -16,12 +15,12 @@ from reactorml.reports.surrogate.training import headline, training_report
 from reactorml.surrogate.default import DefaultFit, SearchSettings
 from reactorml.surrogate.paper import SCORES
 from reactorml.surrogate.runs import MAX_RUNS, TableSettings, prepare_runs
-from reactorml.surrogate.study import Study, StudySettings, run_study
+from reactorml.surrogate.study import Study, run_study
 from reactorml.workflows.recording import Child, recorded_run
-from reactorml.workflows.scheduler import SchedulerSettings, on_scheduler
-from reactorml.workflows.training import TrainingSettings, data_files, model_card, stated_origin
+from reactorml.workflows.scheduler import on_scheduler
+from reactorml.workflows.surrogate.train_settings import TrainSettings
+from reactorml.workflows.training import data_files, model_card, stated_origin
 from reactorml.workflows.tuning_storage import (
-    StorageSettings,
     search_key,
     stored_search,
     trial_children,
@@ -31,12 +30,6 @@ logger = logging.getLogger(__name__)
 
 COMMAND = "surrogate train"
 PERCENTILES = np.arange(0, 101, 2)
-
-
-class TrainSettings(StudySettings, StorageSettings, SchedulerSettings, TrainingSettings):
-    """All settings of `surrogate train`."""
-
-    name: str = Field("surrogate", description="The model's name in the registry.")
 
 
 def train(
