@@ -84,7 +84,9 @@ def tabled_settings(path):
 @pytest.mark.parametrize("page", PAGES)
 def test_links_resolve(page):
     path, broken = ROOT / page, []
-    for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", re.sub(r"`[^`]*`", "", prose(path))):
+    for link in re.findall(
+        r'(?:\]\(|src=")(?!\w+:)([^)"\s]+)[)"]', re.sub(r"`[^`]*`", "", prose(path))
+    ):
         file, _, anchor = link.partition("#")
         target = path.parent / file if file else path
         if not target.exists() or (anchor and anchor not in anchors(target)):
