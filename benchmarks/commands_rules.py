@@ -90,6 +90,7 @@ JOBS = [
         "rules mine log.csv --params settings.yaml --name bench --out trained",
         mine,
         trains=True,
+        budgets={1: (30, 1500), 2: (None, 4000)},
     ),
     Job(
         "`match`",

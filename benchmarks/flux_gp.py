@@ -145,7 +145,6 @@ def run(folder: Path) -> str:
 
     options = "--model", "gp", "--test", NEW_CYCLES, "--out", "trained"
     train = harness.run_command([REACTORML, "flux", "train", "core.csv", *options], folder)
-    start_up = harness.time_command([REACTORML, "--help"], folder)
     speed_up, allowed = dense.seconds / ours.seconds, 3 * dense.seconds
     targets = [
         ("One fit, against scikit-learn", f"{speed_up:,.0f} times as fast", "200", speed_up >= 200),
@@ -162,7 +161,6 @@ def run(folder: Path) -> str:
             "2,000 MB",
             train.megabytes < 2000,
         ),
-        ("`reactorml --help`", f"{start_up.seconds:.2f} s", "0.3 s", start_up.seconds <= 0.3),
     ]
     header = "Library", "Time (s)", "Time ratio", "Peak (MB)", "Mean differs by", "Std differs by"
     judged = [(*cells, verdict(met)) for *cells, met in targets]

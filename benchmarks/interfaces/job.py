@@ -29,6 +29,7 @@ class Job:
     trains : it starts without a store or tuning trials, and registers version 1 of `bench`.
     posted : a CSV file that the served model takes for the same work.
     limits : targets at the smallest size, in seconds, by the way in.
+    budgets : the command line's targets in seconds and megabytes, by the size's number.
     """
 
     name: str
@@ -39,6 +40,7 @@ class Job:
     trains: bool = False
     posted: str | None = None
     limits: Mapping[str, float] = field(default_factory=dict)
+    budgets: Mapping[int, tuple[float | None, float]] = field(default_factory=dict)
 
     def arguments(self, size: Size) -> list[str]:
         return shlex.split(self.words.format(**size, seed=SEED))

@@ -34,6 +34,7 @@ def measure_study(title: str, jobs: Sequence[Job], sizes: Sequence[Size], parent
         for job in jobs:
             found = _time(job, size, folder)
             timings[job.name].append(found)
+            targets += _budget(job, number, size, found[COMMAND_LINE])
             targets += _bookkeeping(job, size, found[COMMAND_LINE].seconds, folder)
         shutil.rmtree(folder)
 
@@ -81,6 +82,13 @@ def _cell(found: Timings, way: str) -> str:
         return ""
     usage = found[way]
     return "-" if usage is None else f"{usage.seconds:.3g} ({usage.megabytes:,.0f})"
+
+
+def _budget(job: Job, number: int, size: Size, usage: Usage) -> list[Target]:
+    seconds, megabytes = job.budgets.get(number, (None, None))
+    name = f"{job.name}, {job.size.format(**size)}"
+    both = (name, usage.seconds, seconds, "s"), (name, usage.megabytes, megabytes, "MB")
+    return [target for target in both if target[2]]
 
 
 def _bookkeeping(job: Job, size: Size, seconds: float, folder: Path) -> list[Target]:
