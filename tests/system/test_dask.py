@@ -50,7 +50,10 @@ def wait_until(condition):
 @contextmanager
 def running(*arguments):
     command = [sys.executable, "-m", "reactorml", *map(str, arguments)]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    # A shell makes its background jobs ignore Ctrl+C, and children inherit that.
+    interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    options = {"stderr": subprocess.PIPE, "text": True, "preexec_fn": interruptible}
+    with subprocess.Popen(command, **options) as process:
         try:
             yield process
         finally:
