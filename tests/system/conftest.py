@@ -1,5 +1,6 @@
 """Real servers on free loopback ports: PostgreSQL, MLflow and Dask."""
 
+import functools
 import itertools
 import os
 import shutil
@@ -104,12 +105,10 @@ def postgresql():
             yield new_database
 
 
-@pytest.fixture(scope="session")
-def mlflow_server(postgresql, tmp_path_factory):
-    """The URL of an MLflow server that keeps its store in PostgreSQL and serves artifacts."""
-    folder, port = tmp_path_factory.mktemp("mlflow-server"), _free_port()
+@contextmanager
+def _mlflow_server(database, folder, port):
     command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", port]
-    command += ["--workers", 1, "--backend-store-uri", postgresql()]
+    command += ["--workers", 1, "--backend-store-uri", database]
     command += ["--artifacts-destination", folder / "artifacts"]
     environment = {
         **os.environ,
@@ -119,8 +118,26 @@ def mlflow_server(postgresql, tmp_path_factory):
     }
     log = folder / "log"
     ready = _logged(log, "Uvicorn running")
-    with _server(command, log, ready, cwd=folder, env=environment):
-        yield f"http://{HOST}:{port}"
+    with _server(command, log, ready, cwd=folder, env=environment) as process:
+        yield f"http://{HOST}:{port}", process
+
+
+@pytest.fixture(scope="session")
+def mlflow_server(postgresql, tmp_path_factory):
+    """The URL of an MLflow server that keeps its store in PostgreSQL and serves artifacts."""
+    folder = tmp_path_factory.mktemp("mlflow-server")
+    with _mlflow_server(postgresql(), folder, _free_port()) as (url, _):
+        yield url
+
+
+@pytest.fixture
+def own_mlflow_server(postgresql, tmp_path_factory):
+    """A context manager that gives the URL and the process of a server for this test alone.
+
+    Used again, it starts the same server again.
+    """
+    folder = tmp_path_factory.mktemp("mlflow-server")
+    return functools.partial(_mlflow_server, postgresql(), folder, _free_port())
 
 
 @pytest.fixture(scope="session")
