@@ -38,7 +38,8 @@ def command_line(job: Job, folder: Path) -> Usage:
 def mlflow_run(job: Job, folder: Path) -> Usage | None:
     if not _is_stage(job):
         return None
-    entry = {"command": shlex.join([str(REACTORML), *_afresh(job, folder)])}
+    command = shlex.join([str(REACTORML), *_afresh(job, folder)])
+    entry = {"command": command.replace("{", "{{").replace("}", "}}")}  # MLflow formats it
     (folder / "MLproject").write_text(json.dumps({"entry_points": {"main": entry}}))
     return run_command([MLFLOW, "run", ".", "--env-manager", "local"], folder)
 
