@@ -105,12 +105,11 @@ def test_occurrences_equal_a_loop(seed):
 
 def test_the_interval_and_the_strength_equal_scipy():
     assert wilson_interval(7, 9) == pytest.approx(binomtest(7, 9).proportion_ci(method="wilson"))
-    hit = np.arange(10) < 7
     ratio = binom.logpmf(7, 10, 0.7) - binom.logpmf(7, 10, 0.2)
-    assert _strength(np.ones(10), np.full(10, 0.2), hit) == pytest.approx(ratio, abs=1e-4)
+    assert _strength(np.ones(10), np.full(10, 0.2), 7.0) == pytest.approx(ratio, abs=1e-4)
     chance = np.linspace(0.05, 0.6, 10)
     best = minimize_scalar(lambda t: np.log1p(chance * np.expm1(t)).sum() - 7 * t)
-    assert _strength(np.ones(10), chance, hit) == pytest.approx(-best.fun, abs=1e-4)
+    assert _strength(np.ones(10), chance, 7.0) == pytest.approx(-best.fun, abs=1e-4)
 
 
 def planted():

@@ -6,6 +6,8 @@ hits from its misses, if that is more than chance gives among so many. The longe
 in turn, and the occurrences that it leaves out may find another step.
 
 A step is coded as action * STEP_CODES + repeats, with 0 repeats for a simultaneous action.
+A group of occurrences has shape (n, 2), in order of time: the place of each one's last action in
+`by_code`, and the itemset at which it begins.
 """
 
 import math
@@ -23,9 +25,13 @@ MAX_TILT = 25.0
 
 
 class Actions(NamedTuple):
-    """`Itemsets` as the search reads it. `itemset` is in the order of `by_code`."""
+    """`Itemsets` as the search reads it. `itemset` is in the order of `by_code`.
 
-    codes: np.ndarray
+    `steps` and `step_starts` are those of `list_steps`.
+    """
+
+    steps: np.ndarray
+    step_starts: np.ndarray
     starts: np.ndarray
     horizon: np.ndarray
     itemset: np.ndarray
@@ -38,18 +44,43 @@ class Tally(NamedTuple):
     Attributes
     ----------
     sums : shape (n_steps, 3): each step's number of hits, their weight, and its misses' weight.
-    seen : how often each action has been met before the occurrence at hand.
     touched : the steps that have a hit.
     """
 
     sums: np.ndarray
-    seen: np.ndarray
     touched: np.ndarray
 
 
 class Thresholds(NamedTuple):
     min_support: int
     min_confidence: float
+
+
+@njit(cache=True, nogil=True)
+def list_steps(
+    codes: np.ndarray, starts: np.ndarray, horizon: np.ndarray, n_codes: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each itemset in turn, a step for each action from its horizon to itself, oldest first.
+
+    An action that repeats too often gets one more step, the last, which is never taken. Also
+    returns where each itemset's steps begin.
+    """
+    sizes = starts[1:] - starts[horizon]
+    steps, seen = np.empty(sizes.sum(), np.int32), np.zeros(n_codes, np.int64)
+    place = 0
+    for itemset in range(len(horizon)):
+        first = starts[horizon[itemset]]
+        for entry in range(first, starts[itemset + 1]):
+            code = codes[entry]
+            seen[code] += 1
+            repeats = seen[code] if entry < starts[itemset] else 0
+            steps[place] = (
+                code * STEP_CODES + repeats if repeats < STEP_CODES else n_codes * STEP_CODES
+            )
+            place += 1
+        for entry in range(first, starts[itemset + 1]):
+            seen[codes[entry]] = 0
+    return steps, np.cumsum(sizes) - sizes
 
 
 @njit(cache=True, nogil=True)
@@ -70,17 +101,17 @@ def search(
     """
     found = [(np.zeros(0, np.int64), 0.0) for _ in range(0)]
     n_codes, weight = len(actions.code_starts) - 1, placement.weight
-    sums = np.zeros((n_codes * STEP_CODES, 3))
+    sums = np.zeros((n_codes * STEP_CODES + 1, 3))
     # Numba drops writes to `tally.sums[...]` in this function, so it writes through `sums`.
-    tally = Tally(sums, np.zeros(n_codes, np.int64), np.empty(len(sums) + 1, np.int64))
-    everywhere = np.zeros(n_codes * STEP_CODES)
-    results, hit = np.zeros(len(weight), np.int8), np.zeros(len(weight), np.bool_)
-    local = chance[placement.block]
+    tally = Tally(sums, np.empty(len(sums) + 1, np.int64))
+    everywhere = np.zeros(len(sums))
+    results, local = np.zeros(len(weight), np.int8), chance[placement.block]
     # No set of occurrences can be stronger than the sum of this over its hits.
     surprise = -weight * np.log(np.maximum(local, 1e-300))
     for code in range(n_codes):
         begin, end = actions.code_starts[code], actions.code_starts[code + 1]
-        family, counted = np.arange(begin, end), False
+        family = np.column_stack((np.arange(begin, end), actions.itemset[begin:end]))
+        counted = False
         for row in range(len(shifts)):
             support, bound = 0, 0.0
             for one in range(begin, end):
@@ -88,58 +119,80 @@ def search(
                 tick = placement.offset[one] + shifts[row, block]
                 tick -= placement.length[block] * (tick >= placement.length[block])
                 results[one] = outcome[placement.start[block] + tick]
-                hit[one] = results[one] == HIT
-                support, bound = support + hit[one], bound + hit[one] * surprise[one]
+                hit = results[one] == HIT
+                support, bound = support + hit, bound + hit * surprise[one]
             if support < thresholds.min_support or not (listing or bound > records[row]):
                 continue
             if not counted:
-                n = _tally_steps(actions, family, actions.itemset[family], weight, tally, True)
-                for step in tally.touched[:n]:
+                for step in tally.touched[: _tally_steps(actions, family, weight, tally, True)]:
                     everywhere[step] = sums[step, 1]
                     sums[step, :] = 0
                 counted = True
 
-            usable = results[begin:end] <= MISS
-            members, left_out = family[usable], family[~usable]
-            stack = [(np.full(1, code, np.int64), members, actions.itemset[members])]
+            hits, misses, left_out = _by_outcome(family, results)
+            stack = [(np.full(1, code, np.int64), hits, misses)]
             while stack:
-                path, members, earliest = stack.pop()
-                floor, is_hit = -1.0 if listing else records[row], hit[members]
-                if surprise[members[is_hit]].sum() <= floor:
+                path, hits, misses = stack.pop()
+                floor = -1.0 if listing else records[row]
+                if _total(surprise, hits) <= floor:
                     continue
-                if is_hit.sum() >= thresholds.min_confidence * len(members) - 1e-9:
-                    strength = _strength(weight[members], local[members], is_hit)
+                if len(hits) >= thresholds.min_confidence * (len(hits) + len(misses)) - 1e-9:
+                    members = np.concatenate((hits[:, 0], misses[:, 0]))
+                    strength = _strength(weight[members], local[members], _total(weight, hits))
                     records[row] = max(records[row], strength)
                     if listing:
                         found.append((path, strength))
-                hits, misses = is_hit.copy(), ~is_hit
-                # Misses are the bulk of the work, and at first they are all that is not left out.
-                by_subtraction = len(path) == 1 and len(left_out) < misses.sum()
-                while misses.any() and surprise[members[hits]].sum() > floor:
-                    n = _tally_steps(actions, members[hits], earliest[hits], weight, tally, True)
-                    steps = tally.touched[:n]
-                    others = left_out if by_subtraction else members[misses]
-                    since = actions.itemset[left_out] if by_subtraction else earliest[misses]
-                    _tally_steps(actions, others, since, weight, tally, False)
-                    if by_subtraction:
+                all_hits, all_misses = hits, misses
+                while len(misses) and _total(surprise, hits) > floor:
+                    steps = tally.touched[: _tally_steps(actions, hits, weight, tally, True)]
+                    # Misses are the bulk of the work. Those of a single action are all of its
+                    # occurrences but the hits, and those left out or taken by an earlier step.
+                    if len(path) == 1 and len(left_out) < len(misses):
+                        _tally_steps(actions, left_out, weight, tally, False)
                         for step in steps:
                             sums[step, 2] = everywhere[step] - sums[step, 1] - sums[step, 2]
-                    totals = weight[members[hits]].sum(), weight[members[misses]].sum()
+                    else:
+                        _tally_steps(actions, misses, weight, tally, False)
+                    totals = _total(weight, hits), _total(weight, misses)
                     step = _best_step(steps, sums, *totals, thresholds.min_support)
                     if step < 0:
                         break
-                    reached = _take_step(actions, members, earliest, step)
-                    taken, by_subtraction = reached >= 0, False
-                    stack.append((np.append(path, step), members[taken], reached[taken]))
-                    hits, misses = hits & ~taken, misses & ~taken
+                    longer_hits = _take_step(actions, all_hits, step)[0]
+                    longer_misses = _take_step(actions, all_misses, step)[0]
+                    stack.append((np.append(path, step), longer_hits, longer_misses))
+                    taken_hits, hits = _take_step(actions, hits, step)
+                    taken_misses, misses = _take_step(actions, misses, step)
+                    if len(path) == 1:
+                        taken = np.concatenate((taken_hits[:, 0], taken_misses[:, 0]))
+                        left_out = np.concatenate((left_out, family[taken - begin]))
     return found
+
+
+@njit(cache=True, nogil=True)
+def _by_outcome(
+    group: np.ndarray, results: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The hits, the misses and the others."""
+    parts, sizes = np.empty((3, len(group), 2), np.int64), np.zeros(3, np.int64)
+    for index in range(len(group)):
+        part = min(results[group[index, 0]], MISS + 1)
+        parts[part, sizes[part], 0], parts[part, sizes[part], 1] = group[index, 0], group[index, 1]
+        sizes[part] += 1
+    return parts[HIT][: sizes[HIT]], parts[MISS][: sizes[MISS]], parts[-1][: sizes[-1]]
+
+
+@njit(cache=True, nogil=True)
+def _total(values: np.ndarray, group: np.ndarray) -> float:
+    total = 0.0
+    for index in range(len(group)):
+        total += values[group[index, 0]]
+    return total
 
 
 @njit(cache=True, nogil=True)
 def _tally_steps(
     actions: Actions,
-    members: np.ndarray,
-    earliest: np.ndarray,
+    group: np.ndarray,
     weight: np.ndarray,
     tally: Tally,
     first_pass: bool,
@@ -148,28 +201,23 @@ def _tally_steps(
 
     The second pass counts only the steps that the first has met.
     """
-    sums, seen, touched = tally
+    sums, touched = tally
     n_touched = 0
-    for index, one in enumerate(members):
-        last = actions.itemset[one]
-        first, before = actions.starts[actions.horizon[last]], actions.starts[earliest[index]]
-        for entry in range(first, actions.starts[last + 1] if earliest[index] == last else before):
-            code, repeats = actions.codes[entry], 0
-            if entry < before:
-                seen[code] += 1
-                repeats = seen[code]
-                if repeats >= STEP_CODES:
-                    continue
-            step = code * STEP_CODES + repeats
-            if first_pass:
+    for index in range(len(group)):
+        one, earliest = group[index, 0], group[index, 1]
+        last, own = actions.itemset[one], weight[one]
+        reach = actions.starts[last + 1 if earliest == last else earliest]
+        first = actions.step_starts[last]
+        steps = actions.steps[first : first + reach - actions.starts[actions.horizon[last]]]
+        if first_pass:
+            for step in steps:
                 touched[n_touched] = step
                 n_touched += sums[step, 0] == 0
                 sums[step, 0] += 1
-                sums[step, 1] += weight[one]
-            elif sums[step, 0]:
-                sums[step, 2] += weight[one]
-        for entry in range(first, before):
-            seen[actions.codes[entry]] = 0
+                sums[step, 1] += own
+        else:
+            for step in steps:
+                sums[step, 2] += own * (sums[step, 0] > 0)
     return n_touched
 
 
@@ -183,7 +231,8 @@ def _best_step(
     for step in steps:
         support, hits, misses = sums[step, 0], sums[step, 1], sums[step, 2]
         sums[step, 0] = sums[step, 1] = sums[step, 2] = 0
-        if support >= min_support and hits + misses < all_hits + all_misses - 1e-9:
+        separates = hits + misses < all_hits + all_misses - 1e-9
+        if support >= min_support and separates and step < len(sums) - 1:
             tried += 1
             if hits * all_misses > misses * all_hits:
                 gain = _fit(hits, misses) + _fit(all_hits - hits, all_misses - misses) - whole
@@ -195,22 +244,25 @@ def _best_step(
 
 
 @njit(cache=True, nogil=True)
-def _take_step(
-    actions: Actions, members: np.ndarray, earliest: np.ndarray, step: int
-) -> np.ndarray:
-    """The itemset at which each occurrence begins with the step added; -1 where it is lacking."""
+def _take_step(actions: Actions, group: np.ndarray, step: int) -> tuple[np.ndarray, np.ndarray]:
+    """The occurrences that have the step, which now begin with it, and those that lack it."""
     code, repeats = divmod(step, STEP_CODES)
-    reached = np.full(len(members), -1)
-    for index, one in enumerate(members):
-        last, found = actions.itemset[one], 0
-        latest, horizon = (earliest[index] - 1, actions.horizon[last]) if repeats else (last, last)
-        for itemset in range(latest, horizon - 1, -1):
-            for entry in range(actions.starts[itemset], actions.starts[itemset + 1]):
-                found += actions.codes[entry] == code
-            if found == max(repeats, 1):
-                reached[index] = itemset
-                break
-    return reached
+    holding = actions.itemset[actions.code_starts[code] : actions.code_starts[code + 1]]
+    longer, rest = np.empty_like(group), np.empty_like(group)
+    taken, passed, needed = 0, 0, max(repeats, 1)
+    # Both lists are in order of time, so one walk along them serves all occurrences.
+    for index in range(len(group)):
+        one, earliest = group[index, 0], group[index, 1]
+        last = actions.itemset[one]
+        latest, horizon = (earliest - 1, actions.horizon[last]) if repeats else (last, last)
+        while passed < len(holding) and holding[passed] <= latest:
+            passed += 1
+        if passed >= needed and holding[passed - needed] >= horizon:
+            longer[taken, 0], longer[taken, 1] = one, holding[passed - needed]
+            taken += 1
+        else:
+            rest[index - taken, 0], rest[index - taken, 1] = one, earliest
+    return longer[:taken], rest[: len(group) - taken]
 
 
 @njit(cache=True, nogil=True)
@@ -223,13 +275,13 @@ def _fit(hits: float, misses: float) -> float:
 
 
 @njit(cache=True, nogil=True)
-def _strength(weight: np.ndarray, chance: np.ndarray, hit: np.ndarray) -> float:
+def _strength(weight: np.ndarray, chance: np.ndarray, hits: float) -> float:
     """Log likelihood ratio of raising every occurrence's odds alike, against its block's chance.
 
     Measuring against the block, and not the whole log, puts rules from busy and quiet phases on one
-    scale, so that the largest under the null is a fair bar for all.
+    scale, so that the largest under the null is a fair bar for all. `hits` is their total weight.
     """
-    hits, low, high = np.sum(weight * hit), 0.0, MAX_TILT
+    low, high = 0.0, MAX_TILT
     for _ in range(16):
         tilt = (low + high) / 2
         odds, expected = np.exp(tilt), 0.0

@@ -96,7 +96,7 @@ class Blocks:
         )
         edges = turning_points(snapped, self._window)
         # In runs of one outcome: a sparse log keeps over a thousand ticks for each action.
-        ticks = np.unique(np.concatenate([self._begins, edges, edges + 1]))
+        ticks = np.sort(np.concatenate([self._begins, edges, edges + 1]))  # a repeat has no length
         ticks = ticks[ticks >= self._begins[0]]
         block = np.searchsorted(self._begins, ticks, "right") - 1
         end = (self._begins + self.placement.length)[block]

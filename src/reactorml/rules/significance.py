@@ -13,7 +13,7 @@ from reactorml.progress import track
 from reactorml.rules.evidence import windows
 from reactorml.rules.occurrences import Itemsets
 from reactorml.rules.rule import MiningSettings
-from reactorml.rules.search import STEP_CODES, Actions, Thresholds, search
+from reactorml.rules.search import STEP_CODES, Actions, Thresholds, list_steps, search
 from reactorml.rules.shifts import Blocks
 from reactorml.rules.timeline import Antecedent, Timeline
 
@@ -37,8 +37,9 @@ def find_candidates(
     """Every rule that the search reaches, at each window at which it passes the thresholds."""
     if not len(timeline.action_times):
         return []
+    codes = timeline.action_codes.astype(np.int64)
     actions = Actions(
-        timeline.action_codes.astype(np.int64),
+        *list_steps(codes, itemsets.starts, itemsets.horizon, len(timeline.actions)),
         itemsets.starts,
         itemsets.horizon,
         itemsets.of_action[itemsets.by_code],
