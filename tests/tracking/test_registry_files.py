@@ -13,7 +13,8 @@ from reactorml.files.model_folder import ARRAYS, MANIFEST, model_hash, read_mode
 from reactorml.tracking.registry import RegistryEntry
 from reactorml.tracking.shortcut import local_version
 from reactorml.tracking.store import open_store
-from reactorml.workflows.models import promote_model, register_model
+from reactorml.workflows.models import promote_model
+from reactorml.workflows.registering import register_model
 from reactorml.workflows.serving import resolve_model
 
 RECORDING = runpy.run_path(str(Path(__file__).parents[1] / "workflows" / "test_recording.py"))

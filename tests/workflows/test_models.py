@@ -10,7 +10,7 @@ from reactorml.files.model_folder import model_hash, write_model
 from reactorml.stored import DataFile, ModelCard, Parameters
 from reactorml.tracking.registry import RegistryEntry, registered_names
 from reactorml.tracking.store import open_store
-from reactorml.workflows.models import register_models
+from reactorml.workflows.registering import register_models
 
 
 def model_folder(crps):
@@ -46,3 +46,12 @@ def test_folders_are_paired_with_names_in_order():
         entry = RegistryEntry(store, name)
         assert len(entry.versions()) == 1
         assert entry.find(model_hash(folder))
+
+
+def test_registering_the_champion_again_does_not_start_mlflow(reactorml):
+    folder, profile = model_folder(1.0), {"PYTHONPROFILEIMPORTTIME": "1"}
+    register_models([folder], ["core"])
+    again = reactorml("models", "register", folder, "--name=core", env=profile).stderr
+    assert "core version 1 is already the champion" in again
+    assert " numpy" in again
+    assert " mlflow" not in again

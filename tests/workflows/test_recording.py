@@ -17,11 +17,11 @@ from reactorml.tracking.store import open_store
 from reactorml.workflows.models import (
     list_models,
     promote_model,
-    register_model,
     show_model,
     unpin_model,
 )
 from reactorml.workflows.recording import Child, recorded_run
+from reactorml.workflows.registering import register_model
 from reactorml.workflows.serving import load_model, resolve_model
 
 

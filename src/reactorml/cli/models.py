@@ -80,6 +80,6 @@ def register(
     ],
 ) -> None:
     """Register each model folder, unless it has a version, and judge it."""
-    from reactorml.workflows.models import register_models
+    from reactorml.workflows.registering import register_models
 
     register_models(folders, names)

@@ -1,7 +1,10 @@
-"""Where a workspace and its store are, which can be told without loading MLflow."""
+"""Where a workspace, its store and a named model go, told without loading MLflow."""
 
 import os
+import re
 from pathlib import Path
+
+from reactorml.errors import InputError
 
 DATABASE, ARTIFACTS = "mlflow.db", "mlruns"
 
@@ -17,3 +20,12 @@ def workspace() -> Path:
         if projects and (folder / ".git").exists():
             return projects[-1]  # projects nested in one git repository share a registry
     return projects[0] if projects else here
+
+
+def check_name(name: str) -> None:
+    """Refuse a name that would not survive as a folder or inside `models:/NAME@champion`."""
+    if not re.fullmatch(r"\w([\w .+()-]{0,98}[\w+)-])?", name):
+        raise InputError(
+            f"{name!r} cannot name a model. Use up to 100 letters, digits, spaces, dots, "
+            "dashes and underscores, as in 'safari-flux'."
+        )

@@ -8,6 +8,8 @@ import numpy as np
 from reactorml.stored import ModelCard
 
 CHAMPION, CHALLENGER = "champion", "challenger"
+# A promotion takes several writes. This tag comes first and tells the next writer how to end them.
+PROMOTING_TAG = "reactorml.promoting"
 INTERVAL_SCORES = ("crps", "baseline_crps", "coverage")
 JUDGED_SCORES = (*INTERVAL_SCORES, "significant_rules", "f1")
 RULES = "rules"

@@ -16,17 +16,19 @@ from reactorml.errors import InputError
 from reactorml.stored import ModelCard
 from reactorml.tracking.checksums import FILES_TAG
 from reactorml.tracking.client import MISSING, TAKEN
+from reactorml.tracking.location import check_name
 from reactorml.tracking.promotion import (
     CHALLENGER,
     CHAMPION,
     JUDGED_SCORES,
+    PROMOTING_TAG,
     Verdict,
     interface_difference,
     judge,
     safety_fault,
 )
 from reactorml.tracking.provenance import in_dvc_experiment
-from reactorml.tracking.store import Store, check_name
+from reactorml.tracking.store import Store
 from reactorml.tracking.turns import turn
 from reactorml.tracking.version_files import damage, download_card, download_folder
 
@@ -35,8 +37,6 @@ DECISION_TAG = "reactorml.decision"
 # A champion without this tag is pinned, so one chosen in MLflow's own page is pinned too.
 REPLACEABLE_TAG = "reactorml.replaceable"
 HISTORY_PREFIX = "reactorml.history."
-# A promotion takes several writes. This tag comes first and tells the next writer how to end them.
-PROMOTING_TAG = "reactorml.promoting"
 MAX_REASON_LENGTH = 2000  # tags hold 5,000 characters
 
 logger = logging.getLogger(__name__)

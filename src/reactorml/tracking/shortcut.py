@@ -3,15 +3,18 @@
 Only the plain case is answered. Anything else is left to the registry and its messages.
 """
 
+import json
 import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 from urllib.parse import unquote
 
+from reactorml.stored import ModelCard
 from reactorml.tracking.checksums import FILES_TAG, altered_file
 from reactorml.tracking.location import ARTIFACTS, DATABASE, workspace
-from reactorml.tracking.packaging import MODEL_FOLDER
+from reactorml.tracking.packaging import CARD_FILE, MODEL_FOLDER
+from reactorml.tracking.promotion import PROMOTING_TAG
 
 VERSION = """
 SELECT version, source, (
@@ -21,16 +24,16 @@ SELECT version, source, (
     CAST(version AS TEXT) = :label OR version IN (
         SELECT version FROM registered_model_aliases WHERE name = :name AND alias = :label
     )
-)
+) AND NOT EXISTS (SELECT 1 FROM registered_model_tags WHERE name = :name AND key = :promoting)
 """
 
 
 def local_version(name: str, label: str) -> tuple[int, Path] | None:
-    """Return the number and folder of a version, by number or alias, if it is beside the store."""
+    """Return the number and folder of a version, by number or alias, if it is sound and local."""
     database = _plain_database()
     if database is None:
         return None
-    asked = {"name": name, "label": label, "tag": FILES_TAG}
+    asked = {"name": name, "label": label, "tag": FILES_TAG, "promoting": PROMOTING_TAG}
     try:
         with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as connection:
             rows = connection.execute(VERSION, asked).fetchall()
@@ -42,7 +45,12 @@ def local_version(name: str, label: str) -> tuple[int, Path] | None:
     if len(rows) != 1 or not str(rows[0][1]).startswith(prefix):
         return None
     number, source, hashes = rows[0]
-    folder = artifacts / unquote(source.removeprefix(prefix)) / MODEL_FOLDER
+    pyfunc = artifacts / unquote(source.removeprefix(prefix))
+    try:
+        ModelCard.model_validate(json.loads((pyfunc / CARD_FILE).read_bytes()))
+    except (OSError, ValueError):
+        return None
+    folder = pyfunc / MODEL_FOLDER
     return (number, folder) if folder.is_dir() and not altered_file(folder, hashes) else None
 
 

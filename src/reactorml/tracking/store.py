@@ -5,7 +5,6 @@ import hashlib
 import importlib
 import logging
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
@@ -101,15 +100,6 @@ class Store:
             tags[embedded.FOLDER_TAG] = str(folder)
             logger.info("All who use %s need its files, which are kept in %s.", name, folder)
         return self.client.create_experiment(name, f"{self.artifacts}/{quote(name)}", tags)
-
-
-def check_name(name: str) -> None:
-    """Refuse a name that would not survive as a folder or inside `models:/NAME@champion`."""
-    if not re.fullmatch(r"\w([\w .+()-]{0,98}[\w+)-])?", name):
-        raise InputError(
-            f"{name!r} cannot name a model. Use up to 100 letters, digits, spaces, dots, "
-            "dashes and underscores, as in 'safari-flux'."
-        )
 
 
 def open_store(*, create: bool = True) -> Store:

@@ -2,20 +2,17 @@
 
 import json
 import logging
-from collections.abc import Sequence
 from datetime import datetime
-from pathlib import Path
 
 from mlflow.entities.model_registry import ModelVersion
 
 from reactorml.errors import InputError
-from reactorml.files.model_folder import model_hash, read_card
 from reactorml.reports.listing import Listing, format_score
 from reactorml.tracking import provenance
 from reactorml.tracking.promotion import CHALLENGER, CHAMPION
 from reactorml.tracking.registry import DECISION_TAG, HASH_TAG, RegistryEntry, registered_names
-from reactorml.tracking.store import check_name, open_store
-from reactorml.workflows.lineage.rebuild import REGISTER, Rebuild
+from reactorml.tracking.store import open_store
+from reactorml.workflows.lineage.rebuild import Rebuild
 from reactorml.workflows.serving import split_reference
 
 SCORES = {"crps": "CRPS", "coverage": "coverage", "significant_rules": "significant", "f1": "F1"}
@@ -80,43 +77,6 @@ def promote_model(reference: str, version: str | None, reason: str) -> None:
 def unpin_model(reference: str) -> None:
     entry, _ = _open(reference, None)
     entry.unpin()
-
-
-def register_models(folders: Sequence[Path], names: Sequence[str]) -> None:
-    """Register each folder under the name in the same place. A bad one stops all of them."""
-    if len(folders) != len(names):
-        raise InputError(
-            f"Give one --name for each folder, in the same order, not {len(names)} for "
-            f"{len(folders)}."
-        )
-    for folder, name in zip(folders, names, strict=True):
-        check_name(name)
-        model_hash(folder)
-    for folder, name in zip(folders, names, strict=True):
-        register_model(folder, name)
-
-
-def register_model(folder: Path, name: str) -> None:
-    """Register a folder trained elsewhere. One that has a version is only judged again."""
-    card = read_card(folder)
-    entry = RegistryEntry(open_store(), name)
-    if version := entry.find(model_hash(folder)):
-        entry.challenge(version, card)
-        return
-
-    from reactorml.workflows.recording import recorded_run
-
-    with recorded_run(
-        REGISTER,
-        settings=card.settings,
-        seed=card.seed,
-        inputs=[],
-        origin=card.origin,
-        experiment=name,
-    ) as run:
-        run.log_inputs({file.name: file.sha256 for file in card.data}, card.origin)
-        run.log_metrics(card.metrics)
-        run.register(folder, name)
 
 
 def _open(reference: str, version: str | None) -> tuple[RegistryEntry, str | None]:

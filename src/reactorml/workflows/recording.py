@@ -10,9 +10,10 @@ from pydantic import BaseModel
 from reactorml.files.model_folder import FILES, model_hash, read_model
 from reactorml.files.outputs import file_hash
 from reactorml.tracking.client import StoreError
+from reactorml.tracking.location import check_name
 from reactorml.tracking.registry import RegistryEntry
 from reactorml.tracking.runs import Child, Run, open_run, outlasting_the_store
-from reactorml.tracking.store import Store, check_name, open_store
+from reactorml.tracking.store import Store, open_store
 from reactorml.tracking.version_files import upload
 from reactorml.workflows.serving import kind_named
 

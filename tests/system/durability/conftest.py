@@ -13,7 +13,8 @@ import pandas as pd
 import pytest
 
 from reactorml.files.model_folder import model_hash
-from reactorml.tracking.registry import PROMOTING_TAG, RegistryEntry
+from reactorml.tracking.promotion import PROMOTING_TAG
+from reactorml.tracking.registry import RegistryEntry
 from reactorml.tracking.store import open_store
 from reactorml.tracking.turns import FLAG_PREFIX
 from reactorml.workflows.serving import load_model

@@ -17,7 +17,7 @@ from reactorml.errors import InputError
 from reactorml.files.folders import SUFFIXES
 from reactorml.files.rules.logs import batch_file
 from reactorml.files.settings import load_settings
-from reactorml.surrogate.runs import TableSettings
+from reactorml.tracking.location import check_name
 from reactorml.workflows.flux.inputs import name_order, scan_files
 from reactorml.workflows.flux.train_settings import TrainSettings as FluxSettings
 from reactorml.workflows.init import studies
@@ -27,6 +27,7 @@ from reactorml.workflows.init.placing import DATA, check_room, placed, staging_f
 from reactorml.workflows.init.repository import commit, enclosing_repository, start_repository
 from reactorml.workflows.rules.mine_settings import MineSettings
 from reactorml.workflows.surrogate.train_settings import TrainSettings as SurrogateSettings
+from reactorml.workflows.surrogate.train_settings import column_lists
 from reactorml.workflows.training import TrainingSettings
 
 logger = logging.getLogger(__name__)
@@ -53,14 +54,9 @@ def init(
 ) -> None:
     """Make `folder` a workspace of one study. `options` are settings, and None where not given."""
     if kind == "surrogate":
-        # These settings split the lists themselves, to keep the comma in a name such as T(1,2).
-        columns = {key: options[key] for key in TableSettings.model_fields if options.get(key)}
-        options = options | TableSettings.model_validate(columns).model_dump(exclude_unset=True)
+        options = options | column_lists(options.get("outputs"), options.get("inputs"))
     settings = load_settings(SETTINGS[kind], params, assignments, **options)
-    if "name" in settings.model_fields_set:
-        from reactorml.tracking.store import check_name
-
-        check_name(settings.name)
+    check_name(settings.name)
 
     batches = batch_file(settings) if isinstance(settings, MineSettings) else None
     files = scan_files(data, states or batches)

@@ -22,11 +22,11 @@ from reactorml.stored import DataFile
 from reactorml.tracking import provenance
 from reactorml.tracking.packaging import SOURCE_FILE
 from reactorml.tracking.registry import RegistryEntry
+from reactorml.workflows import registering
 from reactorml.workflows.lineage.repository import Held
 from reactorml.workflows.lineage.whereabouts import Whereabouts
 from reactorml.workflows.serving import kind_named
 
-REGISTER = "models register"
 CODE = "code"
 
 
@@ -90,7 +90,7 @@ class Rebuild:
 
     def _code(self) -> list[str]:
         """Put the reactorml that made the version on PYTHONPATH."""
-        if self.tags.get("mlflow.runName") == REGISTER:
+        if self.tags.get("mlflow.runName") == registering.COMMAND:
             self.doubts.append(
                 "Its folder was trained elsewhere and registered here. The code and libraries are "
                 "those that registered it, which may not be those that trained it."

@@ -14,11 +14,11 @@ from reactorml.files.tables import read_table, write_table
 from reactorml.reports.surrogate.training import headline, training_report
 from reactorml.surrogate.default import DefaultFit, SearchSettings
 from reactorml.surrogate.paper import SCORES
-from reactorml.surrogate.runs import MAX_RUNS, TableSettings, prepare_runs
+from reactorml.surrogate.runs import MAX_RUNS, prepare_runs
 from reactorml.surrogate.study import Study, run_study
 from reactorml.workflows.recording import Child, recorded_run
 from reactorml.workflows.scheduler import on_scheduler
-from reactorml.workflows.surrogate.train_settings import TrainSettings
+from reactorml.workflows.surrogate.train_settings import TrainSettings, column_lists
 from reactorml.workflows.training import data_files, model_card, stated_origin
 from reactorml.workflows.tuning_storage import (
     search_key,
@@ -45,9 +45,7 @@ def train(
     jobs: int | None,
 ) -> None:
     """Train on the runs in `table`, and write the model, its scores and its report to `out`."""
-    # These settings split the lists themselves, to keep the comma in a name such as T(1,2).
-    columns = {key: value for key, value in (("outputs", outputs), ("inputs", inputs)) if value}
-    options = TableSettings.model_validate(columns).model_dump(exclude_unset=True)
+    options = column_lists(outputs, inputs)
     options |= {"test": test, "name": name, "seed": seed, "jobs": jobs}
     settings = load_settings(TrainSettings, params, assignments, **options)
     refuse_overwriting([table], out)
