@@ -26,7 +26,7 @@ beavrs: install
 test: install
 	OMP_NUM_THREADS=1 $(RUN) pytest --ignore tests/system $(TESTS)
 
-# These build environments, start servers and kill processes.
+# These run whole pipelines, build environments, start servers and kill processes.
 test-system: install
 	OMP_NUM_THREADS=1 $(RUN) pytest tests/system $(TESTS)
 

@@ -7,7 +7,10 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
+from reactorml.files.settings import load_settings
 from reactorml.tracking.provenance import LIBRARIES
+from reactorml.workflows.rules.mine_settings import MineSettings
+from reactorml.workflows.surrogate.train_settings import TrainSettings
 
 ROOT = Path(__file__).parents[1]
 SOURCE = ROOT / "src"
@@ -73,6 +76,14 @@ def test_a_stage_depends_on_the_source_it_uses_and_no_other(folder, stage):
     assert not missing
     unused = [path for path in declared if not any(file.is_relative_to(path) for file in used)]
     assert not unused
+
+
+@pytest.mark.parametrize(
+    ("project", "kind"), [("ifa432", TrainSettings), ("startup", MineSettings)]
+)
+def test_a_baseline_uses_the_papers_method_and_is_not_registered(project, kind):
+    settings = load_settings(kind, f"{ROOT / 'params.yaml'}:{project}.paper", [])
+    assert (settings.method, settings.registers) == ("paper", False)
 
 
 def test_a_run_records_the_version_of_each_required_library():

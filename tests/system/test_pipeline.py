@@ -14,14 +14,11 @@ import pytest
 from ruamel.yaml import YAML
 
 from reactorml.files.model_folder import read_card
-from reactorml.files.settings import load_settings
 from reactorml.tracking.registry import RegistryEntry
 from reactorml.tracking.store import open_store
-from reactorml.workflows.rules.mine import MineSettings
 from reactorml.workflows.serving import KINDS, load_model
-from reactorml.workflows.surrogate.train import TrainSettings
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 COPIED = ["MLproject", "conda.yaml", ".dvc/config", ".dvc/.gitignore", ".dvcignore"]
 GIT = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org"]
 MODEL = Path("projects/safari/results/train/model")
@@ -88,7 +85,7 @@ def reproduced(tmp_path_factory):
     params["startup"]["simulate"].update(batches=10, rows=30_000, signals=18)
     params["startup"]["mine"].update(max_length=2, permutations=39, refit=False, jobs=1)
     YAML().dump(params, clone / "params.yaml")
-    # These slow baselines repeat another stage's command; their settings are checked below.
+    # These slow baselines repeat another stage's command; test_checkout.py checks their settings.
     pipeline = YAML(typ="safe").load(ROOT / "dvc.yaml")
     del pipeline["stages"]["ifa432_paper"], pipeline["stages"]["startup_paper"]
     pipeline["stages"]["safari_train"]["outs"].remove("projects/safari/results/train/runner_up")
@@ -107,14 +104,6 @@ def clone(reproduced, workspace, monkeypatch):
     """A copy of the reproduced checkout, registry and all, to work in."""
     monkeypatch.chdir(shutil.copytree(reproduced, workspace / "a copy"))
     open_store()
-
-
-@pytest.mark.parametrize(
-    ("project", "kind"), [("ifa432", TrainSettings), ("startup", MineSettings)]
-)
-def test_a_baseline_uses_the_papers_method_and_is_not_registered(project, kind):
-    settings = load_settings(kind, f"{ROOT / 'params.yaml'}:{project}.paper", [])
-    assert (settings.method, settings.registers) == ("paper", False)
 
 
 @pytest.mark.usefixtures("clone")
