@@ -156,6 +156,25 @@ def test_independent_streams_seldom_give_a_significant_rule():
     assert alarms <= 35
 
 
+@pytest.mark.parametrize("log", [planted, lambda: independent_log(0, True)])
+def test_skipping_what_cannot_win_changes_no_record(monkeypatch, log):
+    compared = []
+
+    def both_ways(*arguments):
+        *common, records, listing = arguments
+        exhaustive = records.copy()
+        search.search(*common, exhaustive, True)
+        found = search.search(*common, records, listing)
+        compared.append(np.allclose(records, exhaustive))
+        return found
+
+    monkeypatch.setattr(significance, "search", both_ways)
+    timeline, settings = log(), MiningSettings(permutations=99, min_confidence=0.2)
+    significance.find_candidates(timeline, Itemsets(timeline, settings), settings, 0, 1)
+    assert len(compared) > 10
+    assert all(compared)
+
+
 def test_the_compiled_search_equals_the_interpreted_one(monkeypatch):
     logs = [planted(), independent_log(0, True)]
     settings = MiningSettings(permutations=4, alpha=0.2)

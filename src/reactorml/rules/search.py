@@ -143,7 +143,8 @@ def search(
                     if listing:
                         found.append((path, strength))
                 all_hits, all_misses = hits, misses
-                while len(misses) and _total(surprise, hits) > floor:
+                # No floor here: a step found among few hits may be shared by many already taken.
+                while len(hits) and len(misses):
                     steps = tally.touched[: _tally_steps(actions, hits, weight, tally, True)]
                     # Misses are the bulk of the work. Those of a single action are all of its
                     # occurrences but the hits, and those left out or taken by an earlier step.
