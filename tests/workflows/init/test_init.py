@@ -168,6 +168,9 @@ def test_a_refused_commit_undoes_everything(runs, git):
         ("notes", {}, "--outputs. runs.csv has: a, b, y"),
         ("notes", {"outputs": "z"}, "no column 'z'"),
         ("notes", {**OUTPUTS, "name": "a/b"}, "cannot name a model"),
+        ("notes", {**OUTPUTS, "storage": "postgresql://u:secret@127.0.0.1/d"}, "holds a password"),
+        ("notes", {**OUTPUTS, "register": False}, "always registers"),
+        ("w/.dvcignore", OUTPUTS, "already has .dvcignore"),
         ("runs.csv", OUTPUTS, "runs.csv"),
     ],
 )
@@ -178,6 +181,14 @@ def test_a_refusal_writes_nothing(runs, existing, options, message):
     with pytest.raises(InputError, match=message):
         init("surrogate", Path("w"), [runs], options)
     assert contents() == before
+
+
+def test_the_scheduler_is_that_of_each_run_and_not_of_init(runs, monkeypatch):
+    monkeypatch.setenv("REACTORML_SCHEDULER", "tcp://127.0.0.1:1")
+    init("surrogate", Path("w"), [runs], OUTPUTS)
+    monkeypatch.setenv("REACTORML_SCHEDULER", "tcp://127.0.0.1:2")
+    settings = load_settings(surrogate.TrainSettings, "w/params.yaml:train", [])
+    assert settings.scheduler == "tcp://127.0.0.1:2"
 
 
 def test_one_cycle_is_refused():

@@ -28,7 +28,7 @@ from reactorml.workflows.init.repository import commit, enclosing_repository, st
 from reactorml.workflows.rules.mine_settings import MineSettings
 from reactorml.workflows.surrogate.train_settings import TrainSettings as SurrogateSettings
 from reactorml.workflows.surrogate.train_settings import column_lists
-from reactorml.workflows.training import TrainingSettings
+from reactorml.workflows.training import StorageSettings, TrainingSettings
 
 logger = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ def init(
     if kind == "surrogate":
         options = options | column_lists(options.get("outputs"), options.get("inputs"))
     settings = load_settings(SETTINGS[kind], params, assignments, **options)
-    check_name(settings.name)
+    _check_fit_to_keep(settings)
 
     batches = batch_file(settings) if isinstance(settings, MineSettings) else None
     files = scan_files(data, states or batches)
@@ -92,6 +92,17 @@ def init(
         logger.info("Its files, and no others, are committed to the repository %s.", joined)
     logger.info("Its own copy of the data is in %s. Add to that one.", folder / DATA)
     logger.info("Next: %s", _next_command(folder))
+
+
+def _check_fit_to_keep(settings: TrainingSettings) -> None:
+    """Refuse now what the pipeline would refuse or ignore, since params.yaml is committed."""
+    check_name(settings.name)
+    if not settings.registers:
+        raise InputError("A workspace always registers its model. Leave out 'register'.")
+    if isinstance(settings, StorageSettings) and settings.storage:
+        from reactorml.workflows.tuning_storage import database_url
+
+        database_url(settings.storage)
 
 
 def _infer(

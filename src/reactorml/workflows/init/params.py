@@ -9,6 +9,9 @@ from ruamel.yaml import YAML
 
 from reactorml.settings import Settings
 
+ONLY_IF_GIVEN = ("registers", "scheduler")
+"""The pipeline's last stage registers in any case, and a null would hide REACTORML_SCHEDULER."""
+
 
 def params_text(stage: str, settings: Settings, leading: Collection[str]) -> str:
     """All settings under the key `stage`, with the `leading` ones first.
@@ -19,6 +22,8 @@ def params_text(stage: str, settings: Settings, leading: Collection[str]) -> str
     fields = type(settings).model_fields
     entries: dict[bool, list[str]] = {True: [], False: []}
     for name, field in fields.items():
+        if name in ONLY_IF_GIVEN and name not in leading:
+            continue
         key = field.alias or name
         comment = textwrap.fill(
             field.description or "", 96, initial_indent="# ", subsequent_indent="# "

@@ -13,7 +13,10 @@ from reactorml.workflows.init.environment import WHEELS
 from reactorml.workflows.init.repository import is_tracked
 
 DATA = "data"
-RESERVED = (".dvc", "dvc.yaml", "dvc.lock", "params.yaml", "MLproject", "conda.yaml", "data.dvc")
+RESERVED = (
+    *(".dvc", ".dvcignore", "dvc.yaml", "dvc.lock", "params.yaml", "data.dvc"),
+    *("MLproject", "conda.yaml", "README.reactorml.md"),
+)
 
 
 def check_room(folder: Path, results: str, copies: dict[str, Path]) -> None:
