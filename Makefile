@@ -61,4 +61,5 @@ MOVED := $(shell test ! -f $(STAMP) || test "$$(cat $(STAMP))" = "$$(pwd -P)" ||
 
 $(STAMP): pyproject.toml uv.lock $(MOVED) | $(UV)
 	$(UV) sync --frozen --compile-bytecode $(if $(MOVED),--reinstall)
+	@.venv/bin/python -m compileall -q src
 	@pwd -P > $@

@@ -140,6 +140,7 @@ stages:
       - src/reactorml/simulators/fuel_inputs.py
       - src/reactorml/simulators/fuel_materials.py
       - src/reactorml/simulators/fuel_rod.py
+      - src/reactorml/simulators/fuel_settings.py
       - src/reactorml/simulators/fuel_solver.py
       - src/reactorml/workflows/surrogate
     outs:
@@ -208,6 +209,7 @@ stages:
       - src/reactorml/simulators/fuel_inputs.py
       - src/reactorml/simulators/fuel_materials.py
       - src/reactorml/simulators/fuel_rod.py
+      - src/reactorml/simulators/fuel_settings.py
       - src/reactorml/simulators/fuel_solver.py
       - src/reactorml/workflows/surrogate
     outs:
@@ -269,6 +271,7 @@ stages:
       - src/reactorml/simulators/fuel_inputs.py
       - src/reactorml/simulators/fuel_materials.py
       - src/reactorml/simulators/fuel_rod.py
+      - src/reactorml/simulators/fuel_settings.py
       - src/reactorml/simulators/fuel_solver.py
       - src/reactorml/stored.py
       - src/reactorml/surrogate
@@ -313,6 +316,7 @@ stages:
       - src/reactorml/simulators/fuel_inputs.py
       - src/reactorml/simulators/fuel_materials.py
       - src/reactorml/simulators/fuel_rod.py
+      - src/reactorml/simulators/fuel_settings.py
       - src/reactorml/simulators/fuel_solver.py
       - src/reactorml/stored.py
       - src/reactorml/surrogate
@@ -351,6 +355,7 @@ stages:
       - src/reactorml/simulators/fuel_inputs.py
       - src/reactorml/simulators/fuel_materials.py
       - src/reactorml/simulators/fuel_rod.py
+      - src/reactorml/simulators/fuel_settings.py
       - src/reactorml/simulators/fuel_solver.py
       - src/reactorml/stored.py
       - src/reactorml/surrogate

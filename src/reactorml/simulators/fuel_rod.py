@@ -6,14 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
 
 from reactorml.errors import InputError
 from reactorml.frames import numbers_in, refuse_rows, source_of
 from reactorml.names import name_key
-from reactorml.settings import Settings
 from reactorml.simulators import fuel_materials as materials
-from reactorml.simulators.fuel_gap import Relocation
 from reactorml.simulators.fuel_inputs import (
     ASSIMILATION_PRIORS,
     DEFAULTS,
@@ -21,6 +18,7 @@ from reactorml.simulators.fuel_inputs import (
     Rods,
     broken_rules,
 )
+from reactorml.simulators.fuel_settings import RodSettings
 from reactorml.simulators.fuel_solver import Solution, solve
 
 __all__ = ["ASSIMILATION_PRIORS", "OUTPUT", "TRAINING_PRIORS", "FuelRod", "RodSettings"]
@@ -30,16 +28,6 @@ logger = logging.getLogger(__name__)
 OUTPUT = "centre_temperature"
 _BLOCK = 4096  # cases solved together: their arrays stay in the cache
 _LEAST_POWER = 1e4  # W/m3; far below decay heat, and above any power typed in MW/m3
-
-
-class RodSettings(Settings):
-    """The choices in the rod's physics."""
-
-    relocation: Relocation = Field(
-        "continuous",
-        description="The published relocation formula jumps at 20 and 40 kW/m; "
-        "the continuous one joins its plateaus.",
-    )
 
 
 class FuelRod:

@@ -8,7 +8,7 @@ from reactorml.files.outputs import refuse_overwriting
 from reactorml.files.settings import load_settings
 from reactorml.files.tables import write_table
 from reactorml.reports.wording import count
-from reactorml.simulators.fuel_rod import RodSettings
+from reactorml.simulators.fuel_settings import RodSettings
 from reactorml.workflows.surrogate.loading import load_surrogate, read_cases
 
 logger = logging.getLogger(__name__)
