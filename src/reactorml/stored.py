@@ -57,7 +57,7 @@ class DataFile(BaseModel):
     Attributes
     ----------
     md5 : the hash under which DVC keeps the file.
-    option : the option that named it, such as `--states`, unless it was an argument.
+    option : the option or setting that named it (`--states`, `batch`), unless it was an argument.
     """
 
     name: str

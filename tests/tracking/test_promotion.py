@@ -14,7 +14,7 @@ def card(scores=(1.0,) * 12, **changes):
         "origin": "measured",
         "inputs": ["assembly", "bank"],
         "outputs": ["shape"],
-        "settings": {"method": "default", "jobs": 1},
+        "settings": {"method": "default"},
         "seed": 0,
         "data": {},
         "data_units": ["1", "2"],
@@ -54,10 +54,10 @@ def test_a_better_model_must_keep_the_interface(change):
 @pytest.mark.parametrize(
     ("units", "settings", "promote"),
     [
-        (["1", "2", "3"], {"method": "default", "jobs": 4}, True),
-        (["1", "2", "3"], {"method": "paper", "jobs": 1}, False),
-        (["2", "3", "4"], {"method": "default", "jobs": 1}, False),
-        (["1", "2"], {"method": "default", "jobs": 1}, False),
+        (["1", "2", "3"], {"method": "default"}, True),
+        (["1", "2", "3"], {"method": "paper"}, False),
+        (["2", "3", "4"], {"method": "default"}, False),
+        (["1", "2"], {"method": "default"}, False),
     ],
 )
 def test_more_data_with_the_same_settings_needs_no_win(units, settings, promote):

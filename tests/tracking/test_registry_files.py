@@ -13,7 +13,7 @@ from reactorml.files.model_folder import ARRAYS, MANIFEST, model_hash, read_mode
 from reactorml.tracking.registry import RegistryEntry
 from reactorml.tracking.shortcut import local_version
 from reactorml.tracking.store import open_store
-from reactorml.workflows.models import promote_model
+from reactorml.workflows.models import promote_model, show_model
 from reactorml.workflows.registering import register_model
 from reactorml.workflows.serving import resolve_model
 
@@ -100,6 +100,8 @@ def test_a_champion_whose_card_cannot_be_read_is_replaced_only_by_hand(stored):
     (stored.parents[1] / "card.json").write_text(json.dumps({"kind": "flux"}))
     register_model(model_folder(1.0), "core")
     assert aliases() == {"champion": 1, "challenger": 2}
+    (versions, _), script = show_model("core", None)
+    assert (len(versions.rows), script) == (2, None)
     promote_model("core", None, "the old card is lost")
     assert aliases()["champion"] == 2
 

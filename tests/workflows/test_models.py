@@ -8,8 +8,10 @@ import pytest
 from reactorml.errors import InputError
 from reactorml.files.model_folder import model_hash, write_model
 from reactorml.stored import DataFile, ModelCard, Parameters
+from reactorml.tracking.client import without_password
 from reactorml.tracking.registry import RegistryEntry, registered_names
 from reactorml.tracking.store import open_store
+from reactorml.workflows.models import promote_model, unpin_model
 from reactorml.workflows.registering import register_models
 
 
@@ -55,3 +57,21 @@ def test_registering_the_champion_again_does_not_start_mlflow(reactorml):
     assert "core version 1 is already the champion" in again
     assert " numpy" in again
     assert " mlflow" not in again
+
+
+def test_a_rollback_outlasts_unpinning_and_the_pipelines_last_stage():
+    old, bad, better = map(model_folder, (3.0, 2.0, 1.0))
+    register_models([old, bad], ["core"] * 2)
+    entry = RegistryEntry(open_store(), "core")
+    assert entry.aliases()["champion"] == 2
+    promote_model("core", "1", "its data were wrong")
+    unpin_model("core")
+    register_models([bad], ["core"])
+    assert entry.aliases()["champion"] == 1
+    register_models([better], ["core"])
+    assert entry.aliases()["champion"] == 3
+
+
+def test_a_token_in_a_servers_address_is_masked():
+    uri = "https://token@127.0.0.1:5000"
+    assert without_password(f"{uri}/api failed", uri) == "https://***@127.0.0.1:5000/api failed"

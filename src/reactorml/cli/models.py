@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer, echo
+from typer import Argument, Exit, Option, Typer, echo
 
 from reactorml.cli.display import print_listings
 
@@ -38,8 +38,9 @@ def show(
     listings, script = show_model(name, version)
     if not commands:
         print_listings(listings)
-        echo("To rebuild it")
-    echo(script)
+    if script is None:
+        raise Exit(2)
+    echo(script if commands else f"To rebuild it\n{script}")
 
 
 @app.command()

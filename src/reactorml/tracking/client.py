@@ -71,7 +71,7 @@ def without_password(text: str, uri: str) -> str:
         for secret in filter(None, (found for pair in PASSWORD.findall(uri) for found in pair)):
             for spelling in (secret, unquote(secret)):
                 text = re.sub(rf"(?<=[:=]){re.escape(spelling)}(?!\w)", "***", text)
-    return text
+    return re.sub(r"(https?://)[^\s:/@]+@", r"\1***@", text)  # a user alone is a token
 
 
 def _reason(error: BaseException) -> str:

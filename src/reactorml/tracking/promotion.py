@@ -1,7 +1,6 @@
 """Whether a model may become the champion, judged from model cards alone."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -19,8 +18,6 @@ MIN_COVERAGE = 0.85
 CONFIDENCE = 0.95  # one-sided
 RESAMPLES = 1000
 ROUNDING = 1e-9  # a relative gain below this is arithmetic, not a better model
-# Settings that say how a training is run or filed, and not which model it makes.
-CLERICAL_SETTINGS = frozenset({"jobs", "name", "register"})
 
 
 @dataclass(frozen=True)
@@ -41,7 +38,7 @@ def judge(challenger: ModelCard, champion: ModelCard | None) -> Verdict:
         return Verdict(True, "it is the first to beat the trivial baseline with honest intervals")
     if difference := interface_difference(challenger, champion):
         return Verdict(False, difference)
-    if _recipe(challenger) == _recipe(champion) and (
+    if challenger.settings == champion.settings and (
         set(challenger.data_units) > set(champion.data_units)
     ):
         return Verdict(True, "it has the champion's settings and more data")
@@ -102,10 +99,6 @@ def gain_and_margin(gains: np.ndarray, groups: np.ndarray) -> tuple[float, float
     means = [sums[draw].sum() / sizes[draw].sum() for draw in draws]
     error = np.std(means) * np.sqrt(count / (count - 1))
     return float(gains.mean()), float(stdtrit(count - 1, CONFIDENCE) * error)
-
-
-def _recipe(card: ModelCard) -> dict[str, Any]:
-    return {key: value for key, value in card.settings.items() if key not in CLERICAL_SETTINGS}
 
 
 def _compare_rules(challenger: ModelCard, champion: ModelCard) -> Verdict:

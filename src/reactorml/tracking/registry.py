@@ -36,6 +36,7 @@ HASH_TAG = "reactorml.folder_hash"
 DECISION_TAG = "reactorml.decision"
 # A champion without this tag is pinned, so one chosen in MLflow's own page is pinned too.
 REPLACEABLE_TAG = "reactorml.replaceable"
+ROLLED_BACK_TAG = "reactorml.rolled_back"
 HISTORY_PREFIX = "reactorml.history."
 MAX_REASON_LENGTH = 2000  # tags hold 5,000 characters
 
@@ -151,6 +152,8 @@ class RegistryEntry:
                 # A champion whose files are lost is one reason to promote by hand.
                 with suppress(InputError):
                     doubts.append(interface_difference(card, self.card(champion)))
+                if int(champion.version) > int(version.version):
+                    self._tag(champion.version, ROLLED_BACK_TAG, "true")
             self._crown(version, f"{getpass.getuser()} pinned it ({reason})", True, confirm)
         for doubt in filter(None, doubts):
             logger.warning("Version %s would not pass by itself: %s.", version.version, doubt)
@@ -187,6 +190,8 @@ class RegistryEntry:
             return Verdict(
                 False, f"the champion is pinned until `reactorml models unpin {self.name}`"
             )
+        if ROLLED_BACK_TAG in version.tags:  # or the next `dvc repro` would undo the rollback
+            return Verdict(False, "it was rolled back, so only `models promote` brings it back")
         try:
             return judge(card, self.card(champion) if champion else None)
         except InputError:

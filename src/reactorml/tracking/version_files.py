@@ -15,6 +15,7 @@ from reactorml.stored import ModelCard
 from reactorml.tracking.checksums import FILES_TAG, altered_file
 from reactorml.tracking.client import explaining_failure
 from reactorml.tracking.packaging import CARD_FILE, MODEL_FOLDER, save_pyfunc
+from reactorml.tracking.provenance import without_credentials
 from reactorml.tracking.runs import Run
 from reactorml.tracking.store import Store
 
@@ -48,7 +49,8 @@ def download_folder(store: Store, version: ModelVersion, parent: Path) -> Path:
     if name := altered_file(folder, version.tags.get(FILES_TAG)):
         raise InputError(
             f"{version.name} version {version.version} is damaged: {name} in "
-            f"{version.source}/{MODEL_FOLDER} is missing or has changed. {RESTORE}"
+            f"{without_credentials(str(version.source))}/{MODEL_FOLDER} is missing or has "
+            f"changed. {RESTORE}"
         )
     return folder
 
@@ -67,7 +69,8 @@ def damage(store: Store, version: ModelVersion) -> InputError | None:
 def _download(store: Store, version: ModelVersion, path: str, parent: Path) -> Path:
     uri = f"{version.source}/{path}"
     lost = InputError(
-        f"{version.name} version {version.version} has no {path} at {version.source}. {RESTORE}"
+        f"{version.name} version {version.version} has no {path} at "
+        f"{without_credentials(str(version.source))}. {RESTORE}"
     )
     if is_local_uri(uri):
         # Read in place, which is quicker and works on a full disk.

@@ -43,7 +43,7 @@ def list_models() -> list[Listing]:
     return [Listing("Registered models", rows, headings)]
 
 
-def show_model(reference: str, version: str | None) -> tuple[list[Listing], str]:
+def show_model(reference: str, version: str | None) -> tuple[list[Listing], str | None]:
     """Describe all versions of a model, then one in full, and give the commands that rebuild it."""
     entry, label = _open(reference, version)
     aliases = entry.aliases()
@@ -62,10 +62,14 @@ def show_model(reference: str, version: str | None) -> tuple[list[Listing], str]
     headings = ["version", "aliases", "registered", *scores.values(), "decision"]
     title = f"{entry.name}{' (champion pinned)' if entry.is_pinned() else ''}"
     history = [(f"{time:%Y-%m-%d %H:%M}", event) for time, event in entry.history()]
-    rebuild = Rebuild(entry, shown)
+    listings = [Listing(title, versions, headings), Listing("History", history)]
+    try:
+        rebuild = Rebuild(entry, shown)
+    except InputError as damage:  # the other versions are needed most just then
+        logger.warning("%s", damage)
+        return listings, None
     for doubt in rebuild.doubts:
         logger.warning("Rebuilding version %s: %s", shown.version, doubt)
-    listings = [Listing(title, versions, headings), Listing("History", history)]
     return [*listings, *_made(entry.name, shown, rebuild)], rebuild.script
 
 

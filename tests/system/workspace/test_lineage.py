@@ -65,3 +65,23 @@ def test_a_rule_set_with_a_table_of_batches_outside_git(shell):
 
     log[1:].to_csv("it's $a log.csv", index=False)
     assert "No rebuild is possible without it's $a log.csv" in rebuild(shell, "rules", 1, status=1)
+
+
+def test_a_surrogate_on_a_server_from_a_workspace_inside_a_repository(shell, mlflow_server):
+    generator = np.random.default_rng(0)
+    runs = pd.DataFrame(generator.random((300, 2)), columns=["a", "b"])
+    runs["y"] = runs @ [1, 2] + generator.normal(0, 0.01, 300)
+    runs[:200].to_csv("runs.csv", index=False)
+    runs.to_csv("more.csv", index=False)
+    store = {"MLFLOW_TRACKING_URI": mlflow_server}
+    shell(
+        """git init -q
+        reactorml init surrogate studies/rod --data runs.csv --outputs y --name nested \\
+            --set candidates=linear --jobs 1
+        cd studies/rod
+        dvc repro train
+        cp ../../more.csv data/runs.csv
+        rm ../../runs.csv""",
+        **store,
+    )
+    assert "is the same model as version 1" in rebuild(shell, "nested", 1, "studies/rod", **store)

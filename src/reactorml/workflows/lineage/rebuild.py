@@ -120,8 +120,8 @@ class Rebuild:
         places, fetching = self._data()
         arguments: list[str] = []
         for file in card.data:
-            if card.kind == "rules" and file.name == Path(settings.get("batch") or "").name:
-                settings["batch"] = places[file.name, file.sha256]
+            if file.option in settings:
+                settings[file.option] = places[file.name, file.sha256]
             else:
                 arguments += filter(None, (file.option, places[file.name, file.sha256]))
         arguments += ["--params", "settings.yaml", "--seed", str(card.seed)]

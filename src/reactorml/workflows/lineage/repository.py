@@ -17,8 +17,6 @@ from ruamel.yaml import YAML, YAMLError
 from reactorml.tracking.provenance import git, git_bytes
 
 DVC_FILES = (":(glob)**/*.dvc", ":(glob)**/dvc.lock")
-MAX_COMMITS = 50
-"""How many commits that touch a file's name or hash are opened."""
 
 
 @dataclass(frozen=True)
@@ -40,10 +38,13 @@ class Held:
 
 
 class Repository:
-    """A git repository, with or without DVC. Its answers are for all branches and tags."""
+    """A git repository, with or without DVC. Its answers are for all branches and tags.
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    `project` is the folder of its DVC project, which may lie below `root`.
+    """
+
+    def __init__(self, root: Path, project: Path) -> None:
+        self.root, self.project = root, project
         self._outputs: dict[str, tuple[str, str, str | None] | None] = {}
         self._remote_read = False
 
@@ -111,7 +112,7 @@ class Repository:
         from dvc.repo import Repo
 
         try:
-            with Repo(str(self.root)) as repo:
+            with Repo(str(self.project)) as repo:
                 return repo
         except (DvcException, OSError):
             return None
@@ -148,10 +149,7 @@ class Repository:
         options = "--branches", "--tags", "--reverse", "--no-renames", "--diff-filter=AM"
         log = git(self.root, "log", *options, "--format=%x01%H", "--name-only", "-z", *selection)
         entries = (entry.split("\0") for entry in log.split("\x01")[1:])
-        pairs = [
-            (commit, path.lstrip("\n")) for commit, *paths in entries for path in paths if path
-        ]
-        return pairs[-MAX_COMMITS:]
+        return [(commit, path.lstrip("\n")) for commit, *paths in entries for path in paths if path]
 
 
 def _add_folder(folders: dict[str, list[tuple[str, str]]], key: str, listing: bytes) -> None:
@@ -161,5 +159,10 @@ def _add_folder(folders: dict[str, list[tuple[str, str]]], key: str, listing: by
 
 def repositories(folders: Iterable[Path]) -> list[Repository]:
     """Return the repository of each of the folders that is in one."""
-    tops = (git(folder, "rev-parse", "--show-toplevel") for folder in folders)
-    return [Repository(Path(top)) for top in dict.fromkeys(tops) if top]
+    found = {}
+    for folder in map(Path.resolve, folders):
+        if top := git(folder, "rev-parse", "--show-toplevel"):
+            inside = (path for path in (folder, *folder.parents) if path.is_relative_to(top))
+            project = next((path for path in inside if (path / ".dvc").is_dir()), Path(top))
+            found[project] = Repository(Path(top), project)
+    return list(found.values())

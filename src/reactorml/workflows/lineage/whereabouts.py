@@ -27,7 +27,7 @@ class Whereabouts:
     def __init__(self, tags: Mapping[str, str]) -> None:
         self.tags = tags
         self.ran_in = Path(tags.get(provenance.FOLDER_TAG, "."))
-        self.repositories = repositories([workspace(), self.ran_in])
+        self.repositories = repositories([Path.cwd(), workspace(), self.ran_in])
 
     def find(self, file: DataFile, typed: str, place: str) -> Source:
         """The most lasting source of a file, whose path was `typed`, to be copied to `place`."""
@@ -54,8 +54,9 @@ class Whereabouts:
             repository.read_remote_folders()
         for repository, held in self._tracked(md5):
             if remote := repository.dvc_remote:
-                # The commit may be older than the remote.
-                fetch = _dvc_get(str(repository.root), held, place, f"--remote={remote}")
+                # The commit may be older than the remote. DVC takes one only for a top project.
+                named = [f"--remote={remote}"] if repository.project == repository.root else []
+                fetch = _dvc_get(str(repository.root), held, place, *named)
                 yield Source(f"{held}, if it was pushed to DVC's remote", [fetch])
             if held.stage:
                 clone = f"checkout-{held.commit[:12]}"

@@ -89,9 +89,10 @@ def _card(
     origin: Origin,
     inputs: list[Path],
 ) -> ModelCard:
+    table = [path for path in inputs if path == batch_file(settings)]
     return model_card(
         settings,
-        data_files(inputs),
+        data_files(path for path in inputs if path not in table) + data_files(table, "batch"),
         metrics,
         kind="rules",
         origin=origin,
