@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import repeats, table
+from benchmarks.harness import repeats, table, verdict
 from reactorml.flux.inspection.scans import check_scans
 from reactorml.flux.inspection.settings import CheckSettings
 from reactorml.flux.model import FluxModel
@@ -29,6 +29,7 @@ FAULTS = [
 SHARE, ROUNDS = 0.1, 20
 LOPSIDED = 0.1
 """The RMS difference from its mirror image, as a share of its mean, that makes a trace lopsided."""
+BEAVRS_LIMITS = {"Mean NRMSE of `expected`": 1.6, "Untouched traces flagged": 3.0}
 
 
 def spoil(
@@ -116,6 +117,9 @@ def run(folder: Path) -> str:
     for name, profiles, held, sound in data_sets():
         model = train(profiles.select(~held), FluxSettings(), 0, 1).model
         columns[name] = measure(model, profiles.select(held), sound[held], repeats(ROUNDS))
+    for measured, limit in BEAVRS_LIMITS.items() if "BEAVRS" in columns else ():
+        met = float(columns["BEAVRS"][measured].rstrip("%")) <= limit
+        columns["BEAVRS"][measured] += f", {verdict(met)}"
     results = pd.DataFrame(columns).reset_index(names="Measure")
     return f"""## Flux check
 
