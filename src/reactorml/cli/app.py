@@ -1,5 +1,7 @@
 """The `reactorml` command. Commands import their workflow when run, to keep `--help` quick."""
 
+import atexit
+import gc
 import sys
 from typing import NoReturn
 
@@ -30,6 +32,9 @@ app.add_typer(models.app, name="models")
 
 def main() -> None:
     """Run a command. A user's mistake exits with 2; a refusal by the system, with 1."""
+    # Imports make no garbage, and looking for some, then and at exit, took a third of a prediction.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     try:
         with showing_messages():
             app(prog_name="reactorml")

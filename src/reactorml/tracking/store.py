@@ -1,6 +1,5 @@
 """Where runs and models are kept: a SQLite file, a database server or an MLflow server."""
 
-import gc
 import hashlib
 import importlib
 import logging
@@ -159,18 +158,6 @@ def _configure_mlflow() -> None:
     logging.getLogger("mlflow.store.db.utils").addFilter(_has_no_traceback)
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Loading MLflow makes no garbage, and looking for some takes a third of its time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
-
-
 def _has_no_traceback(record: logging.LogRecord) -> bool:
     return not record.exc_info  # MLflow logs a database's error in full, then raises it
 
@@ -192,16 +179,15 @@ def _open_sqlite(given: str, create: bool) -> Store:
             f"There is no registry at {database}. Train a model first, go to the folder where "
             "you trained, or set MLFLOW_TRACKING_URI."
         )
-    with _collector_paused():
-        # Most of the time that opening takes, and no reason to keep others waiting.
-        importlib.import_module("mlflow.store.tracking.sqlalchemy_store")
-        lock = FileLock(f"{database}.lock")
-        read_only = database.exists() and not os.access(database, os.W_OK)
-        with explaining_failure(uri), nullcontext() if read_only else lock:
-            if not database.exists() or not database.stat().st_size:
-                embedded.create_database(database)
-            client = _client(uri)
-            embedded.follow_move(database, client)
+    # Most of the time that opening takes, and no reason to keep others waiting.
+    importlib.import_module("mlflow.store.tracking.sqlalchemy_store")
+    lock = FileLock(f"{database}.lock")
+    read_only = database.exists() and not os.access(database, os.W_OK)
+    with explaining_failure(uri), nullcontext() if read_only else lock:
+        if not database.exists() or not database.stat().st_size:
+            embedded.create_database(database)
+        client = _client(uri)
+        embedded.follow_move(database, client)
     artifacts = database.parent / ARTIFACTS
     return Store(uri, client, lock, artifacts.as_uri(), artifacts / f".running-{database.name}")
 
@@ -223,5 +209,4 @@ def _reach_database(uri: str) -> MlflowClient:
         if not inspect(connection).has_table("alembic_version"):
             # Two processes that create the schema at once break it.
             connection.execute(text(f"SELECT pg_advisory_xact_lock({SCHEMA_LOCK})"))
-        with _collector_paused():
-            return _client(uri)
+        return _client(uri)
