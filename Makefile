@@ -49,7 +49,7 @@ conda.yaml: uv.lock | $(UV)
 		--output-file .uv/requirements.txt
 	printf '%s\n' '# Made from uv.lock by `make conda.yaml`. The package itself runs from src/.' \
 		'name: reactorml' 'channels:' '  - conda-forge' \
-		'dependencies:' '  - python=3.11' '  - pip' '  - pip:' > $@
+		'dependencies:' '  - python=$(file <.python-version)' '  - pip' '  - pip:' > $@
 	sed 's/^/      - /' .uv/requirements.txt >> $@
 
 $(UV):

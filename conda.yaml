@@ -3,7 +3,7 @@ name: reactorml
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
+  - python=3.14
   - pip
   - pip:
       - absl-py==2.5.1
@@ -33,12 +33,11 @@ dependencies:
       - click-didyoumean==0.3.1
       - click-plugins==1.1.1.2
       - click-repl==0.4.1
-      - cloudpickle==3.1.3
+      - cloudpickle==3.1.2
       - colorama==0.4.6
       - colorlog==6.12.0
       - configobj==5.0.9
-      - contourpy==1.3.3 ; python_full_version < '3.12'
-      - contourpy==1.4.0 ; python_full_version >= '3.12'
+      - contourpy==1.4.0
       - cryptography==51.0.1
       - cycler==0.12.1
       - databricks-sdk==0.180.0
@@ -58,12 +57,14 @@ dependencies:
       - dvc-studio-client==0.24.0
       - dvc-task==0.40.2
       - entrypoints==0.4.2
-      - fastapi==0.170.9
+      - fastapi==0.170.12
       - filelock==4.7.0
       - flask==3.1.3
       - flask-cors==6.1.0
       - flatbuffers==26.12.11
       - flatten-dict==0.6.0
+      - flexcache==0.3
+      - flexparser==0.4
       - flufl-lock==10.0.0
       - fonttools==4.69.1
       - frozenlist==1.8.0
@@ -82,7 +83,7 @@ dependencies:
       - gto==1.10.1
       - gunicorn==27.0.1 ; sys_platform != 'win32'
       - h11==0.16.0
-      - h5py==3.14.0
+      - h5py==3.15.1
       - huey==3.6.1
       - hydra-core==1.3.8
       - idna==3.22
@@ -108,11 +109,9 @@ dependencies:
       - multidict==7.3.0
       - namex==0.1.0
       - narwhals==2.31.0
-      - networkx==3.6.1 ; python_full_version < '3.12'
-      - networkx==3.7 ; python_full_version >= '3.12'
+      - networkx==3.7
       - numba==0.68.1
-      - numpy==2.4.6 ; python_full_version < '3.12'
-      - numpy==2.5.5 ; python_full_version >= '3.12'
+      - numpy==2.5.5
       - omegaconf==2.3.1
       - opentelemetry-api==1.46.2
       - opentelemetry-proto==1.46.2
@@ -124,7 +123,8 @@ dependencies:
       - packaging==26.4
       - pandas==3.1.2
       - pathspec==1.1.1
-      - pillow==13.0.0
+      - pillow==13.1.0
+      - pint==0.26.2
       - platformdirs==4.16.0
       - plotly==7.3.0
       - prettytable==3.19.0
@@ -135,10 +135,10 @@ dependencies:
       - pyarrow==26.0.1
       - pyasn1==0.6.5
       - pyasn1-modules==0.4.2
-      - pycparser==3.12 ; implementation_name != 'PyPy'
+      - pycparser==3.13 ; implementation_name != 'PyPy'
       - pydantic==2.14.4
       - pydantic-core==2.50.5
-      - pydantic-settings==2.16.4
+      - pydantic-settings==2.17.0
       - pydot==4.0.1
       - pygit2==1.21.1
       - pygments==2.21.1
@@ -147,16 +147,14 @@ dependencies:
       - python-calamine==0.12.0
       - python-dateutil==2.9.0.post0
       - python-dotenv==1.2.5
-      - python-multipart==0.0.37
+      - python-multipart==0.0.38
       - pywin32==312 ; sys_platform == 'win32'
       - pyyaml==6.0.5
       - requests==2.34.2
       - rich==15.0.0
       - ruamel-yaml==0.19.1
-      - scikit-learn==1.9.1 ; python_full_version < '3.12'
-      - scikit-learn==1.10.0 ; python_full_version >= '3.12'
-      - scipy==1.17.1 ; python_full_version < '3.12'
-      - scipy==1.18.1 ; python_full_version >= '3.12'
+      - scikit-learn==1.10.0
+      - scipy==1.18.1
       - scmrepo==3.6.2
       - semver==3.2.2
       - setuptools==84.2.1
@@ -166,7 +164,7 @@ dependencies:
       - six==1.17.0
       - skops==0.16.0
       - smmap==5.0.3
-      - sqlalchemy==2.1.10
+      - sqlalchemy==2.1.11
       - sqlparse==0.6.1
       - sqltrie==0.13.0
       - starlette==1.11.2
@@ -178,16 +176,16 @@ dependencies:
       - threadpoolctl==3.8.0
       - tomlkit==0.15.3
       - tqdm==4.70.2
-      - typer==0.35.0
+      - typer==0.37.1
       - typing-extensions==4.16.0
       - typing-inspection==0.4.5
       - tzdata==2026.6 ; sys_platform == 'emscripten' or sys_platform == 'win32'
       - tzlocal==5.4.5
       - urllib3==2.8.1
-      - uvicorn==0.58.0
+      - uvicorn==0.59.0
       - vine==5.1.0
       - voluptuous==0.16.0
-      - waitress==3.0.2 ; sys_platform == 'win32'
+      - waitress==3.1.0 ; sys_platform == 'win32'
       - wcwidth==0.9.7
       - werkzeug==3.1.9
       - wheel==0.48.0

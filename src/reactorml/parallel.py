@@ -4,15 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from multiprocessing.pool import ThreadPool
 from operator import call
-from typing import Any, TypeVar
+from typing import Any
 
 from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
 
 from reactorml.progress import track
 
-Result = TypeVar("Result")
-Tasks = Sequence[Callable[[], Result]]
+type Tasks[Result] = Sequence[Callable[[], Result]]
 
 cluster: ContextVar[Callable[[Tasks[Any], bool], Iterator[Any]] | None] = ContextVar(
     "cluster", default=None
@@ -25,7 +24,7 @@ def worker_count(jobs: int | None) -> int:
     return jobs or cpu_count()
 
 
-def run_all(
+def run_all[Result](
     tasks: Tasks[Result], jobs: int | None, label: str | None = None, *, threads: bool = False
 ) -> list[Result]:
     """Call picklable tasks, which a cluster may call twice, with progress under `label`.
@@ -46,7 +45,7 @@ def run_all(
     return collect(Parallel(workers, return_as="generator")(map(delayed(_alone), tasks)))
 
 
-def on_threads(tasks: Tasks[Result], jobs: int | None) -> Iterator[Result]:
+def on_threads[Result](tasks: Tasks[Result], jobs: int | None) -> Iterator[Result]:
     """The results, in order, of tasks that share this process's memory and release the GIL."""
     with thread_pool(min(worker_count(jobs), len(tasks))) as pool:
         yield from pool.imap(call, tasks)
@@ -57,7 +56,7 @@ def thread_pool(workers: int) -> ThreadPool:
     return ThreadPool(max(1, workers))
 
 
-def _alone(task: Callable[[], Result]) -> Result:
+def _alone[Result](task: Callable[[], Result]) -> Result:
     # BLAS threads would fight the other workers for cores, and change the rounding.
     with threadpool_limits(1):
         return task()

@@ -2,14 +2,11 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 logger = logging.getLogger(__name__)
 
 
-def track(items: Iterable[Item], task: str, total: int) -> Iterator[Item]:
+def track[Item](items: Iterable[Item], task: str, total: int) -> Iterator[Item]:
     """Yield `items`, logging a record with `task`, `done` and `total` as each is finished."""
 
     def report(done: int) -> None:

@@ -25,7 +25,7 @@ class Display(logging.Handler):
         self._last_line = time.monotonic()
 
     @cached_property
-    def bars(self) -> "Progress":
+    def bars(self) -> Progress:
         from rich import progress
         from rich.console import Console
 
@@ -87,7 +87,7 @@ def showing_messages() -> Iterator[None]:
         display.close()
 
 
-def print_listings(listings: Iterable["Listing"]) -> None:
+def print_listings(listings: Iterable[Listing]) -> None:
     """Print each listing as a titled table."""
     from rich.console import Console
     from rich.table import Column, Table

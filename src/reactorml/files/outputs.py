@@ -138,7 +138,7 @@ def _files(folder: Path) -> list[str]:
 def _read_record(out: Path) -> dict[str, dict[str, str]]:
     try:
         return json.loads((out / RECORD).read_bytes())
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return {}
 
 

@@ -8,7 +8,7 @@ import re
 import types
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from ruamel.yaml import YAML, YAMLError
@@ -18,8 +18,6 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 from reactorml.errors import InputError
 from reactorml.files.text import check_file, read_utf8
 from reactorml.names import name_key, suggestion
-
-Model = TypeVar("Model", bound=BaseModel)
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 1_000_000
@@ -74,7 +72,7 @@ def read_yaml(path: Path) -> Any:
     return _as_typed(_read(Path(path)), Any)
 
 
-def load_settings(
+def load_settings[Model: BaseModel](
     model_class: type[Model], params: str | None, assignments: Sequence[str], **options: Any
 ) -> Model:
     """Validate `params`, overridden by `assignments`, overridden by `options` that are not None."""

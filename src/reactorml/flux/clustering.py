@@ -11,7 +11,6 @@ A preference fixed by hand applies to the curves themselves, as in the paper.
 
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -29,8 +28,6 @@ __all__ = ["OUTLIER", "AssemblyClusters", "ClusterSettings", "cluster_assembly",
 
 OUTLIER = -1
 NOT_COMPARED = Agreement(np.nan, np.nan, np.nan)
-
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -137,7 +134,7 @@ def cluster_assembly(shapes: Profiles, settings: ClusterSettings, seed: int) -> 
     )
 
 
-def _for_assembly(choice: Value | dict[str, Value] | None, assembly: str) -> Value | None:
+def _for_assembly[Value](choice: Value | dict[str, Value] | None, assembly: str) -> Value | None:
     return choice.get(assembly) if isinstance(choice, dict) else choice
 
 

@@ -40,11 +40,11 @@ class Mixture:
     def std(self) -> np.ndarray:
         return np.sqrt(self._average(self.variances + (self.means - self.mean) ** 2))
 
-    def widened(self, factor: np.ndarray | float) -> "Mixture":
+    def widened(self, factor: np.ndarray | float) -> Mixture:
         """With the model's standard deviation multiplied by `factor`; the noise stays."""
         return replace(self, model_variance=self.model_variance * np.square(factor))
 
-    def given(self, cluster: np.ndarray) -> "Mixture":
+    def given(self, cluster: np.ndarray) -> Mixture:
         """The single normal that is left when each profile's cluster, shape (k,), is known."""
         pick = (cluster[None], np.arange(len(cluster))[None])
         return Mixture(

@@ -44,7 +44,7 @@ class Profiles:
         """The distinct assemblies, sorted by name."""
         return sorted(set(self.assembly.tolist()))
 
-    def select(self, rows: np.ndarray) -> "Profiles":
+    def select(self, rows: np.ndarray) -> Profiles:
         """The profiles picked by a boolean mask or an array of row numbers."""
         return Profiles(
             self.cycle[rows],

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,7 +15,6 @@ MIN_ASSEMBLIES_TO_POOL = 4
 MIN_ASSIGNED_GAIN = 0.02
 MAX_BLIND_LOSS = 0.02
 
-Groups = TypeVar("Groups")
 """What a family keeps of one assembly."""
 
 
@@ -31,7 +29,7 @@ class RegressorFit:
     held_out: list[Mixture] = field(default_factory=list)
 
 
-def choose_clusters(
+def choose_clusters[Groups](
     shapes: Profiles,
     options: Iterable[list[tuple[Groups, Mixture]]],
     keep: list[bool],

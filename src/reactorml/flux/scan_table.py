@@ -57,9 +57,9 @@ class ScanTable:
         self.measured = ~np.isnan(self.counts)
 
         longest = np.bincount(self.wire).max()
-        check_size(longest, MAX_POINTS, "points on one wire", "Average neighbouring points")
+        check_size(int(longest), MAX_POINTS, "points on one wire", "Average neighbouring points")
         padded = longest * len(self.starts)
-        check_size(padded, MAX_VALUES, "points, if every wire counts as the longest")
+        check_size(int(padded), MAX_VALUES, "points, if every wire counts as the longest")
         if len(levels) <= SHARED_GRID_EXCESS * longest:
             self._column = level
             self.grid = np.tile(levels, (len(self.starts), 1))

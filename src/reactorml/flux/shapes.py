@@ -87,7 +87,7 @@ class _ShapeFamily:
     penalty: np.ndarray  # (1 + n_modes,): noise variance over each coefficient's prior variance
 
     @classmethod
-    def learn(cls, values: np.ndarray, grid: np.ndarray) -> "_ShapeFamily":
+    def learn(cls, values: np.ndarray, grid: np.ndarray) -> _ShapeFamily:
         height = _height(values)
         z, inside = grid[height], values[:, height]
         widths = point_widths(z)

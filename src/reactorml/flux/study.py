@@ -53,10 +53,10 @@ class Study:
     training: Training
     evaluation: Evaluation
     validation_crps: float | None = None
-    runner_up: "Study | None" = None
+    runner_up: Study | None = None
 
     @property
-    def ranked(self) -> list["Study"]:
+    def ranked(self) -> list[Study]:
         return [self, self.runner_up] if self.runner_up else [self]
 
     @property

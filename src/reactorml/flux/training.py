@@ -50,7 +50,7 @@ class Training:
     unclustered: FluxModel
     shapes: Profiles
     clusters: dict[str, AssemblyClusters]
-    tuning: "Tuning | None" = None
+    tuning: Tuning | None = None
     set_aside: pd.DataFrame = field(default_factory=partial(pd.DataFrame, columns=SET_ASIDE))
     validation: np.ndarray = field(default_factory=partial(np.empty, 0))
 
@@ -60,7 +60,7 @@ def train(
     settings: FluxSettings,
     seed: int,
     jobs: int | None,
-    tuned: "Tuning | None" = None,
+    tuned: Tuning | None = None,
     **search: Any,
 ) -> Training:
     """Train on all of `profiles`.
@@ -78,7 +78,7 @@ def train_families(
     families: Sequence[str],
     seed: int,
     jobs: int | None,
-    tuned: "Tuning | None" = None,
+    tuned: Tuning | None = None,
     **search: Any,
 ) -> dict[str, Training]:
     """As `train`, for each of `families`, on one screening and one clustering."""

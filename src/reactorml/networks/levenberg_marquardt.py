@@ -54,7 +54,7 @@ class Learner:
     @classmethod
     def new(
         cls, sizes: tuple[int, ...], activation: str, decay_factor: float, seed: int
-    ) -> "Learner":
+    ) -> Learner:
         """Small random weights, for standardised inputs and target."""
         random = np.random.default_rng(seed)
         values = [np.zeros(sizes[0])]

@@ -59,7 +59,7 @@ def _respelt(entry: Mapping[Any, Any], known: Iterable[str], owner: str) -> dict
 def _number(value: Any) -> float | None:
     try:
         number = float(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return None
     return number if math.isfinite(number) and not isinstance(value, bool) else None
 
@@ -142,7 +142,7 @@ def _checked_matrix(rows: Any, names: list[str]) -> np.ndarray:
     size = len(names)
     try:
         matrix = np.array(rows, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         matrix = np.empty(0)
     if matrix.shape != (size, size):
         raise InputError(

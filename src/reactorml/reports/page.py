@@ -65,7 +65,7 @@ class Choice:
     """
 
     label: str
-    options: Mapping[str, Sequence["Block"]]
+    options: Mapping[str, Sequence[Block]]
 
 
 Block = str | Table | Figure | Choice

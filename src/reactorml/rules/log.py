@@ -93,12 +93,12 @@ class Log:
             times = times + self.offsets[batch.clip(0)]
         return self.clock.written(times)
 
-    def select(self, batch_numbers: np.ndarray | Sequence[int]) -> "Log":
+    def select(self, batch_numbers: np.ndarray | Sequence[int]) -> Log:
         """These batches only, at their places on the axis."""
         numbers = np.unique(np.asarray(batch_numbers, int))
         return self._within(numbers, self.bounds[numbers])
 
-    def split(self, time: float) -> tuple["Log", "Log"]:
+    def split(self, time: float) -> tuple[Log, Log]:
         """The log up to `time`, and from it on. A batch that spans it is cut in two."""
         before = np.flatnonzero(self.bounds[:, 0] < time)
         after = np.flatnonzero((self.bounds[:, 1] > time) | (self.bounds[:, 0] >= time))
@@ -107,7 +107,7 @@ class Log:
             self._within(after, np.maximum(self.bounds[after], time)),
         )
 
-    def _within(self, numbers: np.ndarray, bounds: np.ndarray) -> "Log":
+    def _within(self, numbers: np.ndarray, bounds: np.ndarray) -> Log:
         cut = cutter(bounds, floors=self.bounds[numbers, 0])
         return replace(
             self,

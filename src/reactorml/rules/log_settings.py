@@ -39,5 +39,5 @@ class LogSettings(Settings):
     def _known_zone(cls, name: str | None) -> str | None:
         try:
             return name and zoneinfo.ZoneInfo(name).key
-        except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+        except zoneinfo.ZoneInfoNotFoundError, ValueError, OSError:
             raise ValueError("name a zone such as Europe/Berlin, America/Chicago or UTC") from None

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import TypeVar
 
 import pandas as pd
 
@@ -22,10 +21,8 @@ from reactorml.stored import Fitted
 TABLE = "the table"
 """What messages call a log that is given as a DataFrame."""
 
-Part = TypeVar("Part", bound=Settings)
 
-
-def part_of(settings: Settings, part: type[Part]) -> Part:
+def part_of[Part: Settings](settings: Settings, part: type[Part]) -> Part:
     """The settings of one of the classes that `settings` derives from."""
     return part(**{key: getattr(settings, key) for key in part.model_fields})
 

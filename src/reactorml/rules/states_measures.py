@@ -34,7 +34,7 @@ class Steps:
     values: np.ndarray
     until: np.ndarray
 
-    def __getitem__(self, chosen: np.ndarray) -> "Steps":
+    def __getitem__(self, chosen: np.ndarray) -> Steps:
         return Steps(self.times[chosen], self.values[chosen], self.until[chosen])
 
     @property
@@ -47,7 +47,7 @@ class Steps:
         """The time up to which each value holds."""
         return np.minimum(np.append(self.times[1:], np.inf), self.until)
 
-    def changes(self) -> "Steps":
+    def changes(self) -> Steps:
         """Without the samples that repeat the value before them."""
         return self[self.first | (np.diff(self.values, prepend=0) != 0)]
 

@@ -28,7 +28,7 @@ class Jumps(Fitted):
         sides = [xp.asarray(x[:, column] > limit, dtype=np.float64) for column, limit in pairs]
         return xp.concatenate([x, xp.stack(sides, axis=1)], axis=1)
 
-    def moved_to(self, other: "Jumps") -> "Jumps":
+    def moved_to(self, other: Jumps) -> Jumps:
         """The same columns, each with the nearest threshold that `other` has for it, if any."""
         thresholds = []
         for column, limit in zip(self.columns, self.thresholds, strict=True):

@@ -62,13 +62,13 @@ class Problem:
     input_warp: Warp
     output_warp: Warp
 
-    def designed(self, design: Design) -> "Problem":
+    def designed(self, design: Design) -> Problem:
         """With the design's output transform."""
         warp = self.output_warp
         bend = {"learned": warp.bend, "log": warp.logarithmic_bend, "none": np.zeros(())}
         return replace(self, output_warp=warp.bent(bend[design["transform"]]))
 
-    def thinned(self, most: int) -> "Problem":
+    def thinned(self, most: int) -> Problem:
         rows = evenly(len(self.y), most)
         return replace(self, x=self.x[rows], y=self.y[rows], fold=self.fold[rows])
 

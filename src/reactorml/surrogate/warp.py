@@ -22,12 +22,12 @@ class Warp(Fitted):
     bend: np.ndarray
 
     @classmethod
-    def spanning(cls, values: np.ndarray) -> "Warp":
+    def spanning(cls, values: np.ndarray) -> Warp:
         """The linear scaling of each column."""
         low, span = np.asarray(values.min(axis=0)), np.asarray(np.ptp(values, axis=0))
         return cls(low=low, span=np.where(span > 0, span, 1.0), bend=np.zeros(low.shape))
 
-    def bent(self, bend: np.ndarray | float) -> "Warp":
+    def bent(self, bend: np.ndarray | float) -> Warp:
         return Warp(low=self.low, span=self.span, bend=np.asarray(bend, dtype=float))
 
     @property

@@ -32,10 +32,10 @@ VERSION_PREFIX = "version."
 # A pipeline rewrites these as it goes, which changes no code or setting.
 NOT_SOURCE = (":/!*dvc.lock", ":/!*/metrics.json", ":/!*/plots/*.csv")
 LIBRARIES = (
-    *("charset-normalizer", "dvc", "filelock", "jinja2", "joblib", "mlflow", "numba", "numpy"),
-    *("optuna", "packaging", "pandas", "plotly", "pyarrow", "pydantic", "python-calamine", "rich"),
-    *("ruamel-yaml", "scikit-learn", "scipy", "setuptools", "sqlalchemy", "tensorflow"),
-    *("tensorflow-probability", "tf-keras", "threadpoolctl", "typer"),
+    *("charset-normalizer", "dvc", "filelock", "gitpython", "jinja2", "joblib", "mlflow", "numba"),
+    *("numpy", "optuna", "packaging", "pandas", "pint", "plotly", "pyarrow", "pydantic"),
+    *("python-calamine", "rich", "ruamel-yaml", "scikit-learn", "scipy", "setuptools"),
+    *("sqlalchemy", "tensorflow", "tensorflow-probability", "tf-keras", "threadpoolctl", "typer"),
 )
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
@@ -27,9 +27,6 @@ MAX_KEY_LENGTH = 240  # MLflow's 250, less room for a number that tells two keys
 CHILDREN_PER_COMMIT = 32  # half a second, for which other writers wait
 DUPLICATE_ROW = re.compile("unique constraint|duplicate", re.IGNORECASE)
 
-Arguments = ParamSpec("Arguments")
-AnyRun = TypeVar("AnyRun", bound="Run")
-
 
 @dataclass(frozen=True)
 class Child:
@@ -40,7 +37,7 @@ class Child:
     metrics: Mapping[str, float | None]
 
 
-def outlasting_the_store(
+def outlasting_the_store[AnyRun: Run, **Arguments](
     method: Callable[Concatenate[AnyRun, Arguments], None],
 ) -> Callable[Concatenate[AnyRun, Arguments], None]:
     """Keep a failure of the store for `Run.check`, so that the command still writes its results."""

@@ -48,7 +48,7 @@ def local_version(name: str, label: str) -> tuple[int, Path] | None:
     pyfunc = artifacts / unquote(source.removeprefix(prefix))
     try:
         ModelCard.model_validate(json.loads((pyfunc / CARD_FILE).read_bytes()))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     folder = pyfunc / MODEL_FOLDER
     return (number, folder) if folder.is_dir() and not altered_file(folder, hashes) else None

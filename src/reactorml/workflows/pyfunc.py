@@ -56,7 +56,7 @@ class ServedModel:
 def _as_table(given: Any) -> pd.DataFrame:
     try:
         table = pd.DataFrame(given) if not isinstance(given, pd.DataFrame) else given
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         table = pd.DataFrame()
     if table.empty or isinstance(table.columns, pd.RangeIndex):
         raise InputError(

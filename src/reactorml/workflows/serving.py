@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol
 
 from pydantic import ValidationError
 
@@ -25,10 +25,7 @@ REGISTRY_SCHEME = "models:"
 
 
 class Predictor(Protocol):
-    def predict(self, frame: "pd.DataFrame", /) -> "pd.DataFrame": ...
-
-
-Model = TypeVar("Model", bound=Predictor)
+    def predict(self, frame: pd.DataFrame, /) -> pd.DataFrame: ...
 
 
 @dataclass(frozen=True)
@@ -93,7 +90,9 @@ def load_model(folder: Path) -> Predictor:
         ) from error
 
 
-def open_model(reference: str, expected: type[Model], kind: str) -> tuple[Path, Model]:
+def open_model[Model: Predictor](
+    reference: str, expected: type[Model], kind: str
+) -> tuple[Path, Model]:
     """Return the folder of a MODEL argument and the model in it, which must be of this `kind`."""
     folder = resolve_model(reference)
     model = load_model(folder)

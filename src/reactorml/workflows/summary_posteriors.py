@@ -26,7 +26,9 @@ def posterior_listings(project: Path) -> list[Listing]:
     if (project / PUBLISHED).is_file():
         parts.insert(0, read_table(project / PUBLISHED, text=["source", "name"]))
     every = pd.concat(parts)
-    every["cell"] = list(map("{:#.5g} ({:.2f})".format, every["mean"], every["std_percent"]))
+    every["cell"] = list(
+        map("{:#.5g} ({:.2f})".format, every["mean"], every["std_percent"], strict=True)
+    )
     table = every.pivot(index="name", columns="source", values="cell")
     table = table.loc[parts[0]["name"].unique(), every["source"].unique()].fillna("-")
 

@@ -62,7 +62,7 @@ def database_url(storage: str) -> str:
     """
     try:
         url = make_url(storage)
-    except (exc.ArgumentError, ValueError):
+    except exc.ArgumentError, ValueError:
         raise InputError(
             "The setting 'storage' must be a database URL, such as postgresql://USER@HOST/NAME."
         ) from None

@@ -57,7 +57,7 @@ def wait_until(condition):
 def child_is_gone():
     try:
         return ") Z" in Path(f"/proc/{int(Path('child').read_text())}/stat").read_text()
-    except (FileNotFoundError, ProcessLookupError):
+    except FileNotFoundError, ProcessLookupError:
         return True
 
 

@@ -24,7 +24,7 @@ class StateScale(Fitted):
     quantiles: np.ndarray
 
     @classmethod
-    def fit(cls, states: np.ndarray) -> "StateScale":
+    def fit(cls, states: np.ndarray) -> StateScale:
         levels = (np.arange(N_QUANTILES) + 0.5) / N_QUANTILES
         return cls(quantiles=np.quantile(states, levels, axis=0).reshape(N_QUANTILES, -1))
 

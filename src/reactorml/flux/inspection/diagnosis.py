@@ -39,7 +39,7 @@ class Limits(Fitted):
     misfit: float = 3.0
 
     @classmethod
-    def learn(cls, diagnoses: list["Diagnosis"]) -> Self:
+    def learn(cls, diagnoses: list[Diagnosis]) -> Self:
         """Extrapolate from the bulk of a history, which the faults in it hardly move."""
         floor = cls()
         found = np.array([(d.worst_point, d.gain, d.misfit) for d in diagnoses])

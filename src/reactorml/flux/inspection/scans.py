@@ -1,7 +1,5 @@
 """Checking new cycles against a trained model."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 

@@ -30,7 +30,7 @@ class Expectation:
     modes: np.ndarray
     noise: np.ndarray
 
-    def roughened(self, factor: float) -> "Expectation":
+    def roughened(self, factor: float) -> Expectation:
         """With the noise's variance multiplied by `factor`."""
         return Expectation(self.shapes, self.modes, self.noise * factor)
 

@@ -61,8 +61,8 @@ def _parameter_section(posterior: Posterior, rows: pd.DataFrame) -> Section:
     frame = pd.DataFrame(
         {
             "Parameter": names,
-            "Prior": list(map(with_spread, rows["prior_mean"], rows["prior_std"])),
-            "Posterior": list(map(with_spread, rows["mean"], rows["std"])),
+            "Prior": list(map(with_spread, rows["prior_mean"], rows["prior_std"], strict=True)),
+            "Posterior": list(map(with_spread, rows["mean"], rows["std"], strict=True)),
             "Spread left (%)": 100 * rows["std"] / rows["prior_std"],
             "Shift (prior standard deviations)": [f"{shift:+z.2f}" for shift in after[:, 0]],
         }
@@ -152,9 +152,9 @@ def _prediction_section(
     frame = pd.DataFrame(
         {
             "Value": rows.index,
-            "Measured": list(map(with_spread, rows["value"], rows["noise"])),
-            "Prior": list(map(with_spread, rows["prior_mean"], rows["prior_std"])),
-            "Posterior": list(map(with_spread, rows["mean"], rows["std"])),
+            "Measured": list(map(with_spread, rows["value"], rows["noise"], strict=True)),
+            "Prior": list(map(with_spread, rows["prior_mean"], rows["prior_std"], strict=True)),
+            "Posterior": list(map(with_spread, rows["mean"], rows["std"], strict=True)),
             "Misfit": ((rows["mean"] - rows["value"]) / rows["noise"]).map("{:+z.2f}".format),
         }
     )

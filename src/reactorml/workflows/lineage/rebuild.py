@@ -156,7 +156,7 @@ class Rebuild:
                 folder = self._entry.download_folder(self._version, Path(scratch))
                 hashes = {name: file_hash(folder / name) for name in (DESCRIPTION, ARRAYS)}
                 md5 = file_hash(folder / MANIFEST, "md5")
-            except (InputError, OSError):
+            except InputError, OSError:
                 self.doubts.append("Its files are lost, so a rebuild cannot be compared.")
                 return []
         held = (repository.in_dvc(md5) for repository in self._whereabouts.repositories)

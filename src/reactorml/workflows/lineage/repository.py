@@ -114,7 +114,7 @@ class Repository:
         try:
             with Repo(str(self.project)) as repo:
                 return repo
-        except (DvcException, OSError):
+        except DvcException, OSError:
             return None
 
     @cached_property

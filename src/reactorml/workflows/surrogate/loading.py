@@ -22,7 +22,7 @@ LABELS = ("case", "experiment", "id", "label", "name", "rod", "run", "sample")
 
 def load_surrogate(
     reference: str, settings: RodSettings
-) -> tuple[Path | None, "Surrogate | FuelRod"]:
+) -> tuple[Path | None, Surrogate | FuelRod]:
     """The built-in rod, which has no folder, or a folder or registered version and its surrogate.
 
     Both have `inputs`, `outputs`, `means` and `predict`.
