@@ -10,8 +10,8 @@ stages:
       - src/reactorml/frames.py
       - src/reactorml/names.py
       - src/reactorml/settings.py
-      - src/reactorml/simulators/wires.py
-      - src/reactorml/simulators/wires_physics.py
+      - src/reactorml/simulators/wires/scans.py
+      - src/reactorml/simulators/wires/physics.py
       - src/reactorml/workflows/flux
     outs:
       - projects/safari/data/wires.csv
@@ -33,7 +33,7 @@ stages:
       - src/reactorml/settings.py
       - src/reactorml/stored.py
       - src/reactorml/workflows/flux
-      - src/reactorml/workflows/training.py
+      - src/reactorml/workflows/shared/training.py
     outs:
       - projects/safari/results/cluster/assemblies.csv
       - projects/safari/results/cluster/clusters.csv
@@ -60,8 +60,8 @@ stages:
       - src/reactorml/stored.py
       - src/reactorml/tuning.py
       - src/reactorml/workflows/flux
-      - src/reactorml/workflows/training.py
-      - src/reactorml/workflows/tuning_storage.py
+      - src/reactorml/workflows/shared/training.py
+      - src/reactorml/workflows/shared/tuning_storage.py
     outs:
       - projects/safari/results/train/model
       - projects/safari/results/train/runner_up
@@ -115,8 +115,8 @@ stages:
       - src/reactorml/settings.py
       - src/reactorml/stored.py
       - src/reactorml/workflows/flux
-      - src/reactorml/workflows/serving.py
-      - src/reactorml/workflows/training.py
+      - src/reactorml/workflows/shared/serving.py
+      - src/reactorml/workflows/shared/training.py
     outs:
       - projects/safari/results/check/cycles.csv
       - projects/safari/results/check/points.csv
@@ -136,12 +136,12 @@ stages:
       - src/reactorml/names.py
       - src/reactorml/priors
       - src/reactorml/settings.py
-      - src/reactorml/simulators/fuel_gap.py
-      - src/reactorml/simulators/fuel_inputs.py
-      - src/reactorml/simulators/fuel_materials.py
+      - src/reactorml/simulators/fuel/gap.py
+      - src/reactorml/simulators/fuel/inputs.py
+      - src/reactorml/simulators/fuel/materials.py
       - src/reactorml/simulators/fuel_rod.py
-      - src/reactorml/simulators/fuel_settings.py
-      - src/reactorml/simulators/fuel_solver.py
+      - src/reactorml/simulators/fuel/settings.py
+      - src/reactorml/simulators/fuel/solver.py
       - src/reactorml/workflows/surrogate
     outs:
       - projects/ifa432/data/runs.csv
@@ -164,8 +164,8 @@ stages:
       - src/reactorml/surrogate
       - src/reactorml/tuning.py
       - src/reactorml/workflows/surrogate
-      - src/reactorml/workflows/training.py
-      - src/reactorml/workflows/tuning_storage.py
+      - src/reactorml/workflows/shared/training.py
+      - src/reactorml/workflows/shared/tuning_storage.py
     outs:
       - projects/ifa432/results/train/model
       - projects/ifa432/results/train/report.html
@@ -205,12 +205,12 @@ stages:
       - src/reactorml/names.py
       - src/reactorml/priors
       - src/reactorml/settings.py
-      - src/reactorml/simulators/fuel_gap.py
-      - src/reactorml/simulators/fuel_inputs.py
-      - src/reactorml/simulators/fuel_materials.py
+      - src/reactorml/simulators/fuel/gap.py
+      - src/reactorml/simulators/fuel/inputs.py
+      - src/reactorml/simulators/fuel/materials.py
       - src/reactorml/simulators/fuel_rod.py
-      - src/reactorml/simulators/fuel_settings.py
-      - src/reactorml/simulators/fuel_solver.py
+      - src/reactorml/simulators/fuel/settings.py
+      - src/reactorml/simulators/fuel/solver.py
       - src/reactorml/workflows/surrogate
     outs:
       - projects/ifa432/data/runs_1000.csv
@@ -233,8 +233,8 @@ stages:
       - src/reactorml/surrogate
       - src/reactorml/tuning.py
       - src/reactorml/workflows/surrogate
-      - src/reactorml/workflows/training.py
-      - src/reactorml/workflows/tuning_storage.py
+      - src/reactorml/workflows/shared/training.py
+      - src/reactorml/workflows/shared/tuning_storage.py
     outs:
       - projects/ifa432/results/train_1000/model
       - projects/ifa432/results/train_1000/report.html
@@ -267,18 +267,18 @@ stages:
       - src/reactorml/priors
       - src/reactorml/reports
       - src/reactorml/settings.py
-      - src/reactorml/simulators/fuel_gap.py
-      - src/reactorml/simulators/fuel_inputs.py
-      - src/reactorml/simulators/fuel_materials.py
+      - src/reactorml/simulators/fuel/gap.py
+      - src/reactorml/simulators/fuel/inputs.py
+      - src/reactorml/simulators/fuel/materials.py
       - src/reactorml/simulators/fuel_rod.py
-      - src/reactorml/simulators/fuel_settings.py
-      - src/reactorml/simulators/fuel_solver.py
+      - src/reactorml/simulators/fuel/settings.py
+      - src/reactorml/simulators/fuel/solver.py
       - src/reactorml/stored.py
       - src/reactorml/surrogate
       - src/reactorml/uq
-      - src/reactorml/workflows/serving.py
+      - src/reactorml/workflows/shared/serving.py
       - src/reactorml/workflows/surrogate
-      - src/reactorml/workflows/training.py
+      - src/reactorml/workflows/shared/training.py
       - src/reactorml/workflows/uq
     outs:
       - projects/ifa432/results/surrogate_${item.power}_power/posterior.csv
@@ -312,18 +312,18 @@ stages:
       - src/reactorml/priors
       - src/reactorml/reports
       - src/reactorml/settings.py
-      - src/reactorml/simulators/fuel_gap.py
-      - src/reactorml/simulators/fuel_inputs.py
-      - src/reactorml/simulators/fuel_materials.py
+      - src/reactorml/simulators/fuel/gap.py
+      - src/reactorml/simulators/fuel/inputs.py
+      - src/reactorml/simulators/fuel/materials.py
       - src/reactorml/simulators/fuel_rod.py
-      - src/reactorml/simulators/fuel_settings.py
-      - src/reactorml/simulators/fuel_solver.py
+      - src/reactorml/simulators/fuel/settings.py
+      - src/reactorml/simulators/fuel/solver.py
       - src/reactorml/stored.py
       - src/reactorml/surrogate
       - src/reactorml/uq
-      - src/reactorml/workflows/serving.py
+      - src/reactorml/workflows/shared/serving.py
       - src/reactorml/workflows/surrogate
-      - src/reactorml/workflows/training.py
+      - src/reactorml/workflows/shared/training.py
       - src/reactorml/workflows/uq
     outs:
       - projects/ifa432/results/rod_${item.power}_power/posterior.csv
@@ -351,16 +351,16 @@ stages:
       - src/reactorml/priors
       - src/reactorml/reports
       - src/reactorml/settings.py
-      - src/reactorml/simulators/fuel_gap.py
-      - src/reactorml/simulators/fuel_inputs.py
-      - src/reactorml/simulators/fuel_materials.py
+      - src/reactorml/simulators/fuel/gap.py
+      - src/reactorml/simulators/fuel/inputs.py
+      - src/reactorml/simulators/fuel/materials.py
       - src/reactorml/simulators/fuel_rod.py
-      - src/reactorml/simulators/fuel_settings.py
-      - src/reactorml/simulators/fuel_solver.py
+      - src/reactorml/simulators/fuel/settings.py
+      - src/reactorml/simulators/fuel/solver.py
       - src/reactorml/stored.py
       - src/reactorml/surrogate
       - src/reactorml/uq
-      - src/reactorml/workflows/serving.py
+      - src/reactorml/workflows/shared/serving.py
       - src/reactorml/workflows/surrogate
       - src/reactorml/workflows/uq
     outs:
@@ -383,9 +383,9 @@ stages:
       - src/reactorml/frames.py
       - src/reactorml/names.py
       - src/reactorml/settings.py
-      - src/reactorml/simulators/startup.py
-      - src/reactorml/simulators/startup_operators.py
-      - src/reactorml/simulators/startup_physics.py
+      - src/reactorml/simulators/startup/logs.py
+      - src/reactorml/simulators/startup/operators.py
+      - src/reactorml/simulators/startup/physics.py
       - src/reactorml/workflows/rules
     outs:
       - projects/startup/data/logs.csv
@@ -406,7 +406,7 @@ stages:
       - src/reactorml/settings.py
       - src/reactorml/stored.py
       - src/reactorml/workflows/rules
-      - src/reactorml/workflows/training.py
+      - src/reactorml/workflows/shared/training.py
     outs:
       - projects/startup/results/mine/model
       - projects/startup/results/mine/report.html

@@ -11,11 +11,11 @@ import pandas as pd
 from benchmarks import harness
 from benchmarks.harness import table, verdict
 from reactorml.priors import Priors
-from reactorml.simulators.fuel_inputs import ASSIMILATION_PRIORS
-from reactorml.uq.assimilation import AssimilationSettings, _explore_prior, assimilate
-from reactorml.uq.chains import diagnose
-from reactorml.uq.experiments import read_experiments
-from reactorml.uq.likelihood import Problem
+from reactorml.simulators.fuel.inputs import ASSIMILATION_PRIORS
+from reactorml.uq.assimilation.calibration import AssimilationSettings, _explore_prior, assimilate
+from reactorml.uq.assimilation.experiments import read_experiments
+from reactorml.uq.assimilation.likelihood import Problem
+from reactorml.uq.samplers.chains import diagnose
 
 TRAINING_RUNS = 1000
 SHARP_EXPERIMENTS, SHARP_ERROR = 50, 0.005

@@ -16,8 +16,8 @@ from reactorml.priors import Priors
 from reactorml.simulators.fuel_rod import ASSIMILATION_PRIORS, OUTPUT, FuelRod
 from reactorml.surrogate.model import Surrogate
 from reactorml.surrogate.study import StudySettings, run_study
-from reactorml.uq.assimilation import AssimilationSettings, assimilate
-from reactorml.uq.experiments import read_experiments
+from reactorml.uq.assimilation.calibration import AssimilationSettings, assimilate
+from reactorml.uq.assimilation.experiments import read_experiments
 
 TRUTHS = 200
 ERRORS = {"70 K": 70.0, "2 K": 2.0}

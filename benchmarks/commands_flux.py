@@ -9,15 +9,15 @@ import pandas as pd
 from benchmarks.interfaces.job import PREDICT_SECONDS, REST, SEED, Job, size_of
 from benchmarks.interfaces.section import measure_study
 from reactorml.files.flux.scans import ScanLayout, read_scans
-from reactorml.flux.clustering import cluster_core
+from reactorml.flux.check.settings import CheckSettings
+from reactorml.flux.checking import check_scans
+from reactorml.flux.clustering.groups import cluster_core
 from reactorml.flux.estimator import FluxRegressor
-from reactorml.flux.inspection.scans import check_scans
-from reactorml.flux.inspection.settings import CheckSettings
-from reactorml.flux.preprocessing import prepare_profiles
+from reactorml.flux.scans.preprocessing import prepare_profiles
+from reactorml.flux.scans.shapes import to_shapes
 from reactorml.flux.settings import FluxSettings
-from reactorml.flux.shapes import to_shapes
-from reactorml.simulators.wires import WireSettings, simulate_wires
-from reactorml.workflows.serving import load_model
+from reactorml.simulators.wires.scans import WireSettings, simulate_wires
+from reactorml.workflows.shared.serving import load_model
 
 CORE = WireSettings().positions
 SIZES = [

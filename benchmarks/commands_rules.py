@@ -11,15 +11,15 @@ from benchmarks.interfaces.job import SEED, Job, size_of
 from benchmarks.interfaces.section import measure_study
 from reactorml.files.rules.spmf import read_sequences
 from reactorml.rules.estimator import RuleMiner
-from reactorml.rules.prefixspan import PatternSettings, frequent_patterns
+from reactorml.rules.patterns.prefixspan import PatternSettings, frequent_patterns
 from reactorml.rules.study import RuleSettings
-from reactorml.simulators.startup import (
+from reactorml.simulators.startup.logs import (
     PAPER_ROWS,
     STARTUP_STATES,
     StartupSettings,
     simulate_startups,
 )
-from reactorml.workflows.serving import load_model
+from reactorml.workflows.shared.serving import load_model
 
 SETTINGS = {"time": "time", "batch": "batch", "states": STARTUP_STATES}
 ITEMS, LENGTH = 200, 30

@@ -12,10 +12,11 @@ from benchmarks.interfaces.section import measure_study
 from reactorml.files.priors import read_priors
 from reactorml.simulators.fuel_rod import OUTPUT, FuelRod
 from reactorml.surrogate.estimator import SurrogateRegressor
-from reactorml.uq import assimilation, propagation
-from reactorml.uq.experiments import read_experiments
-from reactorml.uq.sources import InputSources
-from reactorml.workflows.serving import load_model
+from reactorml.uq.assimilation import calibration as assimilation
+from reactorml.uq.assimilation.experiments import read_experiments
+from reactorml.uq.propagation import monte_carlo as propagation
+from reactorml.uq.propagation.sources import InputSources
+from reactorml.workflows.shared.serving import load_model
 
 PROJECT = ROOT / "projects" / "ifa432"
 TRAINING, MEASUREMENTS = "training-priors.yaml", "measurements-exact-power.csv"

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import repeats, table, verdict
-from reactorml.flux.inspection.scans import check_scans
-from reactorml.flux.inspection.settings import CheckSettings
+from reactorml.flux.check.settings import CheckSettings
+from reactorml.flux.checking import check_scans
 from reactorml.flux.model import FluxModel
-from reactorml.flux.preprocessing import prepare_profiles
-from reactorml.flux.profiles import Profiles
+from reactorml.flux.scans.preprocessing import prepare_profiles
+from reactorml.flux.scans.profiles import Profiles
 from reactorml.flux.settings import FluxSettings
 from reactorml.flux.training import train
-from reactorml.simulators.wires import WireSettings, simulate_wires
+from reactorml.simulators.wires.scans import WireSettings, simulate_wires
 
 BEAVRS_TEST = ["C1-M09", "C1-M13", "C1-M18", "C1-M22", "C2-M06", "C2-M10"]
 FAULTS = [

@@ -12,7 +12,7 @@ from benchmarks.harness import table, verdict
 from reactorml.priors import Priors
 from reactorml.simulators.fuel_rod import OUTPUT, TRAINING_PRIORS, FuelRod, RodSettings
 from reactorml.surrogate.model import Part, blend
-from reactorml.surrogate.runs import Runs, prepare_runs
+from reactorml.surrogate.runs.table import Runs, prepare_runs
 from reactorml.surrogate.study import Study, StudySettings, run_study
 
 FRESH_RUNS, FRESH_SEED = 10_000, 10**6

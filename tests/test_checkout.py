@@ -30,14 +30,14 @@ WORKFLOWS = {
 }
 # These write to MLflow or to the screen, or move work elsewhere, and cannot change an output.
 NO_EFFECT = {
-    "reactorml.workflows.recording",
-    "reactorml.workflows.scheduler",
+    "reactorml.workflows.shared.recording",
+    "reactorml.runner.scheduler",
     *(f"reactorml.tracking.{path.stem}" for path in SOURCE.glob("reactorml/tracking/*.py")),
     "reactorml.errors",
     "reactorml.progress",
 }
 # Its functions each import one study's model, and a workflow also imports the one that it takes.
-BY_KIND = "reactorml.workflows.serving"
+BY_KIND = "reactorml.workflows.shared.serving"
 
 
 def read_yaml(path):

@@ -34,7 +34,7 @@ stages:
       - ../../src/reactorml/settings.py
       - ../../src/reactorml/stored.py
       - ../../src/reactorml/workflows/flux
-      - ../../src/reactorml/workflows/training.py
+      - ../../src/reactorml/workflows/shared/training.py
     outs:
       - results/cluster/assemblies.csv
       - results/cluster/clusters.csv
@@ -62,8 +62,8 @@ stages:
       - ../../src/reactorml/stored.py
       - ../../src/reactorml/tuning.py
       - ../../src/reactorml/workflows/flux
-      - ../../src/reactorml/workflows/training.py
-      - ../../src/reactorml/workflows/tuning_storage.py
+      - ../../src/reactorml/workflows/shared/training.py
+      - ../../src/reactorml/workflows/shared/tuning_storage.py
     outs:
       - results/train/model
       - results/train/report.html

@@ -12,9 +12,9 @@ from reactorml.errors import InputError
 from reactorml.flux.estimator import FluxRegressor
 from reactorml.flux.evaluation import nrmse
 from reactorml.flux.model import FluxModel
-from reactorml.flux.preprocessing import prepare_profiles
+from reactorml.flux.scans.preprocessing import prepare_profiles
 from reactorml.flux.study import StudySettings, held_out_cycles, run_study
-from reactorml.simulators.wires import WireSettings, simulate_wires
+from reactorml.simulators.wires.scans import WireSettings, simulate_wires
 
 POSITIONS = ["B3", "B5", "D4", "F6", "C5"]
 

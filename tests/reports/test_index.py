@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from reactorml.errors import InputError
-from reactorml.reports.page import render_page
-from reactorml.workflows.summary import summarise
+from reactorml.reports.page.content import render_page
+from reactorml.workflows.summary.scores import summarise
 
 ODD = '<img src=x onerror=alert(1)> "#1" 50%'
 

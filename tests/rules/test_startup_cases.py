@@ -3,11 +3,11 @@
 import pandas as pd
 import pytest
 
-from reactorml.rules.events import EventSettings, fit_events
-from reactorml.rules.log_building import LogSettings, build_log
-from reactorml.rules.mining import mine
-from reactorml.rules.rule import MiningSettings
-from reactorml.simulators.startup import (
+from reactorml.rules.events.extraction import EventSettings, fit_events
+from reactorml.rules.log.building import LogSettings, build_log
+from reactorml.rules.mining.ranking import mine
+from reactorml.rules.mining.rule import MiningSettings
+from reactorml.simulators.startup.logs import (
     PAPER_ROWS,
     STARTUP_STATES,
     StartupSettings,

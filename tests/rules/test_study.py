@@ -7,7 +7,7 @@ import pytest
 
 from reactorml.errors import InputError
 from reactorml.rules.estimator import RuleMiner
-from reactorml.rules.log_building import build_log
+from reactorml.rules.log.building import build_log
 from reactorml.rules.model import RuleSet
 from reactorml.rules.study import StudySettings, run_study
 

@@ -10,9 +10,10 @@ from scipy.integrate import quad, solve_ivp
 from reactorml.errors import InputError
 from reactorml.files.settings import read_yaml
 from reactorml.priors import Priors
-from reactorml.simulators import fuel_gap, fuel_solver
-from reactorml.simulators import fuel_materials as materials
-from reactorml.simulators.fuel_inputs import Rods
+from reactorml.simulators.fuel import gap as fuel_gap
+from reactorml.simulators.fuel import materials
+from reactorml.simulators.fuel import solver as fuel_solver
+from reactorml.simulators.fuel.inputs import Rods
 from reactorml.simulators.fuel_rod import (
     ASSIMILATION_PRIORS,
     OUTPUT,

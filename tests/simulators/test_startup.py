@@ -7,9 +7,9 @@ from scipy.optimize import brentq
 
 from reactorml.errors import InputError
 from reactorml.files.settings import read_yaml
-from reactorml.files.tables import read_table
-from reactorml.simulators import startup_physics as physics
-from reactorml.simulators.startup import STARTUP_STATES, StartupSettings, simulate_startups
+from reactorml.files.tables.io import read_table
+from reactorml.simulators.startup import physics
+from reactorml.simulators.startup.logs import STARTUP_STATES, StartupSettings, simulate_startups
 from reactorml.workflows.rules.simulate import simulate_startup
 
 SMALL = ["batches=2", "rows=2501", "signals=24"]

@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from pydantic import ValidationError
 
-from reactorml.flux.preprocessing import PreprocessingSettings, prepare_profiles
-from reactorml.flux.shapes import to_shapes
-from reactorml.simulators import wires_physics as physics
-from reactorml.simulators.wires import WireSettings, simulate_campaign, simulate_wires
+from reactorml.flux.scans.preprocessing import PreprocessingSettings, prepare_profiles
+from reactorml.flux.scans.shapes import to_shapes
+from reactorml.simulators.wires import physics
+from reactorml.simulators.wires.scans import WireSettings, simulate_campaign, simulate_wires
 
 
 @pytest.fixture(scope="module")

@@ -5,9 +5,9 @@ from scipy.optimize import minimize
 from reactorml.errors import InputError
 from reactorml.priors import Priors
 from reactorml.simulators.fuel_rod import TRAINING_PRIORS, FuelRod
-from reactorml.surrogate import network_fit
 from reactorml.surrogate.default import SearchSettings, blend_weights, fit_default
-from reactorml.surrogate.jumps import find_jumps
+from reactorml.surrogate.families import network_fit
+from reactorml.surrogate.families.jumps import find_jumps
 from reactorml.surrogate.model import blend
 
 

@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 from reactorml.errors import InputError
 from reactorml.surrogate.estimator import SurrogateRegressor
-from reactorml.surrogate.runs import prepare_runs
+from reactorml.surrogate.runs.table import prepare_runs
 from reactorml.surrogate.study import StudySettings, run_study, split_runs
 
 QUICK = {"outputs": ["y"], "candidates": ["linear"], "folds": 3}

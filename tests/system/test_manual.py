@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 from reactorml.simulators.fuel_rod import FuelRod
-from reactorml.simulators.wires import WireSettings, simulate_wires
+from reactorml.simulators.wires.scans import WireSettings, simulate_wires
 from tests.manual import ROOT, blocks, steps
 
 ALLRUN = r"""#!/bin/sh

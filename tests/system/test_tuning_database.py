@@ -14,7 +14,7 @@ import sqlalchemy
 
 from reactorml.errors import InputError
 from reactorml.tuning import BATCH
-from reactorml.workflows.tuning_storage import PASSWORD_VARIABLE, stored_search
+from reactorml.workflows.shared.tuning_storage import PASSWORD_VARIABLE, stored_search
 
 SEARCHES = runpy.run_path(str(Path(__file__).parents[1] / "test_tuning.py"))
 run, forbidden, start_child = (SEARCHES[name] for name in ("run", "forbidden", "start_child"))

@@ -12,8 +12,8 @@ import pandas as pd
 import pytest
 
 from reactorml.cli.app import main
-from reactorml.files.tables import read_table
-from reactorml.simulators.wires import WireSettings, simulate_campaign
+from reactorml.files.tables.io import read_table
+from reactorml.simulators.wires.scans import WireSettings, simulate_campaign
 
 _REPORTS = runpy.run_path(str(Path(__file__).parents[1] / "reports" / "conftest.py"))
 browser, open_report = _REPORTS["browser"], _REPORTS["open_report"]

@@ -10,19 +10,19 @@ import numpy as np
 import pytest
 
 from reactorml.errors import InputError
-from reactorml.files.model_folder import model_hash, write_model
+from reactorml.files.outputs.model_folder import model_hash, write_model
 from reactorml.stored import DataFile, ModelCard, Parameters
 from reactorml.tracking.registry import RegistryEntry
 from reactorml.tracking.store import open_store
-from reactorml.workflows.models import (
+from reactorml.workflows.registering import register_model
+from reactorml.workflows.shared.recording import Child, recorded_run
+from reactorml.workflows.shared.serving import load_model, resolve_model
+from reactorml.workspace.models import (
     list_models,
     promote_model,
     show_model,
     unpin_model,
 )
-from reactorml.workflows.recording import Child, recorded_run
-from reactorml.workflows.registering import register_model
-from reactorml.workflows.serving import load_model, resolve_model
 
 
 def model_folder(crps, coverage=0.95):

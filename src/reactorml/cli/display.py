@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
-    from reactorml.reports.listing import Listing
+    from reactorml.reports.page.listing import Listing
 
 # In a log file there are no bars; long work writes a line this often, in seconds.
 PROGRESS_LINE_INTERVAL = 10.0

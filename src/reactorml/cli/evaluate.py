@@ -44,7 +44,7 @@ def evaluate(
     jobs: Jobs = None,
 ) -> None:
     """Run your own code on each row, without repeating finished cases."""
-    from reactorml.workflows.evaluate.evaluate import evaluate
+    from reactorml.workflows.surrogate.evaluate import evaluate
 
     evaluate(
         table=table,

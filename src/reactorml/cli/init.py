@@ -31,7 +31,7 @@ def flux(
     jobs: Jobs = None,
 ) -> None:
     """For axial flux scans."""
-    from reactorml.workflows.init.init import init
+    from reactorml.workspace.init.init import init
 
     options = {"state": state, "name": name, "seed": seed, "jobs": jobs}
     init("flux", folder, data, options, params, assignments or (), states=states)
@@ -56,7 +56,7 @@ def surrogate(
     jobs: Jobs = None,
 ) -> None:
     """For a table of a code's runs."""
-    from reactorml.workflows.init.init import init
+    from reactorml.workspace.init.init import init
 
     columns = {"outputs": outputs, "inputs": inputs}
     options = {key: ",".join(names) for key, names in columns.items() if names}
@@ -82,7 +82,7 @@ def rules(
     jobs: Jobs = None,
 ) -> None:
     """For plant historian exports."""
-    from reactorml.workflows.init.init import init
+    from reactorml.workspace.init.init import init
 
     options = {"name": name, "seed": seed, "jobs": jobs}
     init("rules", folder, data, options, params, assignments or ())
@@ -94,7 +94,7 @@ def pin(
     ] = False,
 ) -> None:
     """Record this reactorml in the workspace, after an upgrade."""
-    from reactorml.workflows.init.environment import pin
+    from reactorml.workspace.init.environment import pin
 
     pin(Path(), check)
 

@@ -16,7 +16,7 @@ Version = Annotated[str | None, Argument(metavar="[VERSION]", help="A number or 
 @app.command("list")
 def list_models() -> None:
     """List the registered models and their champions."""
-    from reactorml.workflows.models import list_models
+    from reactorml.workspace.models import list_models
 
     print_listings(list_models())
 
@@ -33,7 +33,7 @@ def show(
 
     That is VERSION, else the champion, else the latest.
     """
-    from reactorml.workflows.models import show_model
+    from reactorml.workspace.models import show_model
 
     listings, script = show_model(name, version)
     if not commands:
@@ -55,7 +55,7 @@ def promote(
 
     That is VERSION, else the challenger. An older version rolls the model back.
     """
-    from reactorml.workflows.models import promote_model
+    from reactorml.workspace.models import promote_model
 
     promote_model(name, version, reason)
 
@@ -63,7 +63,7 @@ def promote(
 @app.command()
 def unpin(name: Name) -> None:
     """Let better trainings replace a champion chosen by hand."""
-    from reactorml.workflows.models import unpin_model
+    from reactorml.workspace.models import unpin_model
 
     unpin_model(name)
 

@@ -30,6 +30,6 @@ def summary(
     ] = None,
 ) -> None:
     """Print projects' scores, and where their reports are."""
-    from reactorml.workflows.summary import summarise
+    from reactorml.workflows.summary.scores import summarise
 
     print_listings(summarise(projects, out))

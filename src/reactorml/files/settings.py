@@ -16,7 +16,7 @@ from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from reactorml.errors import InputError
-from reactorml.files.text import check_file, read_utf8
+from reactorml.files.tables.text import check_file, read_utf8
 from reactorml.names import name_key, suggestion
 
 MAX_BYTES = 1_000_000

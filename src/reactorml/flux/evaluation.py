@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from reactorml.errors import InputError
-from reactorml.flux.grid import column_means, off_grid, onto_grid
-from reactorml.flux.mixture import Mixture
-from reactorml.flux.profiles import Profiles
-from reactorml.flux.shapes import to_shapes
+from reactorml.flux.bands.mixture import Mixture
+from reactorml.flux.scans.grid import column_means, off_grid, onto_grid
+from reactorml.flux.scans.profiles import Profiles
+from reactorml.flux.scans.shapes import to_shapes
 from reactorml.flux.training import Training
 
 logger = logging.getLogger(__name__)

@@ -7,17 +7,17 @@ import pandas as pd
 from pydantic import Field
 
 from reactorml.errors import InputError
-from reactorml.flux.calibration import Calibration
-from reactorml.flux.correlation import ErrorCorrelation
-from reactorml.flux.domain import Domain
+from reactorml.flux.bands.calibration import Calibration
+from reactorml.flux.bands.correlation import ErrorCorrelation
+from reactorml.flux.bands.domain import Domain
+from reactorml.flux.bands.mixture import Mixture
+from reactorml.flux.bands.peaking import COLUMNS, peaking_of_clusters
+from reactorml.flux.check.inspector import Inspector
 from reactorml.flux.dropout.paper import PaperNetworks
 from reactorml.flux.dropout.pooled import PooledNetworks
 from reactorml.flux.gp.paper import PaperGP
 from reactorml.flux.gp.pooled import PooledGP
-from reactorml.flux.inspection.inspector import Inspector
-from reactorml.flux.mixture import Mixture
-from reactorml.flux.peaking import COLUMNS, peaking_of_clusters
-from reactorml.flux.request import BLIND, MAX_PREDICTED_ROWS, Request
+from reactorml.flux.scans.request import BLIND, MAX_PREDICTED_ROWS, Request
 from reactorml.stored import Fitted
 
 OUTPUTS = ("mean", "std", "lower", "upper", "model_std", "noise_std")

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from reactorml.flux.mixture import Mixture
+from reactorml.flux.bands.mixture import Mixture
 from reactorml.flux.model import Regressor
-from reactorml.flux.profiles import Profiles
+from reactorml.flux.scans.profiles import Profiles
 
 MIN_ASSEMBLIES_TO_POOL = 4
 """With fewer, the core's shape would swallow what is particular to each position."""

@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from reactorml.flux.cluster_settings import ClusterSettings
+from reactorml.flux.clustering.settings import ClusterSettings
 from reactorml.flux.dropout.settings import DropoutSettings
-from reactorml.flux.preprocessing import PreprocessingSettings
+from reactorml.flux.scans.preprocessing import PreprocessingSettings
 
 
 class FluxSettings(PreprocessingSettings, ClusterSettings, DropoutSettings):

@@ -9,10 +9,10 @@ import pandas as pd
 from pydantic import Field, NonNegativeInt
 
 from reactorml.errors import InputError
-from reactorml.flux.cycles import COUNT_OR_NAMES, named_cycles
 from reactorml.flux.dropout.search import Tuning
 from reactorml.flux.evaluation import Evaluation, score
-from reactorml.flux.profiles import Profiles
+from reactorml.flux.scans.cycles import COUNT_OR_NAMES, named_cycles
+from reactorml.flux.scans.profiles import Profiles
 from reactorml.flux.settings import FluxSettings
 from reactorml.flux.training import Training, train_families
 from reactorml.tuning import TrialRecord

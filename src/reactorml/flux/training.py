@@ -10,23 +10,23 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from reactorml.errors import InputError
-from reactorml.flux.calibration import Calibration, calibrate
-from reactorml.flux.clustering import AssemblyClusters, cluster_assembly, cluster_core
-from reactorml.flux.correlation import learn_correlation
-from reactorml.flux.domain import Domain
+from reactorml.flux.bands.calibration import Calibration, calibrate
+from reactorml.flux.bands.correlation import learn_correlation
+from reactorml.flux.bands.domain import Domain
+from reactorml.flux.bands.mixture import Mixture
+from reactorml.flux.check.learning import learn_inspector
+from reactorml.flux.check.screening import screen
+from reactorml.flux.clustering.groups import AssemblyClusters, cluster_assembly, cluster_core
 from reactorml.flux.dropout.paper import PaperNetworks
 from reactorml.flux.gp.paper_fit import fit_paper_gp
 from reactorml.flux.gp.pooled_fit import fit_pooled_gp
-from reactorml.flux.grid import common_grid
-from reactorml.flux.headings import match_heading
-from reactorml.flux.inspection.learning import learn_inspector
-from reactorml.flux.inspection.screening import screen
-from reactorml.flux.mixture import Mixture
 from reactorml.flux.model import FluxModel
-from reactorml.flux.profiles import Profiles
 from reactorml.flux.regression import RegressorFit
+from reactorml.flux.scans.grid import common_grid
+from reactorml.flux.scans.headings import match_heading
+from reactorml.flux.scans.profiles import Profiles
+from reactorml.flux.scans.shapes import to_shapes
 from reactorml.flux.settings import FluxSettings
-from reactorml.flux.shapes import to_shapes
 
 if TYPE_CHECKING:
     from reactorml.flux.dropout.search import Tuning

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reactorml.reports.listing import Listing
-from reactorml.reports.templating import template_environment
+from reactorml.reports.page.listing import Listing
+from reactorml.reports.page.templating import template_environment
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from reactorml.rules.log_building import build_log
+from reactorml.rules.log.building import build_log
+from reactorml.rules.mining.rule import rule_table
 from reactorml.rules.model import TABLE
-from reactorml.rules.rule import rule_table
 from reactorml.rules.study import RuleSettings, mine_log
 
 

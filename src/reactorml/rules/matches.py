@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from reactorml.rules.events import EventDefinitions
-from reactorml.rules.log import Log
-from reactorml.rules.rule import Rule
-from reactorml.rules.scoring import COUNTS, event_counts, event_scores
-from reactorml.rules.timeline import Timeline, written
+from reactorml.rules.events.extraction import EventDefinitions
+from reactorml.rules.events.timeline import Timeline, written
+from reactorml.rules.log.series import Log
+from reactorml.rules.mining.rule import Rule
+from reactorml.rules.mining.scoring import COUNTS, event_counts, event_scores
 
 OCCURRENCE_COLUMNS = [
     *("rule", "antecedent", "event", "significant"),

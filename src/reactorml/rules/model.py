@@ -8,13 +8,13 @@ import pandas as pd
 
 from reactorml.errors import InputError
 from reactorml.names import listed, match_name
-from reactorml.rules.events import EventDefinitions
-from reactorml.rules.log import Log
-from reactorml.rules.log_building import LogSettings, build_log
+from reactorml.rules.events.extraction import EventDefinitions
+from reactorml.rules.events.timeline import Timeline
+from reactorml.rules.log.building import LogSettings, build_log
+from reactorml.rules.log.series import Log
 from reactorml.rules.matches import Matches
-from reactorml.rules.occurrences import firings
-from reactorml.rules.rule import MiningSettings, Rule
-from reactorml.rules.timeline import Timeline
+from reactorml.rules.mining.occurrences import firings
+from reactorml.rules.mining.rule import MiningSettings, Rule
 from reactorml.settings import Settings
 from reactorml.stored import Fitted
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from reactorml.errors import InputError
-from reactorml.rules.events import EventSettings, fit_events
-from reactorml.rules.log import Log
-from reactorml.rules.log_building import LogSettings
+from reactorml.rules.events.extraction import EventSettings, fit_events
+from reactorml.rules.events.timeline import Timeline
+from reactorml.rules.log.building import LogSettings
+from reactorml.rules.log.series import Log
 from reactorml.rules.matches import Matches
-from reactorml.rules.mining import mine
+from reactorml.rules.mining.ranking import mine
+from reactorml.rules.mining.rule import MiningSettings
 from reactorml.rules.model import RuleSet, part_of
-from reactorml.rules.rule import MiningSettings
-from reactorml.rules.timeline import Timeline
 
 logger = logging.getLogger(__name__)
 

@@ -10,16 +10,16 @@ import pandas as pd
 from reactorml.errors import InputError
 from reactorml.frames import numbers_in, refuse_rows, source_of
 from reactorml.names import name_key
-from reactorml.simulators import fuel_materials as materials
-from reactorml.simulators.fuel_inputs import (
+from reactorml.simulators.fuel import materials
+from reactorml.simulators.fuel.inputs import (
     ASSIMILATION_PRIORS,
     DEFAULTS,
     TRAINING_PRIORS,
     Rods,
     broken_rules,
 )
-from reactorml.simulators.fuel_settings import RodSettings
-from reactorml.simulators.fuel_solver import Solution, solve
+from reactorml.simulators.fuel.settings import RodSettings
+from reactorml.simulators.fuel.solver import Solution, solve
 
 __all__ = ["ASSIMILATION_PRIORS", "OUTPUT", "TRAINING_PRIORS", "FuelRod", "RodSettings"]
 

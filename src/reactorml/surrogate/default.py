@@ -13,20 +13,20 @@ from scipy.optimize import nnls
 from reactorml.errors import InputError
 from reactorml.parallel import run_all
 from reactorml.settings import Settings
-from reactorml.surrogate import gp_fit, network_fit
-from reactorml.surrogate.candidate import (
+from reactorml.surrogate.families import gp_fit, network_fit
+from reactorml.surrogate.families.candidate import (
     Candidate,
     assign_folds,
     cross_validate,
     evenly,
     fit_between,
 )
-from reactorml.surrogate.jumps import Jumps, find_jumps
-from reactorml.surrogate.linear_fit import fit_linear
+from reactorml.surrogate.families.jumps import Jumps, find_jumps
+from reactorml.surrogate.families.linear_fit import fit_linear
+from reactorml.surrogate.families.network_fit import Design, Problem
+from reactorml.surrogate.families.trees_fit import fit_boosting, fit_forest
+from reactorml.surrogate.families.warp import Warp
 from reactorml.surrogate.model import Part
-from reactorml.surrogate.network_fit import Design, Problem
-from reactorml.surrogate.trees_fit import fit_boosting, fit_forest
-from reactorml.surrogate.warp import Warp
 from reactorml.tuning import TrialRecord, search
 
 Family = Literal["network", "gp", "linear", "forest", "boosting"]

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from reactorml.errors import InputError
-from reactorml.surrogate.runs import prepare_runs
+from reactorml.surrogate.runs.table import prepare_runs
 from reactorml.surrogate.study import StudySettings, run_study
 
 

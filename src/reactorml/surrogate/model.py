@@ -10,15 +10,15 @@ from pydantic import Field
 from reactorml.frames import numbers_in
 from reactorml.networks.forward import Array
 from reactorml.stored import Fitted
-from reactorml.surrogate.band import Band
-from reactorml.surrogate.blocks import in_blocks
-from reactorml.surrogate.domain import Domain
-from reactorml.surrogate.gp import GaussianProcess
-from reactorml.surrogate.jumps import Jumps
-from reactorml.surrogate.linear import Linear
-from reactorml.surrogate.network import NetworkEnsemble
-from reactorml.surrogate.trees import Trees
-from reactorml.surrogate.warp import Warp
+from reactorml.surrogate.families.blocks import in_blocks
+from reactorml.surrogate.families.gp import GaussianProcess
+from reactorml.surrogate.families.jumps import Jumps
+from reactorml.surrogate.families.linear import Linear
+from reactorml.surrogate.families.network import NetworkEnsemble
+from reactorml.surrogate.families.trees import Trees
+from reactorml.surrogate.families.warp import Warp
+from reactorml.surrogate.uncertainty.band import Band
+from reactorml.surrogate.uncertainty.domain import Domain
 
 Member = NetworkEnsemble | GaussianProcess | Linear | Trees
 

@@ -8,15 +8,15 @@ import numpy as np
 from pydantic import Field
 
 from reactorml.errors import InputError
-from reactorml.surrogate.band import Band
-from reactorml.surrogate.band_fit import fit_band
 from reactorml.surrogate.default import DefaultFit, SearchSettings, fit_default
-from reactorml.surrogate.domain_fit import fit_domain
 from reactorml.surrogate.evaluation import Evaluation
 from reactorml.surrogate.model import Part, Response, Surrogate
-from reactorml.surrogate.paper import PaperFit, PaperSettings, fit_paper
-from reactorml.surrogate.runs import Runs, TableSettings
-from reactorml.surrogate.split import split_rows
+from reactorml.surrogate.paper.study import PaperFit, PaperSettings, fit_paper
+from reactorml.surrogate.runs.split import split_rows
+from reactorml.surrogate.runs.table import Runs, TableSettings
+from reactorml.surrogate.uncertainty.band import Band
+from reactorml.surrogate.uncertainty.band_fit import fit_band
+from reactorml.surrogate.uncertainty.domain_fit import fit_domain
 
 logger = logging.getLogger(__name__)
 

@@ -102,7 +102,7 @@ def gain_and_margin(gains: np.ndarray, groups: np.ndarray) -> tuple[float, float
 
 
 def _compare_rules(challenger: ModelCard, champion: ModelCard) -> Verdict:
-    from reactorml.rules.scoring import event_scores
+    from reactorml.rules.mining.scoring import event_scores
 
     batches = challenger.case_counts.keys() & champion.case_counts.keys()
     if not batches:

@@ -10,8 +10,8 @@ from mlflow.environment_variables import _MLFLOW_IS_IN_SERVING_ENVIRONMENT as SE
 from mlflow.exceptions import MlflowException
 
 from reactorml.errors import InputError
-from reactorml.files.model_folder import read_card
-from reactorml.workflows.serving import load_model
+from reactorml.files.outputs.model_folder import read_card
+from reactorml.workflows.shared.serving import load_model
 
 
 class ServedModel:
@@ -34,7 +34,7 @@ class ServedModel:
     def _match(self, table: pd.DataFrame) -> pd.DataFrame:
         """Read a log as `rules match` does, from a file, so that dates and words mean the same."""
         from reactorml.files.rules.logs import read_log
-        from reactorml.files.tables import write_table
+        from reactorml.files.tables.io import write_table
         from reactorml.rules.model import TABLE
 
         rules, index = self.model, table.index

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from reactorml.errors import InputError
-from reactorml.files.model_folder import model_hash, read_card
+from reactorml.files.outputs.model_folder import model_hash, read_card
 from reactorml.tracking.location import check_name
 from reactorml.tracking.promotion import CHAMPION
 from reactorml.tracking.shortcut import local_version
@@ -38,7 +38,7 @@ def register_model(folder: Path, name: str) -> None:
 
     from reactorml.tracking.registry import RegistryEntry
     from reactorml.tracking.store import open_store
-    from reactorml.workflows.recording import recorded_run
+    from reactorml.workflows.shared.recording import recorded_run
 
     entry = RegistryEntry(open_store(), name)
     if version := entry.find(folder_hash):

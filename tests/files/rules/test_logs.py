@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 
 from reactorml.errors import InputError
-from reactorml.files import pieces
 from reactorml.files.rules.logs import read_log
-from reactorml.rules.control_filter import moves
-from reactorml.rules.log_building import LogSettings, build_log
+from reactorml.files.tables import pieces
+from reactorml.rules.events.control_filter import moves
+from reactorml.rules.log.building import LogSettings, build_log
 
 NAN = np.nan
 

@@ -14,11 +14,11 @@ from reactorml.flux.dropout.series import MAX_MODES, SPACE, negative_log_likelih
 from reactorml.flux.dropout.settings import DropoutSettings
 from reactorml.flux.evaluation import score
 from reactorml.flux.model import FluxModel
-from reactorml.flux.preprocessing import prepare_profiles
+from reactorml.flux.scans.preprocessing import prepare_profiles
 from reactorml.flux.settings import FluxSettings
 from reactorml.flux.training import train
 from reactorml.networks.training_import import import_tensorflow
-from reactorml.simulators.wires import WireSettings, simulate_wires
+from reactorml.simulators.wires.scans import WireSettings, simulate_wires
 
 SETTINGS = FluxSettings(model="dropout", trials=1, screen=False)
 

@@ -7,10 +7,10 @@ from scipy.stats import multivariate_normal
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern
 
-from reactorml.flux.gp import hyperparameters
-from reactorml.flux.gp.modal import Group, GroupSolution, Modes
 from reactorml.flux.gp.paper import IsotropicGP
-from reactorml.flux.gp.state_kernel import StateKernel
+from reactorml.flux.modes import hyperparameters
+from reactorml.flux.modes.modal import Group, GroupSolution, Modes
+from reactorml.flux.modes.state_kernel import StateKernel
 
 
 def wires(random, n, m, columns, shared_grid):

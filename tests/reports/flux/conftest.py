@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reactorml.flux.clustering import ClusterSettings, cluster_core
+from reactorml.flux.clustering.groups import ClusterSettings, cluster_core
 from reactorml.flux.evaluation import Evaluation
-from reactorml.flux.profiles import Profiles
+from reactorml.flux.scans.profiles import Profiles
 
 CYCLES = [f"{number:02d}" for number in range(1, 31)]
 Z = np.linspace(0, 60, 40)

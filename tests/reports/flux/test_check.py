@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reactorml.flux.peaking import COLUMNS
+from reactorml.flux.bands.peaking import COLUMNS
 from reactorml.reports.flux.check import check_report, verdict
 
 Z = np.linspace(0, 60, 20)

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from reactorml.flux.clustering import ClusterSettings, cluster_core
+from reactorml.flux.clustering.groups import ClusterSettings, cluster_core
 from reactorml.reports.flux.cluster_study import ClusterStudy
 from reactorml.reports.flux.clustering import cluster_report
 

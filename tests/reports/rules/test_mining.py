@@ -5,9 +5,9 @@ import pandas as pd
 
 from reactorml.reports.rules.mining import mining_report
 from reactorml.reports.rules.traces import MAX_POINTS, trace_figure
-from reactorml.rules.log import Log, Series
-from reactorml.rules.log_building import build_log
-from reactorml.rules.rule import Rule
+from reactorml.rules.log.building import build_log
+from reactorml.rules.log.series import Log, Series
+from reactorml.rules.mining.rule import Rule
 from reactorml.rules.study import StudySettings, run_study
 
 PUMP = "<b>pump</b>"

@@ -3,7 +3,7 @@ import pandas as pd
 
 from reactorml.reports.surrogate.search import more_runs_findings
 from reactorml.reports.surrogate.training import training_report
-from reactorml.surrogate.runs import prepare_runs
+from reactorml.surrogate.runs.table import prepare_runs
 from reactorml.surrogate.study import StudySettings, run_study
 
 MARKED = "<b>noise</b>"

@@ -5,8 +5,8 @@ from reactorml.priors import Priors
 from reactorml.reports.uq.assimilation import assimilation_report
 from reactorml.reports.uq.assimilation_findings import findings, with_spread
 from reactorml.simulators.fuel_rod import ASSIMILATION_PRIORS, FuelRod
-from reactorml.uq.assimilation import AssimilationSettings, assimilate
-from reactorml.uq.experiments import read_experiments
+from reactorml.uq.assimilation.calibration import AssimilationSettings, assimilate
+from reactorml.uq.assimilation.experiments import read_experiments
 
 NAME = "<b>rod</b> 2"
 

@@ -4,8 +4,8 @@ import pandas as pd
 from reactorml.priors import Priors
 from reactorml.reports.uq.propagation import propagation_report
 from reactorml.reports.uq.propagation_findings import findings, rounded
-from reactorml.uq.propagation import PropagationSettings, propagate
-from reactorml.uq.sources import InputSources
+from reactorml.uq.propagation.monte_carlo import PropagationSettings, propagate
+from reactorml.uq.propagation.sources import InputSources
 
 HOT = "<b>hot</b>"
 

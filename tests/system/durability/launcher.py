@@ -17,7 +17,7 @@ import traceback
 from collections import Counter
 
 from reactorml.cli.app import main
-from reactorml.files import swapping
+from reactorml.files.outputs import swapping
 
 # The innermost of these functions on the stack names the part of a training that is under way.
 PHASES = {

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from reactorml.files.model_folder import model_hash, read_card
+from reactorml.files.outputs.model_folder import model_hash, read_card
 from reactorml.tracking.promotion import judge
 from reactorml.tracking.registry import HASH_TAG, RegistryEntry
 from reactorml.tracking.store import open_store

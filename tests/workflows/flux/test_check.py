@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from reactorml.errors import InputError
-from reactorml.flux.peaking import peaking
-from reactorml.simulators.wires import WireSettings, simulate_campaign
+from reactorml.flux.bands.peaking import peaking
+from reactorml.simulators.wires.scans import WireSettings, simulate_campaign
 from reactorml.tracking.store import open_store
 from reactorml.workflows.flux.check import check
 from reactorml.workflows.flux.train import train

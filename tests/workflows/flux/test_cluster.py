@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from reactorml.errors import InputError
-from reactorml.simulators.wires import WireSettings, simulate_wires
+from reactorml.simulators.wires.scans import WireSettings, simulate_wires
 from reactorml.tracking.store import open_store
 from reactorml.workflows.flux.cluster import cluster
 

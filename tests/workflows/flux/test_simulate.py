@@ -1,6 +1,6 @@
 import pandas as pd
 
-from reactorml.simulators import wires
+from reactorml.simulators.wires import scans as wires
 from reactorml.workflows.flux.simulate import simulate_wires
 
 

@@ -9,9 +9,9 @@ import pytest
 from reactorml.errors import InputError
 from reactorml.tracking.registry import RegistryEntry
 from reactorml.tracking.store import open_store
-from reactorml.workflows.models import list_models, show_model
 from reactorml.workflows.rules.match import match
 from reactorml.workflows.rules.mine import mine
+from reactorml.workspace.models import list_models, show_model
 
 SCRAM = "states=[{signal: nfd-1-cr, method: differential, direction: low, percent: 1}]"
 HIGH = "states=[{name: High, signal: level, method: threshold, limit: 5, max_lag: 20}]"

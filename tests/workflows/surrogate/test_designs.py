@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from reactorml.errors import InputError
-from reactorml.files.tables import read_table
+from reactorml.files.tables.io import read_table
 from reactorml.simulators.fuel_rod import OUTPUT, FuelRod, RodSettings
 from reactorml.workflows.surrogate.sample import sample
 from reactorml.workflows.surrogate.simulate import simulate_fuel

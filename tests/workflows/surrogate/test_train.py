@@ -6,12 +6,12 @@ import pandas as pd
 import pytest
 
 from reactorml.errors import InputError
-from reactorml.surrogate import network_fit
+from reactorml.surrogate.families import network_fit
 from reactorml.tracking.registry import RegistryEntry
 from reactorml.tracking.store import open_store
+from reactorml.workflows.shared.tuning_storage import PASSWORD_VARIABLE, database_url
 from reactorml.workflows.surrogate.predict import predict
 from reactorml.workflows.surrogate.train import train
-from reactorml.workflows.tuning_storage import PASSWORD_VARIABLE, database_url
 
 QUICK = ["trials=1", "folds=2", "candidates=network,gp"]
 

@@ -3,8 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from reactorml.files.columns import SPREADSHEET_DAYS, as_numbers, as_times, refuse_cells, text_cells
-from reactorml.files.numbers import is_missing, is_number
+from reactorml.files.tables.columns import (
+    SPREADSHEET_DAYS,
+    as_numbers,
+    as_times,
+    refuse_cells,
+    text_cells,
+)
+from reactorml.files.tables.numbers import is_missing, is_number
 
 _CLOCK = r"(?i)^(\d+):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?$"
 

@@ -12,14 +12,14 @@ import pyarrow.compute as pc
 from pydantic import Field
 
 from reactorml.errors import InputError
-from reactorml.files import numbers
-from reactorml.files.columns import refuse_cells, source_of, text_cells
 from reactorml.files.flux.scan_times import read_scan_times
-from reactorml.files.layout import SUMMARY
-from reactorml.files.tables import as_numbers, find_column, read_sheets, read_table
-from reactorml.flux.headings import UNIT
-from reactorml.flux.request import MAX_PREDICTED_ROWS
-from reactorml.flux.scan_table import MAX_ASSEMBLIES, MAX_VALUES, check_size
+from reactorml.files.tables import numbers
+from reactorml.files.tables.columns import refuse_cells, source_of, text_cells
+from reactorml.files.tables.io import as_numbers, find_column, read_sheets, read_table
+from reactorml.files.tables.layout import SUMMARY
+from reactorml.flux.scans.headings import UNIT
+from reactorml.flux.scans.request import MAX_PREDICTED_ROWS
+from reactorml.flux.scans.table import MAX_ASSEMBLIES, MAX_VALUES, check_size
 from reactorml.names import name_key
 from reactorml.settings import Settings
 

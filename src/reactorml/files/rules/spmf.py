@@ -6,9 +6,9 @@ import numpy as np
 from numba import njit
 
 from reactorml.errors import InputError
-from reactorml.files.outputs import output_file
-from reactorml.files.text import check_file, read_utf8
-from reactorml.rules.sequences import Patterns, Sequences
+from reactorml.files.outputs.writing import output_file
+from reactorml.files.tables.text import check_file, read_utf8
+from reactorml.rules.patterns.sequences import Patterns, Sequences
 
 MAX_BYTES = 500_000_000
 MAX_DIGITS = 18

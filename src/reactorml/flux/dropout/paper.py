@@ -4,8 +4,8 @@ from typing import Literal
 
 import numpy as np
 
+from reactorml.flux.bands.mixture import Mixture
 from reactorml.flux.gp.paper import standardise
-from reactorml.flux.mixture import Mixture
 from reactorml.networks.dropout import dropout_moments
 from reactorml.networks.forward import Network
 from reactorml.stored import Fitted

@@ -4,11 +4,11 @@ from typing import Literal
 
 import numpy as np
 
-from reactorml.flux.gp.modal import Modes
+from reactorml.flux.bands.mixture import Mixture
 from reactorml.flux.gp.pooled import shape_moments
-from reactorml.flux.gp.state_kernel import StateScale
-from reactorml.flux.grid import off_grid
-from reactorml.flux.mixture import Mixture
+from reactorml.flux.modes.modal import Modes
+from reactorml.flux.modes.state_kernel import StateScale
+from reactorml.flux.scans.grid import off_grid
 from reactorml.networks.dropout import dropout_moments
 from reactorml.networks.forward import Network
 from reactorml.stored import Fitted

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from reactorml.flux.bands.mixture import Mixture
 from reactorml.flux.dropout.design import Design
 from reactorml.flux.dropout.pooled import (
     CoreNetworks,
@@ -24,15 +25,14 @@ from reactorml.flux.dropout.series import (
 )
 from reactorml.flux.gp.core_fit import FOLDS as CORE_FOLDS
 from reactorml.flux.gp.core_fit import core_history
-from reactorml.flux.gp.modal import Modes
-from reactorml.flux.gp.modal_fit import Curves, estimate_noise, project
-from reactorml.flux.gp.mode_search import find_modes
 from reactorml.flux.gp.pooled import to_shape
-from reactorml.flux.gp.state_kernel import StateScale
-from reactorml.flux.grid import column_means, off_grid, onto_grid
-from reactorml.flux.mixture import Mixture
-from reactorml.flux.profiles import Profiles
+from reactorml.flux.modes.modal import Modes
+from reactorml.flux.modes.modal_fit import Curves, estimate_noise, project
+from reactorml.flux.modes.search import find_modes
+from reactorml.flux.modes.state_kernel import StateScale
 from reactorml.flux.regression import MIN_ASSEMBLIES_TO_POOL, RegressorFit, choose_clusters
+from reactorml.flux.scans.grid import column_means, off_grid, onto_grid
+from reactorml.flux.scans.profiles import Profiles
 
 FOLDS = 5
 CORE_NETWORKS = 2

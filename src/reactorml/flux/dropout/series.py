@@ -11,8 +11,8 @@ from scipy.spatial import KDTree
 from reactorml.flux.dropout.design import MASKED_UNITS, Design, Schedule, rescaled
 from reactorml.flux.dropout.pooled import Moments, pool
 from reactorml.flux.dropout.search import RUNGS, Space
-from reactorml.flux.gp.modal_fit import MIN_DEVIATION_SHARE
-from reactorml.flux.gp.mode_search import MAX_MODES
+from reactorml.flux.modes.modal_fit import MIN_DEVIATION_SHARE
+from reactorml.flux.modes.search import MAX_MODES
 from reactorml.networks.dropout import dropout_moments, mask_draws
 from reactorml.networks.forward import Array, Network
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from reactorml.flux.gp.modal_fit import Curves, fit_modal_gp
 from reactorml.flux.gp.pooled import LOG_OFFSET, CoreShape, to_shape
-from reactorml.flux.grid import column_means, off_grid, onto_grid
-from reactorml.flux.profiles import Profiles
+from reactorml.flux.modes.modal_fit import Curves, fit_modal_gp
+from reactorml.flux.scans.grid import column_means, off_grid, onto_grid
+from reactorml.flux.scans.profiles import Profiles
 
 SWEEPS = 4
 FOLDS = 12

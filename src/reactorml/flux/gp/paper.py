@@ -5,10 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from reactorml.flux.gp.features import Features, squared_exponential
-from reactorml.flux.gp.posterior import Posterior
-from reactorml.flux.grid import off_grid
-from reactorml.flux.mixture import Mixture
+from reactorml.flux.bands.mixture import Mixture
+from reactorml.flux.modes.features import Features, squared_exponential
+from reactorml.flux.modes.posterior import Posterior
+from reactorml.flux.scans.grid import off_grid
 from reactorml.stored import Fitted
 
 MAX_AXIAL_ANCHORS = 600

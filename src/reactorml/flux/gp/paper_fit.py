@@ -6,10 +6,10 @@ import numpy as np
 from scipy.optimize import minimize
 
 from reactorml.flux.gp.paper import IsotropicGP, PaperCluster, PaperGP, standardise
-from reactorml.flux.grid import column_means, onto_grid
-from reactorml.flux.profiles import Profiles
 from reactorml.flux.regression import RegressorFit
-from reactorml.flux.shapes import z_scores
+from reactorml.flux.scans.grid import column_means, onto_grid
+from reactorml.flux.scans.profiles import Profiles
+from reactorml.flux.scans.shapes import z_scores
 from reactorml.parallel import run_all
 
 # Start and bounds of the length scale, the amplitude and, if it is not known, the noise; all in

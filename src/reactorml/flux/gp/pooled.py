@@ -4,10 +4,10 @@ from typing import Literal
 
 import numpy as np
 
-from reactorml.flux.gp.modal import ModalGP
-from reactorml.flux.gp.state_kernel import StateScale
-from reactorml.flux.grid import off_grid
-from reactorml.flux.mixture import Mixture
+from reactorml.flux.bands.mixture import Mixture
+from reactorml.flux.modes.modal import ModalGP
+from reactorml.flux.modes.state_kernel import StateScale
+from reactorml.flux.scans.grid import off_grid
 from reactorml.stored import Fitted
 
 LOG_OFFSET = 0.05

@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from reactorml.flux.bands.mixture import Mixture
 from reactorml.flux.gp.core_fit import fit_core
-from reactorml.flux.gp.modal import GroupSolution, ModalGP
-from reactorml.flux.gp.modal_fit import Curves, fit_modal_gp
 from reactorml.flux.gp.pooled import PooledGP, combine
-from reactorml.flux.gp.state_kernel import StateScale
-from reactorml.flux.mixture import Mixture
-from reactorml.flux.profiles import Profiles
+from reactorml.flux.modes.modal import GroupSolution, ModalGP
+from reactorml.flux.modes.modal_fit import Curves, fit_modal_gp
+from reactorml.flux.modes.state_kernel import StateScale
 from reactorml.flux.regression import MIN_ASSEMBLIES_TO_POOL, RegressorFit, choose_clusters
+from reactorml.flux.scans.profiles import Profiles
 from reactorml.progress import track
 
 

@@ -7,8 +7,8 @@ import pandas as pd
 from reactorml.flux.evaluation import Evaluation
 from reactorml.reports.flux.core_map import core_map
 from reactorml.reports.flux.labels import Z_TITLE
-from reactorml.reports.page import Block, Figure, Section, Table
-from reactorml.reports.style import BLUE, GREY, INK, ORANGE, axis, category_axis
+from reactorml.reports.page.content import Block, Figure, Section, Table
+from reactorml.reports.page.style import BLUE, GREY, INK, ORANGE, axis, category_axis
 
 _WITH_CLUSTERS = {
     "nrmse_blind": "With clusters, blind",

@@ -8,8 +8,8 @@ import pandas as pd
 from reactorml.flux.evaluation import Evaluation
 from reactorml.reports.flux.accuracy import split_assemblies
 from reactorml.reports.flux.traces import band_traces, measured_trace, shape_layout
-from reactorml.reports.page import Choice, Figure, Section
-from reactorml.reports.style import BLUE, ORANGE
+from reactorml.reports.page.content import Choice, Figure, Section
+from reactorml.reports.page.style import BLUE, ORANGE
 
 # About 2 MB of page. Cross-validation holds out ten times as many points.
 MAX_POINTS = 60_000

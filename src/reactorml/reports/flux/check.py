@@ -12,8 +12,8 @@ from reactorml.reports.flux.check_figures import (
     wire_figure,
 )
 from reactorml.reports.flux.core_map import core_map
-from reactorml.reports.page import Block, Choice, Finding, Section, Table, render_page
-from reactorml.reports.wording import count, listing
+from reactorml.reports.page.content import Block, Choice, Finding, Section, Table, render_page
+from reactorml.reports.page.wording import count, listing
 
 # Bounds on the page, for a check of a whole history. The tables beside it hold everything.
 MAX_CYCLES = 40

@@ -7,8 +7,8 @@ import pandas as pd
 
 from reactorml.reports.flux.core_map import core_map
 from reactorml.reports.flux.traces import band_traces, measured_trace, shape_layout
-from reactorml.reports.page import Figure
-from reactorml.reports.style import BLUE, GREEN, GREY, VERMILION, axis, category_axis
+from reactorml.reports.page.content import Figure
+from reactorml.reports.page.style import BLUE, GREEN, GREY, VERMILION, axis, category_axis
 
 PASSED, FAULTY, UNJUDGED, ESTIMATED = "Passed", "Faulty", "No verdict", "Not measured"
 # Light enough for dark labels. The marks keep them apart without colour vision.

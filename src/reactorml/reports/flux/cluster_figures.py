@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reactorml.flux.clustering import OUTLIER, AssemblyClusters
+from reactorml.flux.clustering.groups import OUTLIER, AssemblyClusters
 from reactorml.reports.flux.labels import Z_TITLE, cluster_colour, cluster_name
-from reactorml.reports.page import Figure
-from reactorml.reports.style import INK, SEQUENTIAL, axis, category_axis, translucent
+from reactorml.reports.page.content import Figure
+from reactorml.reports.page.style import INK, SEQUENTIAL, axis, category_axis, translucent
 
 # The curves are smooth, and more of them than this only fill the page.
 MAX_CURVES = 100

@@ -3,18 +3,18 @@
 import pandas as pd
 from scipy.stats import false_discovery_control
 
-from reactorml.flux.cluster_comparison import (
+from reactorml.flux.clustering.comparison import (
     dependence_on_state,
     label_table,
     similarity_between,
     summary_table,
 )
-from reactorml.flux.clustering import OUTLIER, AssemblyClusters
-from reactorml.flux.profiles import Profiles
+from reactorml.flux.clustering.groups import OUTLIER, AssemblyClusters
+from reactorml.flux.scans.profiles import Profiles
 from reactorml.reports.flux import cluster_figures as figures
 from reactorml.reports.flux.core_map import core_map
-from reactorml.reports.page import Block, Choice, Finding, Section, Table
-from reactorml.reports.wording import count, listing
+from reactorml.reports.page.content import Block, Choice, Finding, Section, Table
+from reactorml.reports.page.wording import count, listing
 
 FALSE_DISCOVERY_RATE = 0.05
 FEW_PROFILES = 10

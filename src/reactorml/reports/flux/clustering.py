@@ -1,10 +1,10 @@
 """The report of `flux cluster`."""
 
-from reactorml.flux.clustering import AssemblyClusters
-from reactorml.flux.profiles import Profiles
+from reactorml.flux.clustering.groups import AssemblyClusters
+from reactorml.flux.scans.profiles import Profiles
 from reactorml.reports.flux.cluster_study import ClusterStudy
 from reactorml.reports.flux.labels import describe_data
-from reactorml.reports.page import Section, render_page
+from reactorml.reports.page.content import Section, render_page
 
 
 def cluster_report(shapes: Profiles, clusters: dict[str, AssemblyClusters], origin: str) -> str:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from reactorml.reports.page import Figure
-from reactorml.reports.style import INK, SEQUENTIAL, category_axis
+from reactorml.reports.page.content import Figure
+from reactorml.reports.page.style import INK, SEQUENTIAL, category_axis
 
 _POSITION = re.compile(r"([A-Z])[-_ ]?([0-9]{1,2})")
 _OFTEN_SKIPPED = "IOQ"  # core grids leave out the letters that look like digits

@@ -8,8 +8,8 @@ from reactorml.flux.study import Study
 from reactorml.reports.flux.bands import pick_profiles
 from reactorml.reports.flux.labels import FAMILY_NAMES, Z_TITLE
 from reactorml.reports.flux.traces import band_traces, measured_trace, shape_layout
-from reactorml.reports.page import Block, Choice, Figure, Finding, Section, Table
-from reactorml.reports.style import BLUE, ORANGE, axis, category_axis
+from reactorml.reports.page.content import Block, Choice, Figure, Finding, Section, Table
+from reactorml.reports.page.style import BLUE, ORANGE, axis, category_axis
 
 COLOURS = {"gp": BLUE, "dropout": ORANGE}
 MARKERS = {

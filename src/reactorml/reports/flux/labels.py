@@ -1,8 +1,8 @@
 """Words and colours that mean the same throughout the flux reports."""
 
-from reactorml.flux.profiles import Profiles
-from reactorml.reports.style import INK, colour
-from reactorml.reports.wording import count
+from reactorml.flux.scans.profiles import Profiles
+from reactorml.reports.page.style import INK, colour
+from reactorml.reports.page.wording import count
 
 # The data do not say their unit of length.
 Z_TITLE = "Axial position z (unit of the data)"

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from reactorml.reports.flux.labels import SHAPE_TITLE, Z_TITLE
-from reactorml.reports.style import INK, axis, translucent
+from reactorml.reports.page.style import INK, axis, translucent
 
 
 def shape_layout() -> dict[str, Any]:

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pandas as pd
 
-from reactorml.flux.clustering import AssemblyClusters
+from reactorml.flux.clustering.groups import AssemblyClusters
 from reactorml.flux.evaluation import Evaluation
-from reactorml.flux.profiles import Profiles
+from reactorml.flux.scans.profiles import Profiles
 from reactorml.flux.study import Study
 from reactorml.reports.flux.accuracy import coverage_section, error_section, split_assemblies
 from reactorml.reports.flux.bands import band_section
@@ -15,9 +15,9 @@ from reactorml.reports.flux.cluster_study import ClusterStudy
 from reactorml.reports.flux.families import family_findings, family_section
 from reactorml.reports.flux.labels import FAMILY_NAMES, describe_data
 from reactorml.reports.flux.training_findings import training_findings
-from reactorml.reports.page import Block, Choice, Finding, Section, Table, render_page
-from reactorml.reports.search import search_blocks
-from reactorml.reports.wording import count, listing
+from reactorml.reports.page.content import Block, Choice, Finding, Section, Table, render_page
+from reactorml.reports.page.search import search_blocks
+from reactorml.reports.page.wording import count, listing
 
 
 def study_report(study: Study, origin: str, method: str) -> str:

@@ -2,8 +2,8 @@
 
 from reactorml.flux.evaluation import Evaluation
 from reactorml.reports.flux.accuracy import coverage_by, split_assemblies
-from reactorml.reports.page import Finding
-from reactorml.reports.wording import count, listing
+from reactorml.reports.page.content import Finding
+from reactorml.reports.page.wording import count, listing
 
 # For a 95% band: what counts as right overall, and as too low in one cycle or assembly.
 COVERAGE_RANGE = (0.92, 0.98)

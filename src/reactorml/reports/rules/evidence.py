@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from reactorml.reports.page import Block, Choice, Finding, Section, Table
+from reactorml.reports.page.content import Block, Choice, Finding, Section, Table
+from reactorml.reports.page.wording import count, listing
 from reactorml.reports.rules.traces import trace_figure
-from reactorml.reports.wording import count, listing
 from reactorml.rules.matches import Matches
-from reactorml.rules.rule import Rule
+from reactorml.rules.mining.rule import Rule
 
 MAX_RULES = 60
 MAX_ROWS = 60

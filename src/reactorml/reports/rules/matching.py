@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import hypergeom
 
-from reactorml.reports.page import Finding, Section, Table, render_page
+from reactorml.reports.page.content import Finding, Section, Table, render_page
+from reactorml.reports.page.wording import count, listing
 from reactorml.reports.rules.evidence import (
     NOT_CAUSE,
     actions_in_words,
@@ -14,7 +15,6 @@ from reactorml.reports.rules.evidence import (
     scores_in_words,
     scores_table,
 )
-from reactorml.reports.wording import count, listing
 from reactorml.rules.matches import Matches
 
 MAX_RULES = 300

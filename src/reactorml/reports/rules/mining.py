@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from reactorml.reports.page import Block, Choice, Finding, Section, Table, render_page
+from reactorml.reports.page.content import Block, Choice, Finding, Section, Table, render_page
+from reactorml.reports.page.wording import count, listing
 from reactorml.reports.rules.evidence import (
     NOT_CAUSE,
     actions_in_words,
@@ -13,10 +14,9 @@ from reactorml.reports.rules.evidence import (
     scores_in_words,
     scores_table,
 )
-from reactorml.reports.wording import count, listing
+from reactorml.rules.events.timeline import written
 from reactorml.rules.matches import Matches
 from reactorml.rules.study import UNSCORED, Study
-from reactorml.rules.timeline import written
 
 MAX_HEADLINES = 5
 MAX_RULES_PER_EVENT = 40

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reactorml.reports.page import Figure
-from reactorml.reports.style import BLUE, GREY, INK, VERMILION, axis, translucent
-from reactorml.rules.log import Log, Series
+from reactorml.reports.page.content import Figure
+from reactorml.reports.page.style import BLUE, GREY, INK, VERMILION, axis, translucent
+from reactorml.rules.log.series import Log, Series
 
 MAX_TRACES = 25
 MAX_POINTS = 160

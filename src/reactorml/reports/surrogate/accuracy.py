@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reactorml.reports.page import Block, Choice, Figure, Section, Table
-from reactorml.reports.style import BLUE, GREY, INK, VERMILION, axis, translucent
+from reactorml.reports.page.content import Block, Choice, Figure, Section, Table
+from reactorml.reports.page.style import BLUE, GREY, INK, VERMILION, axis, translucent
 from reactorml.surrogate.evaluation import Evaluation
 
 MAX_POINTS = 2000

@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from reactorml.reports.page import Block, Figure, Finding, Section, Table
-from reactorml.reports.style import BLUE, GREY, ORANGE, axis
+from reactorml.reports.page.content import Block, Figure, Finding, Section, Table
+from reactorml.reports.page.style import BLUE, GREY, ORANGE, axis
+from reactorml.reports.page.wording import listing
 from reactorml.reports.surrogate.accuracy import dots, error_histogram, per_output, shown_rows
-from reactorml.reports.wording import listing
-from reactorml.surrogate.paper import PAPER_CHOICE, PaperFit
+from reactorml.surrogate.paper.study import PAPER_CHOICE, PaperFit
 
 HEADINGS = {
     "topology": "Hidden layers",

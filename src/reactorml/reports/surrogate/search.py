@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from reactorml.reports.page import Block, Figure, Finding, Section, Table
-from reactorml.reports.style import axis
+from reactorml.reports.page.content import Block, Figure, Finding, Section, Table
+from reactorml.reports.page.style import axis
+from reactorml.reports.page.wording import listing
 from reactorml.reports.surrogate.accuracy import per_output
-from reactorml.reports.wording import listing
 from reactorml.surrogate.default import DefaultFit
 from reactorml.surrogate.evaluation import gain_from_doubling
 

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
-from reactorml.reports.page import Block, Finding, Section, Table, render_page
-from reactorml.reports.search import search_blocks
+from reactorml.reports.page.content import Block, Finding, Section, Table, render_page
+from reactorml.reports.page.search import search_blocks
+from reactorml.reports.page.wording import count, listing
 from reactorml.reports.surrogate import paper, search
 from reactorml.reports.surrogate.accuracy import coverage_section, error_section, format_r2
-from reactorml.reports.wording import count, listing
 from reactorml.surrogate.default import DefaultFit
 from reactorml.surrogate.evaluation import Evaluation
-from reactorml.surrogate.runs import Runs
+from reactorml.surrogate.runs.table import Runs
 from reactorml.surrogate.study import Study
 
 POOR_R2 = 0.9

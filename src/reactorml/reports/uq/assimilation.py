@@ -5,12 +5,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reactorml.reports.page import Block, Choice, Figure, Finding, Section, Table, render_page
-from reactorml.reports.style import BLUE, GREY, INK, ORANGE, axis, category_axis, translucent
+from reactorml.reports.page.content import (
+    Block,
+    Choice,
+    Figure,
+    Finding,
+    Section,
+    Table,
+    render_page,
+)
+from reactorml.reports.page.style import BLUE, GREY, INK, ORANGE, axis, category_axis, translucent
+from reactorml.reports.page.wording import count
 from reactorml.reports.uq.assimilation_findings import findings, with_spread
-from reactorml.reports.wording import count
-from reactorml.uq.experiments import Experiments
-from reactorml.uq.posterior import Posterior
+from reactorml.uq.assimilation.experiments import Experiments
+from reactorml.uq.assimilation.posterior import Posterior
 
 BINS = 40
 Z95 = 1.96

@@ -2,10 +2,10 @@
 
 import math
 
-from reactorml.reports.page import Finding
-from reactorml.reports.wording import count, listing
-from reactorml.uq.experiments import Experiments
-from reactorml.uq.posterior import Posterior
+from reactorml.reports.page.content import Finding
+from reactorml.reports.page.wording import count, listing
+from reactorml.uq.assimilation.experiments import Experiments
+from reactorml.uq.assimilation.posterior import Posterior
 
 CONFLICT = 0.01
 """Measurements that the priors make less likely than this are in conflict with them."""

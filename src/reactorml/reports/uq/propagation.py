@@ -6,13 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reactorml.reports.page import Block, Choice, Figure, Finding, Section, Table, render_page
-from reactorml.reports.style import BLUE, ORANGE, VERMILION, axis, category_axis, translucent
+from reactorml.reports.page.content import (
+    Block,
+    Choice,
+    Figure,
+    Finding,
+    Section,
+    Table,
+    render_page,
+)
+from reactorml.reports.page.style import BLUE, ORANGE, VERMILION, axis, category_axis, translucent
+from reactorml.reports.page.wording import count, listing
 from reactorml.reports.uq.propagation_findings import chance, limit_name, rounded
-from reactorml.reports.wording import count, listing
-from reactorml.uq.exceedance import ANY
-from reactorml.uq.propagation import Propagation
-from reactorml.uq.tally import Tally
+from reactorml.uq.propagation.exceedance import ANY
+from reactorml.uq.propagation.monte_carlo import Propagation
+from reactorml.uq.propagation.tally import Tally
 
 BINS = 60
 WIDTHS = {BLUE: 3, ORANGE: 1.2}  # both curves show where they coincide

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reactorml.reports.page import Finding
-from reactorml.reports.wording import count, listing
-from reactorml.uq.exceedance import ANY
-from reactorml.uq.propagation import Propagation
-from reactorml.uq.sources import DEFAULT, KNOWN, POSTERIOR, PRIOR, InputSources
+from reactorml.reports.page.content import Finding
+from reactorml.reports.page.wording import count, listing
+from reactorml.uq.propagation.exceedance import ANY
+from reactorml.uq.propagation.monte_carlo import Propagation
+from reactorml.uq.propagation.sources import DEFAULT, KNOWN, POSTERIOR, PRIOR, InputSources
 
 SOURCES = {
     POSTERIOR: "Drawn jointly from the posterior",

@@ -4,8 +4,8 @@ import logging
 from pathlib import Path
 
 from reactorml.files.flux.beavrs import read_beavrs
-from reactorml.files.outputs import refuse_overwriting
-from reactorml.files.tables import write_table
+from reactorml.files.outputs.writing import refuse_overwriting
+from reactorml.files.tables.io import write_table
 
 logger = logging.getLogger(__name__)
 

@@ -11,26 +11,26 @@ from pydantic import Field, PositiveInt
 
 from reactorml.errors import InputError
 from reactorml.files.flux.scans import ScanLayout
-from reactorml.files.model_folder import model_hash, read_card
-from reactorml.files.outputs import output_folder, refuse_overwriting, write_json
+from reactorml.files.outputs.model_folder import model_hash, read_card
+from reactorml.files.outputs.writing import output_folder, refuse_overwriting, write_json
 from reactorml.files.settings import load_settings
-from reactorml.files.tables import write_table
-from reactorml.flux.cycles import COUNT_OR_NAMES, named_cycles
-from reactorml.flux.inspection.peers import check_peers
-from reactorml.flux.inspection.result import Check
-from reactorml.flux.inspection.scans import check_scans
-from reactorml.flux.inspection.settings import CheckSettings
+from reactorml.files.tables.io import write_table
+from reactorml.flux.bands.peaking import COLUMNS, summarise
+from reactorml.flux.check.peers import check_peers
+from reactorml.flux.check.result import Check
+from reactorml.flux.check.settings import CheckSettings
+from reactorml.flux.checking import check_scans
 from reactorml.flux.model import FluxModel
-from reactorml.flux.peaking import COLUMNS, summarise
-from reactorml.flux.profiles import Profiles
+from reactorml.flux.scans.cycles import COUNT_OR_NAMES, named_cycles
+from reactorml.flux.scans.profiles import Profiles
 from reactorml.progress import track
 from reactorml.reports.flux.check import check_report, fault_counts, faulty, unjudged, verdict
-from reactorml.reports.wording import listing
+from reactorml.reports.page.wording import listing
 from reactorml.stored import ModelCard
 from reactorml.tracking.registry import HASH_TAG
 from reactorml.workflows.flux.inputs import ScanSettings, read_profiles, scan_files
-from reactorml.workflows.recording import recorded_run
-from reactorml.workflows.serving import open_model
+from reactorml.workflows.shared.recording import recorded_run
+from reactorml.workflows.shared.serving import open_model
 
 logger = logging.getLogger(__name__)
 

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from reactorml.files.outputs import output_folder, refuse_overwriting, write_json
+from reactorml.files.outputs.writing import output_folder, refuse_overwriting, write_json
 from reactorml.files.settings import load_settings
-from reactorml.files.tables import write_table
-from reactorml.flux.cluster_comparison import label_table, similarity_between, summary_table
-from reactorml.flux.clustering import cluster_core
-from reactorml.flux.shapes import to_shapes
+from reactorml.files.tables.io import write_table
+from reactorml.flux.clustering.comparison import label_table, similarity_between, summary_table
+from reactorml.flux.clustering.groups import cluster_core
+from reactorml.flux.scans.shapes import to_shapes
 from reactorml.reports.flux.clustering import cluster_report
+from reactorml.runner.scheduler import SchedulerSettings, on_scheduler
 from reactorml.workflows.flux.inputs import FluxInputSettings, read_profiles, scan_files
-from reactorml.workflows.recording import recorded_run
-from reactorml.workflows.scheduler import SchedulerSettings, on_scheduler
+from reactorml.workflows.shared.recording import recorded_run
 
 logger = logging.getLogger(__name__)
 

@@ -5,14 +5,14 @@ import re
 from pathlib import Path
 
 from reactorml.files.flux.scans import ScanLayout, read_scans
-from reactorml.files.folders import table_files
-from reactorml.flux.cluster_settings import ClusterSettings
-from reactorml.flux.preprocessing import PreprocessingSettings, prepare_profiles
-from reactorml.flux.profiles import Profiles
-from reactorml.reports.wording import count
+from reactorml.files.tables.folders import table_files
+from reactorml.flux.clustering.settings import ClusterSettings
+from reactorml.flux.scans.preprocessing import PreprocessingSettings, prepare_profiles
+from reactorml.flux.scans.profiles import Profiles
+from reactorml.reports.page.wording import count
 from reactorml.settings import RunSettings
 from reactorml.stored import Origin
-from reactorml.workflows.training import OriginSettings, stated_origin
+from reactorml.workflows.shared.training import OriginSettings, stated_origin
 
 logger = logging.getLogger(__name__)
 

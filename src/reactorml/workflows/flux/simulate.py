@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from reactorml.files.settings import load_settings
-from reactorml.files.tables import write_table
-from reactorml.simulators import wires
+from reactorml.files.tables.io import write_table
+from reactorml.simulators.wires import scans as wires
 
 logger = logging.getLogger(__name__)
 

@@ -6,21 +6,21 @@ from pathlib import Path
 
 import pandas as pd
 
-from reactorml.files.model_folder import write_model
-from reactorml.files.outputs import output_folder, refuse_overwriting, write_json
+from reactorml.files.outputs.model_folder import write_model
+from reactorml.files.outputs.writing import output_folder, refuse_overwriting, write_json
 from reactorml.files.settings import load_settings
-from reactorml.files.tables import write_table
+from reactorml.files.tables.io import write_table
 from reactorml.flux.evaluation import agreement, band_width
 from reactorml.flux.study import Study, run_study
 from reactorml.reports.flux.labels import FAMILY_NAMES
 from reactorml.reports.flux.training import study_report
+from reactorml.runner.scheduler import on_scheduler
 from reactorml.stored import DataFile, ModelCard, Origin
 from reactorml.workflows.flux.inputs import read_profiles, scan_files
 from reactorml.workflows.flux.train_settings import TrainSettings
-from reactorml.workflows.recording import Child, recorded_run
-from reactorml.workflows.scheduler import on_scheduler
-from reactorml.workflows.training import data_files, model_card
-from reactorml.workflows.tuning_storage import (
+from reactorml.workflows.shared.recording import Child, recorded_run
+from reactorml.workflows.shared.training import data_files, model_card
+from reactorml.workflows.shared.tuning_storage import (
     search_key,
     stored_search,
     trial_children,

@@ -3,9 +3,9 @@
 from pydantic import Field
 
 from reactorml.flux.study import StudySettings
+from reactorml.runner.scheduler import SchedulerSettings
 from reactorml.workflows.flux.inputs import FluxInputSettings
-from reactorml.workflows.scheduler import SchedulerSettings
-from reactorml.workflows.training import StorageSettings, TrainingSettings
+from reactorml.workflows.shared.training import StorageSettings, TrainingSettings
 
 
 class TrainSettings(

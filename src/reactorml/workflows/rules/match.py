@@ -5,20 +5,20 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from reactorml.files.model_folder import model_hash, read_card
-from reactorml.files.outputs import output_folder, refuse_overwriting, write_json
+from reactorml.files.outputs.model_folder import model_hash, read_card
+from reactorml.files.outputs.writing import output_folder, refuse_overwriting, write_json
 from reactorml.files.rules.logs import read_log
 from reactorml.files.settings import load_settings
-from reactorml.files.tables import write_table
+from reactorml.files.tables.io import write_table
 from reactorml.reports.rules.evidence import scores_in_words
 from reactorml.reports.rules.matching import matching_report
-from reactorml.rules.log_building import LogSettings
+from reactorml.rules.log.building import LogSettings
 from reactorml.rules.model import RuleSet
 from reactorml.tracking.registry import HASH_TAG
-from reactorml.workflows.recording import recorded_run
 from reactorml.workflows.rules.inputs import input_files, log_origin
-from reactorml.workflows.serving import REGISTRY_SCHEME, open_model, split_reference
-from reactorml.workflows.training import OriginSettings
+from reactorml.workflows.shared.recording import recorded_run
+from reactorml.workflows.shared.serving import REGISTRY_SCHEME, open_model, split_reference
+from reactorml.workflows.shared.training import OriginSettings
 
 logger = logging.getLogger(__name__)
 

@@ -6,24 +6,24 @@ from pathlib import Path
 
 import numpy as np
 
-from reactorml.files.model_folder import write_model
-from reactorml.files.outputs import output_folder, refuse_overwriting, write_json
+from reactorml.files.outputs.model_folder import write_model
+from reactorml.files.outputs.writing import output_folder, refuse_overwriting, write_json
 from reactorml.files.rules.logs import batch_file, read_log
 from reactorml.files.settings import load_settings
-from reactorml.files.tables import write_table
+from reactorml.files.tables.io import write_table
+from reactorml.reports.page.wording import count
 from reactorml.reports.rules.evidence import rule_in_words, scores_in_words
 from reactorml.reports.rules.mining import mining_report
-from reactorml.reports.wording import count
-from reactorml.rules.log import Log
+from reactorml.rules.log.series import Log
 from reactorml.rules.matches import Matches
-from reactorml.rules.rule import rule_table
-from reactorml.rules.scoring import COUNTS
+from reactorml.rules.mining.rule import rule_table
+from reactorml.rules.mining.scoring import COUNTS
 from reactorml.rules.study import Study, run_study
 from reactorml.stored import ModelCard, Origin
-from reactorml.workflows.recording import recorded_run
 from reactorml.workflows.rules.inputs import input_files, log_origin
 from reactorml.workflows.rules.mine_settings import MineSettings
-from reactorml.workflows.training import data_files, model_card
+from reactorml.workflows.shared.recording import recorded_run
+from reactorml.workflows.shared.training import data_files, model_card
 
 logger = logging.getLogger(__name__)
 

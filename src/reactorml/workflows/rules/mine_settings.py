@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from reactorml.rules.study import StudySettings
-from reactorml.workflows.training import TrainingSettings
+from reactorml.workflows.shared.training import TrainingSettings
 
 
 class MineSettings(StudySettings, TrainingSettings):

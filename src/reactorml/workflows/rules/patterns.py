@@ -4,10 +4,10 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from reactorml.files.outputs import refuse_overwriting
+from reactorml.files.outputs.writing import refuse_overwriting
 from reactorml.files.rules.spmf import read_sequences, write_patterns
 from reactorml.files.settings import load_settings
-from reactorml.rules.prefixspan import PatternSettings, frequent_patterns
+from reactorml.rules.patterns.prefixspan import PatternSettings, frequent_patterns
 
 logger = logging.getLogger(__name__)
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from reactorml.files.outputs import output_folder
+from reactorml.files.outputs.writing import output_folder
 from reactorml.files.settings import load_settings
-from reactorml.files.tables import SEPARATORS, write_table
+from reactorml.files.tables.io import SEPARATORS, write_table
 from reactorml.progress import track
-from reactorml.simulators.startup import StartupSettings, simulate_startups
+from reactorml.simulators.startup.logs import StartupSettings, simulate_startups
 
 logger = logging.getLogger(__name__)
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from reactorml.errors import InputError
-from reactorml.files.tables import as_numbers, find_column, read_table
+from reactorml.files.tables.io import as_numbers, find_column, read_table
 from reactorml.names import match_name
-from reactorml.simulators.fuel_settings import RodSettings
+from reactorml.simulators.fuel.settings import RodSettings
 from reactorml.surrogate.model import Surrogate
-from reactorml.workflows.serving import open_model
+from reactorml.workflows.shared.serving import open_model
 
 if TYPE_CHECKING:
     from reactorml.simulators.fuel_rod import FuelRod

@@ -4,11 +4,11 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from reactorml.files.outputs import refuse_overwriting
+from reactorml.files.outputs.writing import refuse_overwriting
 from reactorml.files.settings import load_settings
-from reactorml.files.tables import write_table
-from reactorml.reports.wording import count
-from reactorml.simulators.fuel_settings import RodSettings
+from reactorml.files.tables.io import write_table
+from reactorml.reports.page.wording import count
+from reactorml.simulators.fuel.settings import RodSettings
 from reactorml.workflows.surrogate.loading import load_surrogate, read_cases
 
 logger = logging.getLogger(__name__)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from pydantic import Field
 
-from reactorml.files.outputs import refuse_overwriting
+from reactorml.files.outputs.writing import refuse_overwriting
 from reactorml.files.priors import read_priors
 from reactorml.files.settings import load_settings
-from reactorml.files.tables import write_table
+from reactorml.files.tables.io import write_table
 from reactorml.priors import SamplingMethod
 from reactorml.settings import Settings
 

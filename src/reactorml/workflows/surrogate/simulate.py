@@ -8,10 +8,10 @@ import pandas as pd
 from pydantic import Field
 
 from reactorml.errors import InputError
-from reactorml.files.outputs import refuse_overwriting
+from reactorml.files.outputs.writing import refuse_overwriting
 from reactorml.files.priors import read_priors
 from reactorml.files.settings import load_settings
-from reactorml.files.tables import write_table
+from reactorml.files.tables.io import write_table
 from reactorml.names import match_name, suggestion
 from reactorml.priors import Priors, SamplingMethod
 from reactorml.simulators.fuel_rod import OUTPUT, TRAINING_PRIORS, FuelRod, RodSettings

@@ -7,24 +7,24 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from reactorml.files.model_folder import write_model
-from reactorml.files.outputs import output_folder, refuse_overwriting, write_json
+from reactorml.files.outputs.model_folder import write_model
+from reactorml.files.outputs.writing import output_folder, refuse_overwriting, write_json
 from reactorml.files.settings import load_settings
-from reactorml.files.tables import read_table, write_table
+from reactorml.files.tables.io import read_table, write_table
 from reactorml.reports.surrogate.training import headline, training_report
+from reactorml.runner.scheduler import on_scheduler
 from reactorml.surrogate.default import DefaultFit, SearchSettings
-from reactorml.surrogate.paper import SCORES
-from reactorml.surrogate.runs import MAX_RUNS, prepare_runs
+from reactorml.surrogate.paper.study import SCORES
+from reactorml.surrogate.runs.table import MAX_RUNS, prepare_runs
 from reactorml.surrogate.study import Study, run_study
-from reactorml.workflows.recording import Child, recorded_run
-from reactorml.workflows.scheduler import on_scheduler
-from reactorml.workflows.surrogate.train_settings import TrainSettings, column_lists
-from reactorml.workflows.training import data_files, model_card, stated_origin
-from reactorml.workflows.tuning_storage import (
+from reactorml.workflows.shared.recording import Child, recorded_run
+from reactorml.workflows.shared.training import data_files, model_card, stated_origin
+from reactorml.workflows.shared.tuning_storage import (
     search_key,
     stored_search,
     trial_children,
 )
+from reactorml.workflows.surrogate.train_settings import TrainSettings, column_lists
 
 logger = logging.getLogger(__name__)
 

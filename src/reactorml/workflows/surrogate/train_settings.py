@@ -4,10 +4,10 @@ from typing import Any
 
 from pydantic import Field
 
-from reactorml.surrogate.runs import TableSettings
+from reactorml.runner.scheduler import SchedulerSettings
+from reactorml.surrogate.runs.table import TableSettings
 from reactorml.surrogate.study import StudySettings
-from reactorml.workflows.scheduler import SchedulerSettings
-from reactorml.workflows.training import StorageSettings, TrainingSettings
+from reactorml.workflows.shared.training import StorageSettings, TrainingSettings
 
 
 class TrainSettings(StudySettings, StorageSettings, SchedulerSettings, TrainingSettings):

@@ -7,19 +7,19 @@ from pathlib import Path
 import pandas as pd
 from pydantic import Field
 
-from reactorml.files.model_folder import read_card
-from reactorml.files.outputs import output_folder, refuse_overwriting, write_json
+from reactorml.files.outputs.model_folder import read_card
+from reactorml.files.outputs.writing import output_folder, refuse_overwriting, write_json
 from reactorml.files.priors import read_priors
 from reactorml.files.settings import load_settings
-from reactorml.files.tables import write_table
+from reactorml.files.tables.io import write_table
 from reactorml.reports.uq.assimilation import assimilation_report
 from reactorml.reports.uq.assimilation_findings import findings
 from reactorml.settings import RunSettings
 from reactorml.simulators.fuel_rod import RodSettings
 from reactorml.stored import Origin
-from reactorml.uq import assimilation
-from reactorml.uq.posterior import Posterior
-from reactorml.workflows.training import stated_origin
+from reactorml.uq.assimilation import calibration as assimilation
+from reactorml.uq.assimilation.posterior import Posterior
+from reactorml.workflows.shared.training import stated_origin
 from reactorml.workflows.uq.analysis import analysis_run, open_analysed
 from reactorml.workflows.uq.measurements import read_measurements
 

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from reactorml.errors import InputError
-from reactorml.files.matrix import Matrix, is_count, read_matrix
-from reactorml.files.tables import as_numbers, find_column, read_table
+from reactorml.files.tables.io import as_numbers, find_column, read_table
+from reactorml.files.tables.matrix import Matrix, is_count, read_matrix
 from reactorml.frames import source_of
 from reactorml.names import match_name
-from reactorml.reports.wording import listing
-from reactorml.uq.experiments import MAX_MEASUREMENTS, Experiments, read_experiments
-from reactorml.uq.forward_model import ForwardModel
+from reactorml.reports.page.wording import listing
+from reactorml.uq.assimilation.experiments import MAX_MEASUREMENTS, Experiments, read_experiments
+from reactorml.uq.model.forward import ForwardModel
 
 logger = logging.getLogger(__name__)
 

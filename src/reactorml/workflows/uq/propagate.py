@@ -11,19 +11,19 @@ import pandas as pd
 from pydantic import Field
 
 from reactorml.errors import InputError
-from reactorml.files.outputs import output_folder, refuse_overwriting, write_json
+from reactorml.files.outputs.writing import output_folder, refuse_overwriting, write_json
 from reactorml.files.priors import read_priors
 from reactorml.files.settings import load_settings
-from reactorml.files.tables import find_column, read_table, write_table
+from reactorml.files.tables.io import find_column, read_table, write_table
 from reactorml.frames import numbers_in, refuse_rows
 from reactorml.reports.uq.propagation import propagation_report
 from reactorml.reports.uq.propagation_findings import findings, source_findings
 from reactorml.simulators.fuel_rod import FuelRod, RodSettings
 from reactorml.surrogate.model import Surrogate
-from reactorml.uq import propagation
-from reactorml.uq.exceedance import ANY
-from reactorml.uq.propagation import Propagation, PropagationSettings
-from reactorml.uq.sources import InputSources, WeightedSamples
+from reactorml.uq.propagation import monte_carlo as propagation
+from reactorml.uq.propagation.exceedance import ANY
+from reactorml.uq.propagation.monte_carlo import Propagation, PropagationSettings
+from reactorml.uq.propagation.sources import InputSources, WeightedSamples
 from reactorml.workflows.uq.analysis import analysis_run, open_analysed
 
 logger = logging.getLogger(__name__)

@@ -1,0 +1,1 @@
+"""What commands write: result folders and model folders."""

@@ -1,0 +1,240 @@
+"""Where the table is in a grid: its header, and which rows are data."""
+
+import logging
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from reactorml.errors import InputError
+from reactorml.files.tables.cells import COMMENT, SAMPLE_ROWS, Grid
+from reactorml.files.tables.numbers import is_missing, is_number
+
+logger = logging.getLogger(__name__)
+
+FOOTER_ROWS = 20
+_UNIT = re.compile(
+    r"[\[(].*[\])]|units?:?|-*|=+|%|°?[CFK]|[kMG]?(W|Pa|J)|[cmµu]?m|in|ft|m?s|sec|min|h|hr|d|days?"
+    r"|ppm|pcm|bar|psi|kg|steps?|counts?|cts|cp[sm]|a\.u\.|EFPD"
+    r"|(1|[^\W\d][^\s/]*)/[^\W\d][^\s/]*|deg ?[CF]?",
+    re.IGNORECASE,
+)
+_NOTE = re.compile(r"\D(.* .* |.*: )|\D*:$|[*`]|end$", re.IGNORECASE)
+_WORDED = re.compile(r"(?!\d+[-/.:]\w).*[^\W\d]{3}")
+_STARTS_NUMBER = re.compile(r"[-+\u2212]?[.,]?\d(?!/[^\W\d])")
+_TOTAL = (
+    r"((grand|sub) ?)?(totals?|sum|mean|average|avg|median|variance)"
+    r"|(std|st\.? ?dev|std\.? ?dev|standard deviation)\.?"
+)
+SUMMARY = re.compile(rf"({_TOTAL}|min(imum)?|max(imum)?|count)\s*:?", re.IGNORECASE)
+
+
+def find_table(grid: Grid) -> tuple[dict[str, pa.ChunkedArray], np.ndarray]:
+    """The table's columns by name, and the file's row number of each of its rows."""
+    if not grid.columns:
+        return {}, np.arange(0)
+    filled = np.zeros(len(grid.columns[0]), np.int32)
+    for column in grid.columns:
+        filled += pc.not_equal(column, "").to_numpy()
+    positions = np.flatnonzero(filled)
+    if not len(positions):
+        return {}, positions
+
+    header, numeric = _find_header(grid, positions[:SAMPLE_ROWS])
+    (names,) = grid.rows(np.array([header]))
+    positions = _data_rows(grid, positions[positions > header], names, numeric)
+    _check_lengths(grid, header, positions)
+    names[0] = re.sub(r"^[#%]\s*(?=\w)", "", names[0])
+
+    contiguous = len(positions) and positions[-1] - positions[0] == len(positions) - 1
+    table: dict[str, pa.ChunkedArray] = {}
+    for number, (written, column) in enumerate(zip(names, grid.columns, strict=True), start=1):
+        cells = column.slice(positions[0], len(positions)) if contiguous else column.take(positions)
+        name = " ".join(written.split())
+        if not name:
+            if not pc.any(pc.not_equal(cells, "")).as_py():
+                continue
+            if not table and _counts_rows(cells):
+                continue
+            name = f"unnamed {number}"
+        if name in table:
+            raise InputError(
+                f"{grid.source}, row {header + 1}: two columns are named '{name}'. Rename one."
+            )
+        table[name] = cells
+    return table, positions + 1
+
+
+def _counts_rows(cells: pa.ChunkedArray) -> bool:
+    """Whether an unnamed first column is the row index that pandas and R write."""
+    return pc.all(pc.ascii_is_decimal(cells)).as_py() and len(cells.unique()) == len(cells)
+
+
+def _is_units(row: list[str]) -> bool:
+    """Whether a row has no digits but those of its units, and mostly units that we know."""
+    cells = [cell for cell in row if cell]
+    unknown = [cell for cell in cells if not _UNIT.fullmatch(cell)]
+    return len(unknown) < len(cells) / 2 and not re.search(r"\d", "".join(unknown))
+
+
+def _find_header(grid: Grid, positions: np.ndarray) -> tuple[int, np.ndarray]:
+    """The position of the row that names most of the data's columns, and which are numeric."""
+    rows = grid.rows(positions)
+    cells = pa.array([cell for row in rows for cell in row])
+    filled, number, missing = (
+        mask.to_numpy(zero_copy_only=False).reshape(len(rows), -1)
+        for mask in (pc.not_equal(cells, ""), is_number(cells), is_missing(cells))
+    )
+    comment = np.array([row[0].startswith(COMMENT) for row in rows])
+    body = np.flatnonzero(~comment | comment.all())
+    body = body[len(body) // 2 :]
+    numeric = number[body].sum(0) > (~missing[body]).sum(0) / 2
+    used = filled[body].mean(0) > 0.25
+    coverage = filled[:, used].sum(1)
+    if grid.separator == " ":
+        coverage[[position in grid.lengths for position in positions]] = 0
+
+    is_data = (number | missing)[:, numeric].all(1) & number.any(1) & ~comment
+    full = is_data & (coverage >= np.median(coverage[body]))
+    end = int(full.argmax()) if full.any() else len(rows)
+    candidates = [row for row in range(end) if not is_data[row]]
+    if not candidates:
+        if not number[0, filled[0]].all():
+            return positions[0], numeric
+        raise InputError(
+            f"{grid.source}, row {positions[0] + 1} holds numbers where the column names should "
+            "be. Add a header row."
+        )
+
+    def rank(row: int) -> tuple[int, ...]:
+        is_units = row > 0 and coverage[row - 1] > used.sum() / 2 and _is_units(rows[row])
+        is_fact = number[row].any() or rows[row][0].endswith(":")
+        set_apart = row + 1 < end and positions[row + 1] > positions[row] + 1
+        is_title = set_apart and numeric.sum() > 1 and not number[row + 1].any()
+        # Of comments the last names the columns, and of other rows the first.
+        order = row if comment[row] else -row
+        return not is_units, coverage[row], not comment[row], not is_fact, not is_title, order
+
+    return positions[max(candidates, key=rank)], numeric
+
+
+def _data_rows(
+    grid: Grid, positions: np.ndarray, names: list[str], numeric: np.ndarray
+) -> np.ndarray:
+    """`positions` without comments, repeated headers, a units row and the footer."""
+    first = grid.columns[0]
+    marked = pc.match_substring_regex(first, "^(#|//|%)").to_numpy()
+    lead = next(number for number, name in enumerate(names) if name)
+    repeated = pc.equal(grid.columns[lead], names[lead]).to_numpy()
+    suspects = positions[(marked | repeated)[positions]]
+    dropped = [
+        position
+        for position, row in zip(suspects, grid.rows(suspects), strict=True)
+        if row == names or (marked[position] and _is_comment(grid, position, row, numeric))
+    ]
+    positions = positions[~np.isin(positions, dropped)]
+
+    for row in grid.rows(positions[:3]):
+        values = _present(row, numeric)
+        is_rule = all(re.fullmatch(r":?[-=]+:?|", cell) for cell in row)
+        if not (is_rule or (values and _is_units(row))):
+            # Units that we do not know, or descriptions: words above every column of numbers.
+            if len(values) < max(2, numeric.sum() / 2) or any(map(_STARTS_NUMBER.match, row)):
+                break
+            logger.warning("%s, row %d is skipped as units.", grid.source, positions[0] + 1)
+        positions = positions[1:]
+
+    last = positions[1:][-FOOTER_ROWS:]
+    rows = grid.rows(last)
+    labels = [next(cell for cell in row if cell) for row in rows]
+    apart = (np.diff(positions)[-FOOTER_ROWS:] > 1).tolist()
+    start = _footer_start(rows, labels, apart, numeric, sum(map(bool, names)))
+    for position, label in zip(last[start:], labels[start:], strict=True):
+        logger.warning("%s, row %d is skipped as a footer: %s", grid.source, position + 1, label)
+    return positions[: len(positions) - len(last) + start]
+
+
+def _present(row: list[str], numeric: np.ndarray) -> list[str]:
+    """What a row has in the columns of numbers, without its missing values."""
+    cells = pa.array([row[column] for column in np.flatnonzero(numeric)], pa.string())
+    return cells.filter(pc.invert(is_missing(cells))).to_pylist()
+
+
+def _footer_start(
+    rows: list[list[str]], labels: list[str], apart: list[bool], numeric: np.ndarray, named: int
+) -> int:
+    """Which of a table's last `rows` is the first of its notes and totals.
+
+    `labels` are their first filled cells, and `apart` says which follow an empty row.
+    """
+
+    def is_note(number: int) -> bool:
+        row, label = rows[number], labels[number]
+        if named < 2 or sum(map(bool, row)) > 1:
+            return False
+        among_numbers = _present(row, numeric) and not _STARTS_NUMBER.match(label)
+        return bool(_NOTE.match(label) or among_numbers)
+
+    def is_prose(number: int) -> bool:
+        words = not any(is_number(pa.array(rows[number])).to_pylist())
+        few = sum(map(bool, rows[number])) < named and len(labels[number].split()) > 1
+        return bool(few and _WORDED.match(labels[number]) and words)
+
+    start = len(rows)
+    while start and (is_note(start - 1) or SUMMARY.fullmatch(labels[start - 1])):
+        start -= 1
+    # Min and Max alone may name cases, as may all three of a short table's Min, Mean and Max.
+    while start < len(rows) and not (apart[start] or is_note(start)):
+        totals = [label for label in labels[start:] if re.fullmatch(rf"(?i)({_TOTAL})\s*:?", label)]
+        if totals and (start or len(totals) == len(rows)):
+            break
+        start += 1
+    # Below an empty row, a note may be numbered, or be cut by the separator.
+    for first in np.flatnonzero(apart[:start])[::-1].tolist():
+        if not all(is_note(number) or is_prose(number) for number in range(first, start)):
+            break
+        start = first
+    return start
+
+
+def _is_comment(grid: Grid, position: int, row: list[str], numeric: np.ndarray) -> bool:
+    """A first cell such as `#3` or `#N/A` in a whole row of data is not a comment."""
+    if row[0].upper().startswith(("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?")):
+        return False
+    if numeric[0] or position in grid.lengths or not any(row[1:]) or row[0].startswith("# "):
+        return True
+    column = grid.columns[0]
+    # Among names that mostly lack the mark, it comments a row out.
+    if pc.mean(pc.starts_with(column, row[0][0])).as_py() < 0.5 and not row[0][1:].isdigit():
+        logger.warning("%s, row %d is skipped as a comment.", grid.source, position + 1)
+        return True
+    return False
+
+
+def _check_lengths(grid: Grid, header: int, positions: np.ndarray) -> None:
+    """Refuse rows whose cells cannot be matched with the header's names."""
+    expected = grid.lengths.get(header, grid.width)
+    if not grid.lengths or not len(positions):
+        return
+    lengths = np.full(len(grid.columns[0]), grid.width)
+    lengths[list(grid.lengths)] = list(grid.lengths.values())
+    wrong = lengths < expected if grid.separator == " " else np.zeros(len(lengths), bool)
+    for column in grid.columns[expected:]:
+        wrong |= pc.not_equal(column, "").to_numpy()
+    if wrong[positions].any():
+        position = positions[wrong[positions].argmax()]
+        raise InputError(
+            f"{grid.source}, row {position + 1} has {lengths[position]} cells, but the header in "
+            f"row {header + 1} has {expected}. Give every column a name and a value (NA if there "
+            "is none), and put quotes around text that holds the separator."
+        )
+    named = max(n for n, column in enumerate(grid.columns, start=1) if column[header].as_py())
+    if len(short := positions[lengths[positions] < named]):
+        logger.warning(
+            "%s: %d rows, starting with row %d, are shorter than the header. Their last cells "
+            "are read as missing.",
+            grid.source,
+            len(short),
+            short[0] + 1,
+        )

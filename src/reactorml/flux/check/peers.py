@@ -1,0 +1,110 @@
+"""Checking each trace against the others in its file, with no model."""
+
+from dataclasses import replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from reactorml.errors import InputError
+from reactorml.flux.check.diagnosis import SHAPE_FAULTS, UNKNOWN
+from reactorml.flux.check.learning import (
+    diagnose_all,
+    has_enough,
+    learn_limits,
+    learn_spread,
+    make_wire,
+)
+from reactorml.flux.check.result import Check, assemble, finding, unchecked
+from reactorml.flux.check.settings import CheckSettings
+from reactorml.flux.check.wire import Wire
+from reactorml.flux.scans.grid import column_means, common_grid, onto_grid
+from reactorml.flux.scans.profiles import Profiles
+
+MIN_PEERS = 5
+FIRST_TRUSTED = 0.7
+ROUNDS = 3
+MAX_UNLIKE_SHARE = 0.1
+
+
+def check_peers(profiles: Profiles, settings: CheckSettings) -> Check:
+    """Judge each trace by the median of its cycle's others, and by its assembly's other cycles."""
+    if settings.suspect_clusters:
+        raise InputError("suspect_clusters needs a trained model: peers have no clusters.")
+    rows = np.flatnonzero([has_enough(values) for values in profiles.values])
+    if len(rows) < MIN_PEERS:
+        raise InputError(
+            f"Checking against peers needs {MIN_PEERS} traces of ten points or more, and the data "
+            f"have {len(rows)}. Add traces, or check them against a trained model."
+        )
+    usable = profiles.select(rows)
+    with threadpool_limits(1):
+        wires, expected = _compare(usable)
+        apart = np.array(
+            [np.std(w.departure(e)[1] * e[0]) for w, e in zip(wires, expected, strict=True)]
+        )
+        level = np.ones(len(wires))
+        for own in _groups(usable.cycle):
+            level[own] = (np.median(apart[own]) / (np.median(apart) + 1e-12)) ** 2 + 1e-3
+        # Starting from the traces most alike keeps a common fault from passing as usual.
+        apart /= np.sqrt(level)
+        sound = apart <= np.quantile(apart, FIRST_TRUSTED)
+        for _ in range(ROUNDS):
+            _, expectations, band = learn_spread(wires, expected, level, sound)
+            limits = learn_limits(wires, expectations)
+            diagnoses = diagnose_all(wires, expectations, limits, settings)
+            passed = np.array([bool(d and SHAPE_FAULTS.isdisjoint(d.faults)) for d in diagnoses])
+            sound = passed if passed.sum() >= MIN_PEERS else sound
+
+    unlike = np.array([bool(found and UNKNOWN in found.faults) for found in diagnoses])
+    findings = {row: unchecked(profiles, row) for row in range(len(profiles))}
+    cycles = []
+    for cycle in profiles.cycles:
+        own = np.flatnonzero(usable.cycle == cycle)
+        mixed = unlike[own].sum() > max(MAX_UNLIKE_SHARE * len(own), 1)
+        for index in own:
+            labels = {"cycle": cycle, "assembly": usable.assembly[index], "in_domain": True}
+            parts = wires[index], expectations[index], diagnoses[index]
+            findings[rows[index]] = finding(labels, *parts, band, mixed and unlike[index])
+        note = (
+            f"No verdict on the shape of {', '.join(usable.assembly[own[unlike[own]]])}: so many "
+            "are unlike the rest that they may be assemblies of another kind. Train a model."
+        )
+        summary = {"cycle": cycle, "core_state_changed": False, "core_nrmse": np.nan}
+        cycles.append(summary | {"in_domain": True, "note": note if mixed else ""})
+    notes = ["Traces are compared with each other, so a fault that most of them share is not seen."]
+    if short := len(profiles) - len(rows):
+        notes.append(f"Not checked, for too few points with a signal: {short} of the traces.")
+    return assemble(list(findings.values()), cycles, notes)
+
+
+def _compare(profiles: Profiles) -> tuple[list[Wire], list[np.ndarray]]:
+    """Each trace as a wire, and the shape, (1, n), that the others lead one to expect."""
+    grid = common_grid(profiles.z)
+    values = onto_grid(profiles.z, profiles.values, grid)
+    typical = np.maximum(column_means(values / np.nanmean(values, axis=1, keepdims=True)), 1e-6)
+    prior = typical[None] / typical.mean()
+    wires = [make_wire(profiles, row, 0, grid, prior, np.ones(1)) for row in range(len(profiles))]
+    departures = np.array([wire.departure(prior)[1] for wire in wires])
+
+    shared, particular = np.zeros((2, *departures.shape))
+    for own in _groups(profiles.cycle):
+        shared[own] = _median_of_others(departures[own])
+    for number, own in enumerate(_groups(profiles.assembly), 1):
+        particular[own] = _median_of_others((departures - shared)[own])
+        for row in own:
+            wires[row] = replace(wires[row], assembly=number)
+    hints = shared + particular
+    return wires, [wire.expected(hint) for wire, hint in zip(wires, hints, strict=True)]
+
+
+def _groups(labels: np.ndarray) -> list[np.ndarray]:
+    """The rows of each label that has enough of them to be each other's peers."""
+    groups = (np.flatnonzero(labels == label) for label in np.unique(labels))
+    return [rows for rows in groups if len(rows) >= MIN_PEERS]
+
+
+def _median_of_others(values: np.ndarray) -> np.ndarray:
+    """For each row of (k, n), the median of all other rows."""
+    ordered, rank = np.sort(values, axis=0), values.argsort(axis=0).argsort(axis=0)
+    middles = (len(values) - 2) // 2, (len(values) - 1) // 2
+    return np.mean([np.where(rank <= at, ordered[at + 1], ordered[at]) for at in middles], axis=0)

@@ -1,0 +1,1 @@
+"""Groups among each assembly's shapes."""

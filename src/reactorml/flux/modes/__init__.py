@@ -1,0 +1,1 @@
+"""Curves as sums of axial modes, which the GP and the networks share."""

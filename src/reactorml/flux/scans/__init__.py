@@ -1,0 +1,1 @@
+"""Scans as tables, profiles and shapes."""

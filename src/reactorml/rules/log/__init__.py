@@ -1,0 +1,1 @@
+"""From a historian's tables to signals on one axis of time."""

@@ -1,0 +1,264 @@
+"""Telling switches from analog signals, and making a series of each."""
+
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+
+from reactorml.errors import InputError
+from reactorml.names import listed, name_key, suggestion
+from reactorml.rules.log.batches import Batches
+from reactorml.rules.log.rows import Rows, Signal
+from reactorml.rules.log.sampling import Sampling, changes, mostly_repeats
+from reactorml.rules.log.series import Clock, Series, Switch
+from reactorml.rules.log.times import may_repeat, repeated_hour
+from reactorml.rules.log.values import BAD, WORD
+
+MAX_GUESSED_POSITIONS = 5
+MAX_POSITIONS = 100
+# A change-only export writes every tag's value within this many seconds of its start.
+OPENING = 1.0
+
+
+class Signals:
+    """The `analogs` and `switches` of the rows, whose pieces have these `times` on the axis.
+
+    `schedules` holds, for each table or tag, its number of times and their step if it is regular.
+    """
+
+    def __init__(self, rows: Rows, times: list[np.ndarray], batches: Batches, clock: Clock) -> None:
+        self._rows, self._times, self._batches, self._clock = rows, times, batches, clock
+        self._settings = settings = rows.settings
+        self.analogs: dict[str, Series] = {}
+        self.switches: dict[str, Switch] = {}
+        self.schedules: list[tuple[int, float | None]] = []
+        self._shared: dict[tuple[int, ...], Sampling] = {}
+        self._remarks: dict[str, list[str]] = defaultdict(list)
+        self._graded = self._bad_graded = 0
+        self._good = rows.words.good_qualities(np.array([*rows.qualities]), settings.good_quality)
+        self._named = self._find(settings.controls or [], "controls")
+        self._named |= self._find(settings.alarms, "alarms")
+        self._asked = self._find(list(rows.analogs or []), "states")
+
+        misspelt = self._misspelt()
+        for key, signal in rows.signals.items():
+            if signal.parts and key not in misspelt:
+                self._add(key, signal)
+        if self._bad_graded > self._graded / 2 and settings.good_quality is None:
+            found = listed(sorted(rows.words.word(q) for q in rows.qualities if q != BAD))
+            raise InputError(
+                f"Most values have a quality that is not known to be good (the log has {found}). "
+                "Name the good ones, as in --set good_quality=1."
+            )
+        if not self.switches:
+            raise InputError(
+                "The log has no switches: no signal holds only 0 and 1, true and false, or a few "
+                "words. Name those that operators move with --set controls=A,B. Its signals are: "
+                f"{listed([signal.name for signal in rows.signals.values()])}."
+            )
+        rows.notes += [f"{remark}: {listed(names)}." for remark, names in self._remarks.items()]
+
+    def _find(self, names: list[str], setting: str) -> dict[str, str]:
+        known = [signal.name for signal in self._rows.signals.values()]
+        for name in names:
+            if name_key(name) not in self._rows.signals:
+                raise InputError(
+                    f"The log has no signal '{name}', which the setting {setting} names."
+                    f"{suggestion(name, known)} Its signals are: {listed(known)}."
+                )
+        return {name_key(name): name for name in names}
+
+    def _misspelt(self) -> set[str]:
+        """Tags that resemble a frequent one, and have one row, which is no opening value."""
+        signals, starts = self._rows.signals, self._batches.bounds[:, 0]
+        tags = {
+            key: [self._times[p.piece][p.rows[:2]] for p in signal.parts if p.rows is not None]
+            for key, signal in signals.items()
+        }
+        counts = {key: sum(map(len, times)) for key, times in tags.items()}
+        frequent = [signals[key].name for key, count in counts.items() if count > 1]
+        found = set()
+        for key, count in counts.items():
+            if count != 1 or key in self._named or key in self._asked:
+                continue
+            name, (time,) = signals[key].name, np.concatenate(tags[key])
+            batch = np.searchsorted(starts, time, side="right") - 1
+            if time - starts[batch] > OPENING and (hint := suggestion(name, frequent)):
+                found.add(key)
+                (when,) = self._clock.written(time + self._batches.offsets[[batch]])
+                remark = "Tags with a single row may be misspelt, and are left out"
+                self._remarks[remark].append(f"{name} at {when} ({hint.strip()})")
+        return found
+
+    def _add(self, key: str, signal: Signal) -> None:
+        parts, sampling = self._values(signal), self._sampling(signal)
+        long = signal.parts[0].rows is not None
+        signal.parts = []
+        positions = self._positions(key, signal.name, parts)
+        values = np.concatenate(parts)
+        if positions is None:
+            values = self._numbers(key, signal.name, values)
+        else:
+            values = self._numbered(signal.name, values, positions)
+        if values.dtype.kind == "f" and (values == BAD).any() and (values > BAD).any():
+            self._remarks["Bad values are read as holes"].append(signal.name)
+        values, conflicts = sampling.merged(values)
+        series, sampled = self._series(sampling, values, positions is not None, long)
+        if long:
+            self.schedules.append((len(sampling.times), sampling.step if sampled else None))
+        if len(conflicts):
+            self._conflicts(signal.name, conflicts, len(values) if sampled or not long else np.inf)
+
+        if positions is not None:
+            name = self._named.get(key, signal.name)
+            self.switches[name] = Switch(changes(series, self._batches.bounds), _ordered(positions))
+            if key not in self._named:
+                self._remarks["Guessed the controls (name them with --set controls=A,B)"].append(
+                    name
+                )
+        wanted = key in self._asked or (self._rows.analogs is None and positions is None)
+        if wanted and positions is not None:
+            raise InputError(
+                f"'{signal.name}' is both a switch and a state's signal. Keep it in one; alarms "
+                "makes events of a switch's changes."
+            )
+        if wanted and (key in self._asked or np.isfinite(series.values).any()):
+            self.analogs[self._asked.get(key, signal.name)] = Series(
+                series.times, series.values.astype(float, copy=False)
+            )
+
+    def _values(self, signal: Signal) -> list[np.ndarray]:
+        parts = []
+        for part in signal.parts:
+            values = part.cells.values()
+            if part.quality is not None:
+                grades = part.quality.values()
+                bad = ~np.isin(grades, self._good) & ~np.isnan(grades)
+                self._graded += len(bad)
+                self._bad_graded += int(bad.sum())
+                values = np.where(bad, BAD, values)
+            parts.append(values)
+        return parts
+
+    def _sampling(self, signal: Signal) -> Sampling:
+        key = tuple(part.piece for part in signal.parts)
+        wide = all(part.rows is None for part in signal.parts)
+        if wide and key in self._shared:
+            return self._shared[key]
+        times = [
+            self._times[p.piece][slice(None) if p.rows is None else p.rows] for p in signal.parts
+        ]
+        sampling = Sampling(np.concatenate(times), self._batches.bounds)
+        if wide:
+            self._shared[key] = sampling
+            self.schedules.append(
+                (len(sampling.times), sampling.step if sampling.regular else None)
+            )
+        return sampling
+
+    def _positions(self, key: str, name: str, parts: list[np.ndarray]) -> dict[float, str] | None:
+        """A switch's positions by their values, or None for another signal."""
+        named = key in self._named
+        if not named and (key in self._asked or self._settings.controls is not None):
+            return None
+        distinct = []
+        for values in parts:
+            if values.dtype == np.int8:
+                low, high = int(values.min()), int(values.max())
+                values = values if high - low > 1 else np.array([low, high])
+            distinct.append(pd.unique(values).astype(float))
+            if len(distinct[-1]) > MAX_POSITIONS:
+                if not named:
+                    return None
+                raise InputError(
+                    f"The switch '{name}' has over {MAX_POSITIONS} values, so it is an analog "
+                    "signal. Take it out of controls and alarms."
+                )
+        positions = self._rows.words.positions(distinct)
+        names = set(positions.values())
+        binary = bool(names) and names <= {"0", "1"}
+        worded = min(positions, default=0) >= WORD and 1 < len(names) <= MAX_GUESSED_POSITIONS
+        if not (named or binary or worded):
+            return None
+        self._rows.words.refuse_unread_numbers(name, np.array([p for p in positions if p >= WORD]))
+        return positions
+
+    def _numbered(self, name: str, values: np.ndarray, positions: dict[float, str]) -> np.ndarray:
+        """A switch's values as indexes of its positions."""
+        order = _ordered(positions)
+        if values.dtype == np.int8 and all(order.index(positions[p]) == p for p in positions):
+            return values
+        codes, distinct = pd.factorize(values)
+        if strange := [code for code in distinct if code >= WORD and code not in positions]:
+            self._note_words(name, np.array(strange))
+        numbers = [order.index(positions[code]) if code in positions else BAD for code in distinct]
+        return np.array([*numbers, np.nan])[codes]
+
+    def _numbers(self, key: str, name: str, values: np.ndarray) -> np.ndarray:
+        """An analog signal's values, where words are bad values."""
+        values = values.astype(float, copy=False)
+        if (worded := values >= WORD).any():
+            words = pd.unique(values[worded])
+            if key in self._asked or self._rows.analogs is None:
+                self._rows.words.refuse_unread_numbers(name, words)
+                if (np.abs(values) < WORD).any():
+                    self._note_words(name, words)
+                elif key in self._asked:
+                    raise InputError(
+                        f"The signal '{name}' holds words ({self._rows.words.word(words[0])}), "
+                        "and a state needs numbers. For events of a switch, name it in alarms."
+                    )
+                else:
+                    self._remarks["Text that is neither a switch nor a number is left out"].append(
+                        name
+                    )
+            values[worded] = BAD
+        return values
+
+    def _note_words(self, name: str, words: np.ndarray) -> None:
+        self._rows.words.refuse_unread_numbers(name, words)
+        examples = listed(sorted(map(self._rows.words.word, words)), 3)
+        self._remarks["Words among numbers are read as holes"].append(f"{name} ({examples})")
+
+    def _series(
+        self, sampling: Sampling, values: np.ndarray, switch: bool, long: bool
+    ) -> tuple[Series, bool]:
+        """A signal with its holes, and whether it is sampled, not written on change."""
+        told = self._settings.change_only
+        if values.dtype.kind == "f" and (blank := np.isnan(values)).any():
+            filled = 1 - blank.mean()
+            # In a table that is otherwise full, an empty cell is a hole; in a sparse one, silence.
+            full = filled > 0.5 if sampling.regular else filled > 0.9 and mostly_repeats(values)
+            if filled and (not full if told is None else told):
+                values, long = values[~blank], True
+                sampling = Sampling(sampling.times[~blank], sampling.bounds)
+        # A switch that is written only when it moves may still move like clockwork.
+        sampled = sampling.regular and not (long and switch and not mostly_repeats(values))
+        sampled = sampled if told is None else not told
+        if values.dtype.kind == "f" and (bad := values == BAD).any():
+            values = np.where(bad, np.nan, values)
+        return sampling.with_holes(values) if sampled else Series(sampling.times, values), sampled
+
+    def _conflicts(self, name: str, times: np.ndarray, samples: float) -> None:
+        batch = np.searchsorted(self._batches.bounds[:, 0], times, side="right") - 1
+        times = times + self._batches.offsets[batch]
+        local = bool(self._clock.date_format) and not self._clock.timezone
+        if local and (twice := times[may_repeat(times)]).size > 1:
+            raise repeated_hour(f"The signal '{name}'", twice[0])
+        first = self._clock.written(times[:1])[0]
+        if len(times) > max(samples / 10, 5):
+            raise InputError(
+                f"The signal '{name}' has different values at the same time, {len(times)} times "
+                f"from {first} on. If time restarts in each run, name a column that tells the runs "
+                "apart with --set batch=COLUMN. Otherwise export the times with more digits."
+            )
+        remark = "Different values at one time are read as a hole"
+        self._remarks[remark].append(f"{name} ({len(times)} times, first at {first})")
+
+
+def _ordered(positions: dict[float, str]) -> list[str]:
+    names = set(positions.values())
+    if names <= {"0", "1"}:
+        return ["0", "1"]
+    numbers = {name: code for code, name in positions.items() if code < WORD}
+    return sorted(names, key=lambda name: (numbers.get(name, np.inf), name))

@@ -1,0 +1,1 @@
+"""From actions and events to tested rules."""

@@ -1,0 +1,1 @@
+"""Logs of a cold start-up."""

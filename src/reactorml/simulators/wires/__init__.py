@@ -1,0 +1,1 @@
+"""Copper-wire scans of a research reactor."""

@@ -1,0 +1,1 @@
+"""The regression models that compete for an output."""

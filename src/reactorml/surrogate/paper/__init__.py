@@ -1,0 +1,1 @@
+"""The fuel paper's networks."""

@@ -1,0 +1,1 @@
+"""Intervals, and the domain in which they hold."""

@@ -1,0 +1,107 @@
+"""Calibrating a band on out-of-fold errors."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from reactorml.surrogate.families.linear_fit import Ridge, clearly_lower
+from reactorml.surrogate.uncertainty.band import LEVEL, Band
+
+PENALTIES = np.logspace(-4, 1, 11)
+ROWS_PER_PIECE = 150
+MAX_PIECES = 4
+OUTLIER = 6.0  # scales, beyond which an error pulls no harder on the fit
+INPUT_EMPHASIS = 0.2  # the many single inputs are shrunk harder than the few shared terms
+
+
+@dataclass(frozen=True)
+class _Scale:
+    """A linear model of the log scale, and its value for each row when that is left out."""
+
+    intercept: float
+    slopes: np.ndarray
+    held_out: np.ndarray
+
+
+def fit_band(x: np.ndarray, out_of_fold: np.ndarray, y: np.ndarray) -> Band:
+    """Fit the scale of `y - out_of_fold` (n_rows,) over `x` (n_rows, n_inputs), and calibrate it.
+
+    The scale is constant unless the prediction, the distance from the centre or single inputs
+    clearly improve its leave-one-out likelihood. The width is then a conformal quantile of the
+    errors over their leave-one-out scales, which assumes no distribution.
+    """
+    n_rows, n_inputs = x.shape
+    sizes = np.abs(y[y != 0])
+    smallest = float(sizes.min()) if len(sizes) else 1.0
+    # Exact hits, as on a plateau or a rounded output, would drive the scale to zero.
+    errors = np.maximum(np.abs(y - out_of_fold), 1e-12 * np.maximum(np.abs(y), smallest))
+    floor = 1e-3 * np.quantile(errors / np.maximum(np.abs(y), smallest), LEVEL)
+    errors = np.maximum(errors, floor * np.maximum(np.abs(y), smallest))
+
+    centre, span = (x.min(axis=0) + x.max(axis=0)) / 2, np.ptp(x, axis=0)
+    gain = 2 / np.where(span > 0, span, np.inf)
+    z = (x - centre) * gain
+    size = np.arcsinh(out_of_fold / smallest)
+    n_pieces = int(np.clip(n_rows // ROWS_PER_PIECE, 1, MAX_PIECES))
+    knots = np.quantile(size, np.linspace(0, 1, n_pieces + 1))
+    pieces = np.clip(size[:, None], knots[:-1], knots[1:])
+    design = np.column_stack([pieces, (z**2).sum(axis=1), z, z**2])
+
+    n_shared = n_pieces + 1
+    emphasis = np.where(np.arange(design.shape[1]) < n_shared, 1.0, INPUT_EMPHASIS)
+    best = _fit_scale(design[:, :0], emphasis[:0], errors)
+    for n_terms in (n_pieces, n_shared, design.shape[1]):
+        scale = _fit_scale(design[:, :n_terms], emphasis[:n_terms], errors)
+        if clearly_lower(_losses(errors, scale.held_out), _losses(errors, best.held_out)):
+            best = scale
+
+    slopes = np.pad(best.slopes, (0, design.shape[1] - len(best.slopes)))
+    fitted = best.intercept + design @ slopes
+    scores = errors / np.exp(best.held_out)
+    half_width = conformal_quantile(scores)
+    return Band(
+        centre=centre,
+        gain=gain,
+        intercept=best.intercept,
+        slopes=slopes[n_shared : n_shared + n_inputs],
+        curvatures=slopes[n_shared + n_inputs :] + slopes[n_pieces],
+        smallest=smallest,
+        knots=knots,
+        knot_slopes=slopes[:n_pieces],
+        log_limits=np.array([fitted.min(), fitted.max()]),
+        half_width=half_width,
+        # One wild run must not set every row's standard deviation.
+        deviation=float(np.sqrt(np.mean(np.minimum(scores, 4 * half_width) ** 2))),
+        sign=1 if y.min() >= 0 else -1 if y.max() <= 0 else 0,
+    )
+
+
+def conformal_quantile(scores: np.ndarray) -> float:
+    """The bound that a new, exchangeable score stays within at the band's level.
+
+    The k-th smallest of n scores covers k / (n + 1). Below 19 scores none is high enough, and the
+    largest is stretched as an exponential tail would be.
+    """
+    n_scores = len(scores)
+    if LEVEL * (n_scores + 1) > n_scores:
+        return float(scores.max() * math.log(1 - LEVEL) / -math.log(n_scores + 1))
+    return float(np.quantile(scores, LEVEL, method="weibull"))
+
+
+def _fit_scale(design: np.ndarray, emphasis: np.ndarray, errors: np.ndarray) -> _Scale:
+    """Robust Fisher scoring of a Laplace likelihood, from a regression of the log errors."""
+    ridge = Ridge(design, emphasis)
+    target = np.log(errors)
+    fit = ridge.fit(target, PENALTIES)
+    for _ in range(6):
+        log_scale = fit.intercept + design @ fit.slopes
+        target = log_scale + np.minimum(errors / np.exp(log_scale), OUTLIER) - 1
+        fit = ridge.fit(target, PENALTIES)
+    return _Scale(fit.intercept, fit.slopes, target - fit.errors)
+
+
+def _losses(errors: np.ndarray, log_scale: np.ndarray) -> np.ndarray:
+    """The negative log likelihood that `_fit_scale` minimises, row by row."""
+    ratio = errors / np.exp(log_scale)
+    return log_scale + np.where(ratio > OUTLIER, OUTLIER * (1 + np.log(ratio / OUTLIER)), ratio)

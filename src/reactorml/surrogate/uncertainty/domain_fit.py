@@ -1,0 +1,145 @@
+"""Finding the training domain: the inputs' box, their relations, and where runs failed."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import logit
+from scipy.stats import hypergeom
+from sklearn.linear_model import LogisticRegression
+from sklearn.tree import DecisionTreeClassifier
+
+from reactorml.surrogate.families.linear import Linear
+from reactorml.surrogate.families.linear_fit import Ridge
+from reactorml.surrogate.families.trees import Trees
+from reactorml.surrogate.families.trees_fit import export_trees
+from reactorml.surrogate.uncertainty.domain import Domain, Failures, Relations
+
+FALSE_ALARMS = 0.01  # the share of fresh draws that the box, or the relations, may turn away
+TAIL_ROWS = 6
+MAX_MARGIN = 0.25  # of the range
+RELATION_ROWS = 2_000
+RELATION_UNEXPLAINED = 0.5  # the most variance that a relation leaves
+MAX_SQUARED_INPUTS = 30
+FAILURE_ROWS = 20_000
+FAILURE_FOLDS = 5
+FAILURE_P_VALUE = 0.005
+
+Learner = Callable[[np.ndarray, np.ndarray, float], Linear | Trees]
+
+
+def fit_domain(
+    x: np.ndarray, y: np.ndarray, failed_x: np.ndarray, failed_predicted: np.ndarray
+) -> Domain:
+    """The domain of the finished runs `x` (n_rows, n_inputs), with outputs (n_rows, n_outputs).
+
+    `failed_x` and `failed_predicted` are the failed runs' inputs and predicted outputs, if any.
+    """
+    centre, gain = _standardising(x)
+    z = (x - centre) * gain
+    low, high = _limits(x)
+    # A limit, typed again with fewer digits, is still inside.
+    slack = 1e-6 * np.minimum(np.abs([low, high]), high - low)
+    return Domain(
+        low=low - slack[0],
+        high=high + slack[1],
+        centre=centre,
+        gain=gain,
+        relations=_fit_relations(z),
+        failures=_fit_failures(z, y, (failed_x - centre) * gain, failed_predicted)
+        if len(failed_x)
+        else None,
+    )
+
+
+def _standardising(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return values.mean(axis=0), 1 / np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf)
+
+
+def _limits(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's range, widened so that few fresh rows leave any of them.
+
+    A fresh value passes the largest of n with probability 1 / (n + 1). Beyond it the tail is taken
+    as exponential, with the scale of the last few values: a sharp edge gets almost no margin.
+    """
+    n_rows, n_columns = values.shape
+    ordered = np.sort(values, axis=0)
+    n_tail = max(min(TAIL_ROWS, n_rows // 4), 1)
+    reach = max(np.log(2 * n_columns / ((n_rows + 1) * FALSE_ALARMS)), 0.5)
+    below = ordered[n_tail] - ordered[:n_tail].mean(axis=0)
+    above = ordered[-n_tail:].mean(axis=0) - ordered[-n_tail - 1]
+    margins = np.minimum(reach * np.array([below, above]), MAX_MARGIN * (ordered[-1] - ordered[0]))
+    return ordered[0] - margins[0], ordered[-1] + margins[1]
+
+
+def _spread_rows(n_rows: int, most: int) -> np.ndarray:
+    return np.random.default_rng(0).permutation(n_rows)[:most]
+
+
+def _fit_relations(z: np.ndarray) -> Relations | None:
+    """Regress each input, and its square, on the other inputs, and bound what they explain."""
+    n_inputs = z.shape[1]
+    terms = np.hstack([z, z**2])
+    rows = _spread_rows(len(z), RELATION_ROWS)
+    sample = terms[rows]
+    n_terms = 2 * n_inputs if n_inputs <= MAX_SQUARED_INPUTS else n_inputs
+    weights, residuals = [], []
+    for term in range(n_terms):
+        others = np.flatnonzero(np.arange(n_terms) % n_inputs != term % n_inputs)
+        fit = Ridge(sample[:, others]).fit(sample[:, term])
+        if np.mean(fit.errors**2) < RELATION_UNEXPLAINED * sample[:, term].var() - 1e-12:
+            weight = np.zeros(2 * n_inputs)
+            weight[term], weight[others] = 1, -fit.slopes
+            residual = terms @ weight
+            residual[rows] = fit.errors + fit.intercept
+            weights.append(weight)
+            residuals.append(residual)
+    if not weights:
+        return None
+    low, high = _limits(np.column_stack(residuals))
+    # An exact relation, such as fractions that sum to one, must survive rounded inputs.
+    slack = 0.02
+    return Relations(weights=np.column_stack(weights), low=low - slack, high=high + slack)
+
+
+def _fit_failures(
+    z: np.ndarray, y: np.ndarray, failed_z: np.ndarray, failed_predicted: np.ndarray
+) -> Failures | None:
+    """Keep each classifier whose region, cross-validated, holds more failures than chance."""
+    centre, gain = _standardising(y)
+    failures = Failures(centre=centre, gain=gain, scores=[])
+    features = np.vstack([failures.features(z, y), failures.features(failed_z, failed_predicted)])
+    rows = np.sort(_spread_rows(len(features), FAILURE_ROWS))
+    features, failed = np.nan_to_num(features[rows]).clip(-1e3, 1e3), rows >= len(z)
+    if min(failed.sum(), (~failed).sum()) < 2:
+        return None
+    # Failures that strike anywhere set the base rate; a region is a third of the way to certainty.
+    risk = failed.mean() + (1 - failed.mean()) / 3
+    # The failed rows are last, so dealing the rows in turn spreads them over the folds.
+    folds = np.arange(len(failed)) % FAILURE_FOLDS
+    learners: tuple[Learner, ...] = (_corners, _half_space)
+    for learner in learners:
+        flagged = np.zeros(len(failed), bool)
+        for fold in range(FAILURE_FOLDS):
+            held = folds == fold
+            flagged[held] = learner(features[~held], failed[~held], risk)(features[held]) > 0
+        hits = (flagged & failed).sum()
+        if hypergeom.sf(hits - 1, len(failed), failed.sum(), flagged.sum()) < FAILURE_P_VALUE:
+            failures.scores.append(learner(features, failed, risk))
+    return failures if failures.scores else None
+
+
+def _corners(features: np.ndarray, failed: np.ndarray, risk: float) -> Trees:
+    """A small tree, for failures past limits on a few inputs or outputs."""
+    # A split must pay, in bits, for naming its feature and its place.
+    price = np.log2(features.size) / len(failed)
+    tree = DecisionTreeClassifier(
+        criterion="entropy", max_depth=5, ccp_alpha=0.75 * price, random_state=0
+    )
+    return export_trees([tree.fit(features, failed)], 1.0, -risk)
+
+
+def _half_space(features: np.ndarray, failed: np.ndarray, risk: float) -> Linear:
+    """Logistic regression, for failures beyond a limit that many inputs share."""
+    model = LogisticRegression(max_iter=1000).fit(features, failed)
+    intercept = float(model.intercept_[0] - logit(risk))
+    return Linear(centre=np.zeros(features.shape[1]), intercept=intercept, slopes=model.coef_[0])

@@ -1,0 +1,1 @@
+"""A model and its inputs, as both analyses see them."""

@@ -1,0 +1,72 @@
+"""What the commands that train share: the origin of their data, and the model's name and card."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, cast, get_args
+
+import pandas as pd
+from pydantic import Field
+
+from reactorml.files.outputs.writing import file_hash
+from reactorml.names import match_name
+from reactorml.settings import RunSettings, Settings
+from reactorml.stored import DataFile, ModelCard, Origin
+
+NOT_IN_CARD = {"name", "registers", "seed", "jobs", "storage", "scheduler"}
+"""Settings that do not change what is learned; the card has the seed in a field of its own."""
+
+
+class OriginSettings(Settings):
+    """Whether data are measured, simulated or synthetic."""
+
+    origin: Origin | None = Field(
+        None,
+        description="What the data are. By default what their origin column says, else measured "
+        "for scans and simulated for a table of runs.",
+    )
+
+
+class TrainingSettings(OriginSettings, RunSettings):
+    """How a training is filed."""
+
+    name: str = Field(description="The model's name in the registry.")
+    registers: bool = Field(
+        True, alias="register", description="Make the model a version in the registry."
+    )
+
+
+class StorageSettings(Settings):
+    """Where trials are kept."""
+
+    storage: str | None = Field(
+        None, description="A database URL for the tuning trials. By default, a file."
+    )
+
+
+def stated_origin(table: pd.DataFrame, otherwise: Origin) -> Origin:
+    """The least real of the origins that the table's `origin` column states."""
+    column = match_name("origin", table.columns)
+    stated = {str(value).strip().lower() for value in table[column].unique()} if column else set()
+    found = (origin for origin in reversed(get_args(Origin)) if origin in stated)
+    return cast(Origin, next(found, otherwise))
+
+
+def data_files(paths: Iterable[Path], option: str | None = None) -> list[DataFile]:
+    """What a card keeps of files that were given as arguments, or with `option`."""
+    return [
+        DataFile(name=path.name, sha256=file_hash(path), md5=file_hash(path, "md5"), option=option)
+        for path in paths
+    ]
+
+
+def model_card(
+    settings: TrainingSettings, files: list[DataFile], metrics: Mapping[str, float], **fields: Any
+) -> ModelCard:
+    """The card of a model trained on `files`; `fields` are those particular to its study."""
+    return ModelCard(
+        settings=settings.model_dump(mode="json", exclude=NOT_IN_CARD),
+        seed=settings.seed,
+        data=files,
+        metrics=pd.Series(metrics).dropna().to_dict(),
+        **fields,
+    )

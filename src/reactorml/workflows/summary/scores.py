@@ -1,0 +1,88 @@
+"""`reactorml summary`: what the pipelines found, and where to read more."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from reactorml.errors import InputError
+from reactorml.files.outputs.model_folder import read_card
+from reactorml.files.outputs.writing import output_file
+from reactorml.reports.index import Link, Project, index_page, title_of
+from reactorml.reports.page.listing import Listing, format_score
+from reactorml.workflows.summary.posteriors import posterior_listings
+
+HEAD_LENGTH = 4096  # characters of a report that hold its title
+HEADLINES = {
+    "nrmse_blind": "NRMSE, cluster unknown (blind)",
+    "nrmse_assigned": "NRMSE, profile picks its cluster",
+    "nrmse_unclustered": "NRMSE without clusters",
+    "nrmse_baseline": "NRMSE of the trivial baseline",
+    "noise_floor": "NRMSE of noise alone",
+    "mae": "Mean absolute error",
+    "max_error": "Largest error",
+    "r2": "R2",
+    "coverage": "Coverage of the 95% bands",
+    "crps": "CRPS",
+    "rules": "Rules",
+    "significant_rules": "Significant rules",
+    "precision": "Precision of the significant rules",
+    "recall": "Recall of the significant rules",
+    "f1": "F1 of the significant rules",
+    "precision_all_rules": "Precision of all rules",
+    "f1_all_rules": "F1 of all rules",
+}
+
+
+def summarise(projects: Sequence[Path], out: Path | None) -> list[Listing]:
+    """Set each project's results side by side and, at `out`, write a page that links the reports.
+
+    It reads files only, since starting MLflow would take several times as long.
+    """
+    home = (out.parent if out else Path()).resolve()
+    described = [
+        Project(one.resolve().name, _links(one, home), [_scores(one), *posterior_listings(one)])
+        for one in projects
+    ]
+    if out:
+        with output_file(out) as temporary:
+            temporary.write_bytes(index_page(described).encode())
+        reports = [("All reports", str(out))]
+    else:
+        reports = [(f"{one.name} {to.name}", to.path) for one in described for to in one.reports]
+    return [*(part for one in described for part in one.listings), Listing("Reports", reports)]
+
+
+def _links(project: Path, home: Path) -> list[Link]:
+    results = project / "results"
+    links = []
+    for path in sorted(results.rglob("report.html")):
+        with path.open(encoding="utf-8", errors="replace") as page:
+            title = title_of(page.read(HEAD_LENGTH))
+        name = path.parent.relative_to(project if path.parent == results else results).as_posix()
+        links.append(Link(name, title, Path(os.path.relpath(path.resolve(), home)).as_posix()))
+    if not links:
+        raise InputError(f"{results} holds no report.html. Run `dvc repro` first.")
+    return links
+
+
+def _scores(project: Path) -> Listing:
+    trainings = []
+    for model in project.glob("results/*/model"):
+        card = read_card(model)
+        metrics = json.loads((model.parent / "metrics.json").read_bytes())
+        method = card.settings.get("method", "default")
+        runs = f", {metrics['runs']:,} runs" if "runs" in metrics else ""
+        family = f", {metrics['model']}" if "model" in metrics else ""
+        trainings.append(
+            (f"{method} method{family}{runs}", model.parent.name, card.origin, metrics)
+        )
+    trainings.sort(key=lambda training: training[:2])
+    rows = [
+        [label, *(format_score(key, metrics.get(key)) for *_, metrics in trainings)]
+        for key, label in HEADLINES.items()
+        if any(metrics.get(key) is not None for *_, metrics in trainings)
+    ]
+    origins = " and ".join(sorted({origin for _, _, origin, _ in trainings}))
+    headings = ["", *(method for method, *_ in trainings)]
+    return Listing(f"{project.name}: held-out scores on {origins} data", rows, headings)

@@ -1,0 +1,1 @@
+"""A user's workspace: making it, and reading its registry and lineage."""

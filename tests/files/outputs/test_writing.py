@@ -1,0 +1,70 @@
+import hashlib
+import json
+
+import numpy as np
+import pytest
+
+from reactorml.errors import InputError
+from reactorml.files.outputs.writing import (
+    RECORD,
+    file_hash,
+    output_file,
+    output_folder,
+    refuse_overwriting,
+    write_json,
+)
+
+
+def write(out, files, command="train"):
+    with output_folder(out, command) as staging:
+        for name, text in files.items():
+            (staging / name).parent.mkdir(exist_ok=True)
+            (staging / name).write_text(text)
+
+
+def contents(out):
+    files = (path for path in out.rglob("*") if path.is_file() and path.name != RECORD)
+    return {path.relative_to(out).as_posix(): path.read_text() for path in files}
+
+
+def test_only_the_commands_own_stale_files_go(tmp_path):
+    write(tmp_path, dict.fromkeys(["a", "stale", "edited", "model/x", "model/stale", "p/q"], "1"))
+    write(tmp_path, {"other": "1"}, command="check")
+    for name in ("mine", "model/mine", "edited"):
+        (tmp_path / name).write_text("user")
+    write(tmp_path, {"a": "2", "model/x": "2"})
+    users = dict.fromkeys(["mine", "model/mine", "edited"], "user")
+    assert contents(tmp_path) == {"a": "2", "model/x": "2", "other": "1", **users}
+    assert [path.name for path in tmp_path.iterdir() if path.is_dir()] == ["model"]
+
+
+def test_failure_leaves_everything_as_it_was(tmp_path):
+    write(tmp_path, {"a": "1", "model/x": "1"})
+    for out in (tmp_path, tmp_path / "new" / "deep"):
+        with pytest.raises(KeyboardInterrupt), output_folder(out) as staging:
+            (staging / "a").write_text("2")
+            raise KeyboardInterrupt
+    with pytest.raises(KeyboardInterrupt), output_file(tmp_path / "a") as temporary:
+        temporary.write_text("2")
+        raise KeyboardInterrupt
+    with pytest.raises(InputError, match="in the way"):
+        write(tmp_path, {"a": "2", "model": "2"})
+    assert contents(tmp_path) == {"a": "1", "model/x": "1"}
+    assert not (tmp_path / "new").exists()
+
+
+def test_json_is_strict_and_ordered(tmp_path):
+    path = tmp_path / "m.json"
+    write_json({"b": np.array([1.0, np.nan]), "a": np.int64(2)}, path)
+    assert list(json.loads(path.read_text()).items()) == [("a", 2), ("b", [1.0, None])]
+    assert file_hash(path) == hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def test_inputs_cannot_be_replaced(tmp_path):
+    write(tmp_path, {"points.csv": "1", "model/x": "1"})
+    data, model = tmp_path / "points.csv", tmp_path / "model"
+    (tmp_path / "link.csv").symlink_to(data)
+    refuse_overwriting([data, model, None, "models:/a@champion"], tmp_path / "results")
+    for out in (data, tmp_path / "link.csv", model / "x", tmp_path):
+        with pytest.raises(InputError, match="input"):
+            refuse_overwriting([data, model], out)

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+
+from reactorml.surrogate.uncertainty.band_fit import conformal_quantile, fit_band
+
+
+def draw(kind, n_rows, rng):
+    x = rng.random((n_rows, 6))
+    predicted, noise = 5 + 3 * x[:, 0], rng.normal(size=n_rows)
+    if kind == "decades":
+        predicted = 10 ** (8 * x[:, 0] - 9)
+        return x, predicted, predicted * np.exp(0.3 * noise)
+    if kind == "rounded":
+        return x, predicted, np.round(predicted + 0.03 * noise, 1)
+    if kind == "plateau":
+        predicted = np.maximum(predicted - 6.5, 0)
+    error = {
+        "even": noise,
+        "heavy": rng.standard_t(2, n_rows),
+        "uneven": noise * np.exp(3 * x[:, 1] - 2),
+        "plateau": noise * predicted,
+    }[kind]
+    return x, predicted, predicted + 0.1 * error
+
+
+@pytest.mark.parametrize("n_rows", [50, 500])
+@pytest.mark.parametrize("kind", ["even", "heavy", "uneven", "decades", "rounded", "plateau"])
+def test_fresh_runs_are_covered(kind, n_rows):
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(30):
+        band = fit_band(*draw(kind, n_rows, rng))
+        x, predicted, y = draw(kind, 2000, rng)
+        lower, upper = band.interval(x, predicted)
+        assert (lower >= 0).all()
+        covered.append(np.mean((lower <= y) & (y <= upper)))
+    assert 0.925 < np.mean(covered) < 0.975
+
+
+def test_the_deviation_follows_the_true_one():
+    rng = np.random.default_rng(1)
+    band = fit_band(*draw("uneven", 3000, rng))
+    x, predicted, _ = draw("uneven", 500, rng)
+    ratio = band.std(x, predicted) / (0.1 * np.exp(3 * x[:, 1] - 2))
+    assert np.abs(np.log(ratio)).mean() < 0.1
+
+    band = fit_band(*draw("decades", 1000, rng))
+    x, predicted, _ = draw("decades", 500, rng)
+    assert np.abs(np.log(band.std(x, predicted) / (0.32 * predicted))).mean() < 0.1
+
+
+def test_the_band_widens_outside_the_training_range():
+    band = fit_band(*draw("even", 200, np.random.default_rng(2)))
+    x = np.full((3, 6), 0.5)
+    x[:, 3] = [0.9, 1.2, 2.0]
+    inside, near, far = band.std(x, np.full(3, 6.0))
+    assert 2 * inside < near < far / 2
+
+
+def test_a_perfect_model_has_a_finite_narrow_band():
+    x, predicted, _ = draw("plateau", 40, np.random.default_rng(3))
+    std = fit_band(x, predicted, predicted).std(x, predicted)
+    assert ((std > 0) & (std < 1e-9)).all()
+
+
+def test_the_quantile_has_its_finite_sample_rank():
+    assert conformal_quantile(np.arange(1.0, 40)) == pytest.approx(38)
+    assert conformal_quantile(np.arange(1.0, 11)) > 10
