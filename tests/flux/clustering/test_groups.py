@@ -117,5 +117,6 @@ def test_measured_profiles_are_rarely_set_aside(reference_data):
 
 
 def test_importing_loads_no_heavy_library():
-    code = "import sys, reactorml.flux.clustering.groups; print({'sklearn', 'scipy'} & {*sys.modules})"
+    code = "import sys, reactorml.flux.clustering.groups;"
+    code += "print({'sklearn', 'scipy'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
