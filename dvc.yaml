@@ -115,7 +115,7 @@ stages:
       - src/reactorml/settings.py
       - src/reactorml/stored.py
       - src/reactorml/workflows/flux
-      - src/reactorml/workflows/shared/serving.py
+      - src/reactorml/api/models.py
       - src/reactorml/workflows/shared/training.py
     outs:
       - projects/safari/results/check/cycles.csv
@@ -276,7 +276,7 @@ stages:
       - src/reactorml/stored.py
       - src/reactorml/surrogate
       - src/reactorml/uq
-      - src/reactorml/workflows/shared/serving.py
+      - src/reactorml/api/models.py
       - src/reactorml/workflows/surrogate
       - src/reactorml/workflows/shared/training.py
       - src/reactorml/workflows/uq
@@ -321,7 +321,7 @@ stages:
       - src/reactorml/stored.py
       - src/reactorml/surrogate
       - src/reactorml/uq
-      - src/reactorml/workflows/shared/serving.py
+      - src/reactorml/api/models.py
       - src/reactorml/workflows/surrogate
       - src/reactorml/workflows/shared/training.py
       - src/reactorml/workflows/uq
@@ -360,7 +360,7 @@ stages:
       - src/reactorml/stored.py
       - src/reactorml/surrogate
       - src/reactorml/uq
-      - src/reactorml/workflows/shared/serving.py
+      - src/reactorml/api/models.py
       - src/reactorml/workflows/surrogate
       - src/reactorml/workflows/uq
     outs:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from benchmarks.interfaces.job import PREDICT_SECONDS, REST, SEED, Job, size_of
 from benchmarks.interfaces.section import measure_study
+from reactorml.api.models import load_model
 from reactorml.files.flux.scans import ScanLayout, read_scans
 from reactorml.flux.check.settings import CheckSettings
 from reactorml.flux.checking import check_scans
@@ -17,7 +18,6 @@ from reactorml.flux.scans.preprocessing import prepare_profiles
 from reactorml.flux.scans.shapes import to_shapes
 from reactorml.flux.settings import FluxSettings
 from reactorml.simulators.wires.scans import WireSettings, simulate_wires
-from reactorml.workflows.shared.serving import load_model
 
 CORE = WireSettings().positions
 SIZES = [

@@ -9,6 +9,7 @@ import pandas as pd
 
 from benchmarks.interfaces.job import SEED, Job, size_of
 from benchmarks.interfaces.section import measure_study
+from reactorml.api.models import load_model
 from reactorml.files.rules.spmf import read_sequences
 from reactorml.rules.estimator import RuleMiner
 from reactorml.rules.patterns.prefixspan import PatternSettings, frequent_patterns
@@ -19,7 +20,6 @@ from reactorml.simulators.startup.logs import (
     StartupSettings,
     simulate_startups,
 )
-from reactorml.workflows.shared.serving import load_model
 
 SETTINGS = {"time": "time", "batch": "batch", "states": STARTUP_STATES}
 ITEMS, LENGTH = 200, 30

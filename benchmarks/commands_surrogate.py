@@ -9,6 +9,7 @@ import pandas as pd
 from benchmarks.harness import ROOT
 from benchmarks.interfaces.job import PREDICT_SECONDS, SEED, Job, size_of
 from benchmarks.interfaces.section import measure_study
+from reactorml.api.models import load_model
 from reactorml.files.priors import read_priors
 from reactorml.simulators.fuel_rod import OUTPUT, FuelRod
 from reactorml.surrogate.estimator import SurrogateRegressor
@@ -16,7 +17,6 @@ from reactorml.uq.assimilation import calibration as assimilation
 from reactorml.uq.assimilation.experiments import read_experiments
 from reactorml.uq.propagation import monte_carlo as propagation
 from reactorml.uq.propagation.sources import InputSources
-from reactorml.workflows.shared.serving import load_model
 
 PROJECT = ROOT / "projects" / "ifa432"
 TRAINING, MEASUREMENTS = "training-priors.yaml", "measurements-exact-power.csv"

@@ -37,7 +37,7 @@ NO_EFFECT = {
     "reactorml.progress",
 }
 # Its functions each import one study's model, and a workflow also imports the one that it takes.
-BY_KIND = "reactorml.workflows.shared.serving"
+BY_KIND = "reactorml.api.models"
 
 
 def read_yaml(path):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from reactorml.api.models import resolve_model
 from reactorml.errors import InputError
 from reactorml.files.outputs import model_folder as folder_format
 from reactorml.files.outputs.model_folder import ARRAYS, MANIFEST, model_hash, read_model
@@ -14,7 +15,6 @@ from reactorml.tracking.registry import RegistryEntry
 from reactorml.tracking.shortcut import local_version
 from reactorml.tracking.store import open_store
 from reactorml.workflows.registering import register_model
-from reactorml.workflows.shared.serving import resolve_model
 from reactorml.workspace.models import promote_model, show_model
 
 RECORDING = runpy.run_path(str(Path(__file__).parents[1] / "workflows" / "test_recording.py"))

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from reactorml.api.models import load_model, resolve_model
 from reactorml.errors import InputError
 from reactorml.files.outputs.model_folder import model_hash, write_model
 from reactorml.stored import DataFile, ModelCard, Parameters
@@ -16,7 +17,6 @@ from reactorml.tracking.registry import RegistryEntry
 from reactorml.tracking.store import open_store
 from reactorml.workflows.registering import register_model
 from reactorml.workflows.shared.recording import Child, recorded_run
-from reactorml.workflows.shared.serving import load_model, resolve_model
 from reactorml.workspace.models import (
     list_models,
     promote_model,

@@ -9,9 +9,9 @@ import pandas as pd
 from mlflow.environment_variables import _MLFLOW_IS_IN_SERVING_ENVIRONMENT as SERVING
 from mlflow.exceptions import MlflowException
 
+from reactorml.api.models import load_model
 from reactorml.errors import InputError
 from reactorml.files.outputs.model_folder import read_card
-from reactorml.workflows.shared.serving import load_model
 
 
 class ServedModel:

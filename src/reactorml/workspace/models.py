@@ -6,13 +6,13 @@ from datetime import datetime
 
 from mlflow.entities.model_registry import ModelVersion
 
+from reactorml.api.models import split_reference
 from reactorml.errors import InputError
 from reactorml.reports.page.listing import Listing, format_score
 from reactorml.tracking import provenance
 from reactorml.tracking.promotion import CHALLENGER, CHAMPION
 from reactorml.tracking.registry import DECISION_TAG, HASH_TAG, RegistryEntry, registered_names
 from reactorml.tracking.store import open_store
-from reactorml.workflows.shared.serving import split_reference
 from reactorml.workspace.lineage.rebuild import Rebuild
 
 SCORES = {"crps": "CRPS", "coverage": "coverage", "significant_rules": "significant", "f1": "F1"}

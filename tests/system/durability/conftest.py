@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from reactorml.api.models import load_model
 from reactorml.files.outputs.model_folder import model_hash
 from reactorml.tracking.promotion import PROMOTING_TAG
 from reactorml.tracking.registry import RegistryEntry
 from reactorml.tracking.store import open_store
 from reactorml.tracking.turns import FLAG_PREFIX
-from reactorml.workflows.shared.serving import load_model
 
 OLD_ROWS, NEW_ROWS = 60, 100
 USERS_FILES = {"notes.txt": b"mine", "model/notes.txt": b"mine too", "plots/own/a.txt": b"also"}

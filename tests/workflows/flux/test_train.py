@@ -3,6 +3,7 @@ import json
 import pandas as pd
 import pytest
 
+from reactorml.api.models import load_model, resolve_model
 from reactorml.errors import InputError
 from reactorml.files.outputs.model_folder import read_card
 from reactorml.simulators.wires.scans import WireSettings, simulate_wires
@@ -10,7 +11,6 @@ from reactorml.tracking.registry import CHAMPION, RegistryEntry
 from reactorml.tracking.store import open_store
 from reactorml.workflows.flux.predict import predict
 from reactorml.workflows.flux.train import train
-from reactorml.workflows.shared.serving import load_model, resolve_model
 
 
 def run(data, out):

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveInt
 
+from reactorml.api.models import open_model
 from reactorml.errors import InputError
 from reactorml.files.flux.scans import ScanLayout
 from reactorml.files.outputs.model_folder import model_hash, read_card
@@ -30,7 +31,6 @@ from reactorml.stored import ModelCard
 from reactorml.tracking.registry import HASH_TAG
 from reactorml.workflows.flux.inputs import ScanSettings, read_profiles, scan_files
 from reactorml.workflows.shared.recording import recorded_run
-from reactorml.workflows.shared.serving import open_model
 
 logger = logging.getLogger(__name__)
 

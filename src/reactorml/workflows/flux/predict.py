@@ -6,13 +6,13 @@ from pathlib import Path
 
 from pydantic import Field
 
+from reactorml.api.models import open_model
 from reactorml.files.flux.scans import ScanLayout, read_states
 from reactorml.files.outputs.writing import refuse_overwriting
 from reactorml.files.settings import load_settings
 from reactorml.files.tables.io import write_table
 from reactorml.flux.model import FluxModel
 from reactorml.reports.page.wording import count
-from reactorml.workflows.shared.serving import open_model
 
 logger = logging.getLogger(__name__)
 

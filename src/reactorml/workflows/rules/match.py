@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from reactorml.api.models import REGISTRY_SCHEME, open_model, split_reference
 from reactorml.files.outputs.model_folder import model_hash, read_card
 from reactorml.files.outputs.writing import output_folder, refuse_overwriting, write_json
 from reactorml.files.rules.logs import read_log
@@ -17,7 +18,6 @@ from reactorml.rules.model import RuleSet
 from reactorml.tracking.registry import HASH_TAG
 from reactorml.workflows.rules.inputs import input_files, log_origin
 from reactorml.workflows.shared.recording import recorded_run
-from reactorml.workflows.shared.serving import REGISTRY_SCHEME, open_model, split_reference
 from reactorml.workflows.shared.training import OriginSettings
 
 logger = logging.getLogger(__name__)

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from reactorml.api.models import kind_named
 from reactorml.files.outputs.model_folder import FILES, model_hash, read_model
 from reactorml.files.outputs.writing import file_hash
 from reactorml.tracking.client import StoreError
@@ -15,7 +16,6 @@ from reactorml.tracking.registry import RegistryEntry
 from reactorml.tracking.runs import Child, Run, open_run, outlasting_the_store
 from reactorml.tracking.store import Store, open_store
 from reactorml.tracking.version_files import upload
-from reactorml.workflows.shared.serving import kind_named
 
 __all__ = ["Child", "RecordedRun", "recorded_run"]
 

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from reactorml.api.models import open_model
 from reactorml.errors import InputError
 from reactorml.files.tables.io import as_numbers, find_column, read_table
 from reactorml.names import match_name
 from reactorml.simulators.fuel.settings import RodSettings
 from reactorml.surrogate.model import Surrogate
-from reactorml.workflows.shared.serving import open_model
 
 if TYPE_CHECKING:
     from reactorml.simulators.fuel_rod import FuelRod

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from mlflow.entities.model_registry import ModelVersion
 
+from reactorml.api.models import REGISTRY_SCHEME, split_reference
 from reactorml.files.outputs.model_folder import model_hash, read_card
 from reactorml.settings import Settings
 from reactorml.simulators.fuel_rod import RodSettings
@@ -15,7 +16,6 @@ from reactorml.tracking.registry import HASH_TAG
 from reactorml.tracking.store import open_store
 from reactorml.uq.model.forward import ForwardModel
 from reactorml.workflows.shared.recording import RecordedRun, recorded_run
-from reactorml.workflows.shared.serving import REGISTRY_SCHEME, split_reference
 from reactorml.workflows.surrogate.loading import FUEL_ROD, load_surrogate
 
 VERSION_TAG = "reactorml.surrogate"

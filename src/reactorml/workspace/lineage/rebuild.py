@@ -15,6 +15,7 @@ from urllib.parse import unquote, urlsplit
 
 from mlflow.entities.model_registry import ModelVersion
 
+from reactorml.api.models import kind_named
 from reactorml.errors import InputError
 from reactorml.files.outputs.model_folder import ARRAYS, DESCRIPTION, MANIFEST
 from reactorml.files.outputs.writing import file_hash
@@ -23,7 +24,6 @@ from reactorml.tracking import provenance
 from reactorml.tracking.packaging import SOURCE_FILE
 from reactorml.tracking.registry import RegistryEntry
 from reactorml.workflows import registering
-from reactorml.workflows.shared.serving import kind_named
 from reactorml.workspace.lineage.repository import Held
 from reactorml.workspace.lineage.whereabouts import Whereabouts
 
