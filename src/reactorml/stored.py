@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, field_validator
+from pydantic import BaseModel, ConfigDict
 
 Origin = Literal["measured", "simulated", "synthetic"]
 
@@ -66,7 +66,18 @@ class DataFile(BaseModel):
     option: str | None = None
 
 
-class ModelCard(BaseModel):
+class Scorecard(BaseModel):
+    """What a study says of its model. See `ModelCard`."""
+
+    kind: str
+    inputs: list[str]
+    outputs: list[str]
+    units: dict[str, str] = {}
+    data_units: list[str]
+    metrics: dict[str, float]
+
+
+class ModelCard(Scorecard):
     """What a model is, what made it and how it scored. Holds no clock time and no run id.
 
     Attributes
@@ -84,23 +95,10 @@ class ModelCard(BaseModel):
         came true, its events, and those foretold.
     """
 
-    kind: str
     origin: Origin
-    inputs: list[str]
-    outputs: list[str]
     settings: dict[str, Any]
     seed: int
     data: list[DataFile]
-    data_units: list[str]
-    metrics: dict[str, float]
     case_scores: dict[str, float]
     case_groups: dict[str, str] = {}
     case_counts: dict[str, list[int]] = {}
-
-    @field_validator("data", mode="before")
-    @classmethod
-    def _from_hashes(cls, data: Any) -> Any:
-        """A stored card may give only each file's SHA-256, by name."""
-        if isinstance(data, dict):
-            return [{"name": name, "sha256": digest} for name, digest in data.items()]
-        return data
