@@ -7,6 +7,12 @@ from collections.abc import Iterable, Sequence
 
 _FILLER = re.compile(r"((?:(?<=\d)[\s_-]+|^-)(?=\d))|[\s_-]+")
 
+# The last bracket of a heading, before any ending that a prediction adds. `T(1,2)` has no unit.
+_BRACKET = re.compile(
+    r"(?P<name>.*?\S)[\s_]*(?:\[(?P<square>[^\[\]]*)\]|\((?P<round>(?:[^()]|\([^()]*\))*)\))"
+    r"(?P<ending>_(?:std|lower|upper))?\s*"
+)
+
 
 def name_key(name: object) -> str:
     """A name without its letter case, spaces, underscores and hyphens.
@@ -24,6 +30,35 @@ def match_name(name: str, known: Iterable[str]) -> str | None:
         return name
     key = name_key(name)
     matches = [other for other in known if name_key(other) == key]
+    return matches[0] if len(matches) == 1 else None
+
+
+def split_heading(heading: object) -> tuple[str, str | None]:
+    """A heading such as `Z (cm)` as its name, and what its bracket holds."""
+    text = str(heading)
+    if len(text) < 500 and (found := _BRACKET.fullmatch(text)):
+        inside = (found["square"] or found["round"] or "").strip()
+        if not re.fullmatch(r"[-+]?\d[\d\s,.:;]*", inside):
+            return found["name"] + (found["ending"] or ""), inside
+    return text, None
+
+
+def matching_headings(name: str, headings: Iterable[str]) -> list[str]:
+    """The headings that mean `name`: as it is, by its key, or with the unit of either left out."""
+    headings = list(headings)
+    if name in headings:
+        return [name]
+    key, bare = name_key(name), name_key(split_heading(name)[0])
+    return [heading for heading in headings if name_key(heading) == key] or [
+        heading
+        for heading in headings
+        if name_key(split_heading(heading)[0]) == key or name_key(heading) == bare
+    ]
+
+
+def match_heading(name: str, headings: Iterable[str]) -> str | None:
+    """The one heading that means `name`, else None. Two units that differ never match."""
+    matches = matching_headings(name, headings)
     return matches[0] if len(matches) == 1 else None
 
 

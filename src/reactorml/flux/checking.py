@@ -21,9 +21,8 @@ from reactorml.flux.check.learning import core_nrmse, has_enough, make_wire
 from reactorml.flux.check.result import Check, Finding, assemble, finding, unchecked
 from reactorml.flux.check.settings import CheckSettings
 from reactorml.flux.check.wire import Wire
-from reactorml.flux.scans.headings import match_heading
 from reactorml.flux.scans.profiles import Profiles
-from reactorml.names import match_name, suggestion
+from reactorml.names import match_heading, match_name, suggestion
 
 if TYPE_CHECKING:
     from reactorml.flux.model import FluxModel

@@ -7,11 +7,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from reactorml.errors import InputError
-from reactorml.flux.scans.headings import match_heading
 from reactorml.flux.scans.preprocessing import prepare_profiles
 from reactorml.flux.scans.state_columns import MEASUREMENT_COLUMNS
 from reactorml.flux.settings import FluxSettings
 from reactorml.flux.training import train
+from reactorml.names import match_heading
 
 
 class FluxRegressor(BaseEstimator):

@@ -23,10 +23,10 @@ from reactorml.flux.gp.pooled_fit import fit_pooled_gp
 from reactorml.flux.model import FluxModel
 from reactorml.flux.regression import RegressorFit
 from reactorml.flux.scans.grid import common_grid
-from reactorml.flux.scans.headings import match_heading
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.flux.scans.shapes import to_shapes
 from reactorml.flux.settings import FluxSettings
+from reactorml.names import match_heading
 
 if TYPE_CHECKING:
     from reactorml.flux.dropout.search import Tuning

@@ -8,9 +8,9 @@ import pandas as pd
 
 from reactorml.errors import InputError
 from reactorml.files.outputs.writing import refuse_overwriting
-from reactorml.files.tables.columns import text_cells
 from reactorml.files.tables.io import read_table
-from reactorml.files.tables.numbers import is_number
+from reactorml.frames import text_cells
+from reactorml.frames.numbers import is_number
 from reactorml.names import listed
 from reactorml.runner.cases import Case, make_case
 from reactorml.runner.command import Command

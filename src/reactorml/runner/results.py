@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from reactorml.errors import InputError
-from reactorml.files.tables.io import find_column, read_table
+from reactorml.files.tables.io import read_table
+from reactorml.frames import find_column
 from reactorml.names import match_name, suggestion
 from reactorml.runner.settings import EvaluateSettings, Reading
 from reactorml.runner.supervisor import STDOUT

@@ -6,14 +6,9 @@ from hypothesis import strategies as st
 
 from reactorml.errors import InputError
 from reactorml.files.tables import io as tables
-from reactorml.files.tables.io import (
-    as_numbers,
-    as_times,
-    find_column,
-    read_sheets,
-    read_table,
-    write_table,
-)
+from reactorml.files.tables.io import read_sheets, read_table, write_table
+from reactorml.frames import as_numbers, find_column
+from reactorml.times.dates import as_times
 
 
 @pytest.fixture

@@ -3,14 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from reactorml.files.tables.columns import (
-    SPREADSHEET_DAYS,
-    as_numbers,
-    as_times,
-    refuse_cells,
-    text_cells,
-)
-from reactorml.files.tables.numbers import is_missing, is_number
+from reactorml.frames import as_numbers, refuse_cells, text_cells
+from reactorml.frames.numbers import is_missing, is_number
+from reactorml.times.dates import SPREADSHEET_DAYS, as_times
 
 _CLOCK = r"(?i)^(\d+):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?$"
 

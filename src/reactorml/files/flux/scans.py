@@ -13,14 +13,12 @@ from pydantic import Field
 
 from reactorml.errors import InputError
 from reactorml.files.flux.scan_times import read_scan_times
-from reactorml.files.tables import numbers
-from reactorml.files.tables.columns import refuse_cells, source_of, text_cells
-from reactorml.files.tables.io import as_numbers, find_column, read_sheets, read_table
+from reactorml.files.tables.io import read_sheets, read_table
 from reactorml.files.tables.layout import SUMMARY
-from reactorml.flux.scans.headings import UNIT
 from reactorml.flux.scans.request import MAX_PREDICTED_ROWS
 from reactorml.flux.scans.table import MAX_ASSEMBLIES, MAX_VALUES, check_size
-from reactorml.names import name_key
+from reactorml.frames import as_numbers, find_column, numbers, refuse_cells, source_of, text_cells
+from reactorml.names import match_name, name_key, split_heading
 from reactorml.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -117,7 +115,7 @@ def _text_columns(layout: ScanLayout) -> list[str]:
 
 def _their_name(table: pd.DataFrame, name: str, layout: ScanLayout) -> str | None:
     wanted = {str(ours): theirs for ours, theirs in layout.columns.items()}.get(name, name)
-    if found := find_column(table, wanted, required=False):
+    if found := match_name(wanted, table.columns):
         twins = [other for other in table if other != found and name_key(other) == name_key(found)]
         if twins and name not in layout.columns:
             raise InputError(
@@ -125,7 +123,7 @@ def _their_name(table: pd.DataFrame, name: str, layout: ScanLayout) -> str | Non
                 f"'{name}'. Rename one, or choose with --set columns.{name}=NAME."
             )
         return found
-    bare = [other for other in table if name_key(UNIT.sub("", other)) == name_key(wanted)]
+    bare = [other for other in table if name_key(split_heading(other)[0]) == name_key(wanted)]
     if len(bare) != 1:
         return None
     in_hours = re.search(r"(?i)[\[(](h|hrs?|hours?)[\])]", bare[0])

@@ -9,23 +9,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from reactorml.files.tables.columns import (
-    SHORT_DATE,
-    ZONE,
-    as_numbers,
-    as_times,
-    refuse_cells,
-    source_of,
-)
 from reactorml.files.tables.folders import SUFFIXES, table_files
 from reactorml.files.tables.io import read_table
 from reactorml.files.tables.pieces import read_pieces
+from reactorml.frames import as_numbers, refuse_cells, source_of
 from reactorml.progress import track
 from reactorml.rules.log.building import MAX_BATCHES, LogSettings, finish_log
 from reactorml.rules.log.columns import CLOCK_TIME, TAGS, first_cell
 from reactorml.rules.log.rows import Rows
 from reactorml.rules.log.series import Clock, Log
 from reactorml.rules.log.times import ISO, Times, epoch_seconds, frame_times
+from reactorml.times.dates import SHORT_DATE, ZONE, as_times
 
 logger = logging.getLogger(__name__)
 

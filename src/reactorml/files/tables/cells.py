@@ -149,6 +149,12 @@ def read_text_grid(path: Path, piece: bytes | None = None) -> Grid:
     return Grid(str(path), columns, separator, width, lengths)
 
 
+def split_lines(lines: list[str]) -> list[list[str]]:
+    """The cells of a few lines of a table, at the separator that a file of them would have."""
+    separator, _ = _dialect(lines[-SAMPLE_ROWS:], "\t;|, ")
+    return [[cell.strip().strip('"') for cell in _split(line, separator)] for line in lines]
+
+
 def _words(line: str) -> list[str]:
     line = re.sub(r"^\s*([#%])\s+", r"\1", line)
     return re.findall(r'(?:"[^"]*"|\S)+', line) if '"' in line else line.split()

@@ -1,7 +1,7 @@
 """The one reader and writer of tables: CSV, TSV, whitespace columns, workbooks and Parquet."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +11,7 @@ import pyarrow.csv
 
 from reactorml.errors import InputError
 from reactorml.files.outputs.writing import output_file
-from reactorml.files.tables import numbers, workbooks
+from reactorml.files.tables import workbooks
 from reactorml.files.tables.cells import (
     MAX_CELLS,
     Grid,
@@ -20,12 +20,11 @@ from reactorml.files.tables.cells import (
     has_more_rows,
     read_text_grid,
 )
-from reactorml.files.tables.columns import as_numbers, as_times, find_column, source_of, text_cells
 from reactorml.files.tables.layout import find_table
 from reactorml.files.tables.text import check_file
+from reactorml.frames import numbers, source_of, text_cells
 from reactorml.names import name_key
-
-__all__ = ["as_numbers", "as_times", "find_column", "read_sheets", "read_table", "write_table"]
+from reactorml.units import label
 
 logger = logging.getLogger(__name__)
 
@@ -100,12 +99,18 @@ def _is_notes(frame: pd.DataFrame) -> bool:
     return not any(pc.any(found).as_py() for found in values)
 
 
-def write_table(frame: pd.DataFrame, path: Path) -> None:
-    """Write CSV, TSV or Parquet, by the suffix, without the index. Floats keep every digit."""
+def write_table(frame: pd.DataFrame, path: Path, units: Mapping[str, str] | None = None) -> None:
+    """Write CSV, TSV or Parquet, by the suffix, without the index. Floats keep every digit.
+
+    `units` go into the headings of their columns, where any program still finds a plain table.
+    """
     suffix = Path(path).suffix.lower()
     if suffix not in (*SEPARATORS, ".parquet"):
         raise InputError(f"Cannot write {path}: end its name with .csv, .tsv or .parquet.")
-    columns = {str(name): _to_arrow(values) for name, values in frame.items()}
+    columns = {
+        label(str(name), (units or {}).get(str(name))): _to_arrow(values)
+        for name, values in frame.items()
+    }
     with output_file(path) as temporary:
         if suffix == ".parquet":
             from pyarrow import parquet
@@ -152,7 +157,7 @@ def _stored_frame(frame: pd.DataFrame, keep: set[str], source: str, row: int) ->
 
 def to_frame(grid: Grid, keep: set[str], mixed: bool) -> pd.DataFrame:
     """The table in a grid. `keep` holds the name keys of the columns that stay as written."""
-    table, rows = find_table(grid)
+    table, rows, units = find_table(grid)
     grid.columns.clear()
     free = [name for name in table if name_key(name) not in keep]
     # Only these can hold grouped thousands that look like plain numbers: 1.234 for 1234.
@@ -183,6 +188,8 @@ def to_frame(grid: Grid, keep: set[str], mixed: bool) -> pd.DataFrame:
     frame = pd.DataFrame(columns, copy=len(columns) > 50 and not mixed)
     frame.index = pd.Index(rows)
     frame.attrs["source"] = grid.source
+    if units:
+        frame.attrs["units"] = units
     return frame
 
 

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from reactorml.errors import InputError
 from reactorml.files.tables.cells import COMMENT, SAMPLE_ROWS, Grid
-from reactorml.files.tables.numbers import is_missing, is_number
+from reactorml.frames.numbers import is_missing, is_number
+from reactorml.units import stated_unit
 
 logger = logging.getLogger(__name__)
 
@@ -30,25 +31,26 @@ _TOTAL = (
 SUMMARY = re.compile(rf"({_TOTAL}|min(imum)?|max(imum)?|count)\s*:?", re.IGNORECASE)
 
 
-def find_table(grid: Grid) -> tuple[dict[str, pa.ChunkedArray], np.ndarray]:
-    """The table's columns by name, and the file's row number of each of its rows."""
+def find_table(grid: Grid) -> tuple[dict[str, pa.ChunkedArray], np.ndarray, dict[str, str]]:
+    """The table's columns by name, the file's number of each row, and the units under the names."""
     if not grid.columns:
-        return {}, np.arange(0)
+        return {}, np.arange(0), {}
     filled = np.zeros(len(grid.columns[0]), np.int32)
     for column in grid.columns:
         filled += pc.not_equal(column, "").to_numpy()
     positions = np.flatnonzero(filled)
     if not len(positions):
-        return {}, positions
+        return {}, positions, {}
 
     header, numeric = _find_header(grid, positions[:SAMPLE_ROWS])
     (names,) = grid.rows(np.array([header]))
-    positions = _data_rows(grid, positions[positions > header], names, numeric)
+    positions, under = _data_rows(grid, positions[positions > header], names, numeric)
     _check_lengths(grid, header, positions)
     names[0] = re.sub(r"^[#%]\s*(?=\w)", "", names[0])
 
     contiguous = len(positions) and positions[-1] - positions[0] == len(positions) - 1
     table: dict[str, pa.ChunkedArray] = {}
+    units = {}
     for number, (written, column) in enumerate(zip(names, grid.columns, strict=True), start=1):
         cells = column.slice(positions[0], len(positions)) if contiguous else column.take(positions)
         name = " ".join(written.split())
@@ -63,7 +65,9 @@ def find_table(grid: Grid) -> tuple[dict[str, pa.ChunkedArray], np.ndarray]:
                 f"{grid.source}, row {header + 1}: two columns are named '{name}'. Rename one."
             )
         table[name] = cells
-    return table, positions + 1
+        if under and (unit := stated_unit(under[number - 1])):
+            units[name] = unit
+    return table, positions + 1, units
 
 
 def _counts_rows(cells: pa.ChunkedArray) -> bool:
@@ -89,6 +93,8 @@ def _find_header(grid: Grid, positions: np.ndarray) -> tuple[int, np.ndarray]:
     comment = np.array([row[0].startswith(COMMENT) for row in rows])
     body = np.flatnonzero(~comment | comment.all())
     body = body[len(body) // 2 :]
+    # In a short table, the later half may still hold a row of units.
+    body = body[number[body].any(1).argmax() :]
     numeric = number[body].sum(0) > (~missing[body]).sum(0) / 2
     used = filled[body].mean(0) > 0.25
     coverage = filled[:, used].sum(1)
@@ -121,8 +127,8 @@ def _find_header(grid: Grid, positions: np.ndarray) -> tuple[int, np.ndarray]:
 
 def _data_rows(
     grid: Grid, positions: np.ndarray, names: list[str], numeric: np.ndarray
-) -> np.ndarray:
-    """`positions` without comments, repeated headers, a units row and the footer."""
+) -> tuple[np.ndarray, list[str]]:
+    """`positions` without comments, repeated headers and the footer, and the row of units."""
     first = grid.columns[0]
     marked = pc.match_substring_regex(first, "^(#|//|%)").to_numpy()
     lead = next(number for number, name in enumerate(names) if name)
@@ -135,6 +141,7 @@ def _data_rows(
     ]
     positions = positions[~np.isin(positions, dropped)]
 
+    units: list[str] = []
     for row in grid.rows(positions[:3]):
         values = _present(row, numeric)
         is_rule = all(re.fullmatch(r":?[-=]+:?|", cell) for cell in row)
@@ -143,6 +150,8 @@ def _data_rows(
             if len(values) < max(2, numeric.sum() / 2) or any(map(_STARTS_NUMBER.match, row)):
                 break
             logger.warning("%s, row %d is skipped as units.", grid.source, positions[0] + 1)
+        if not is_rule and (_is_units(row) or not units):
+            units = row
         positions = positions[1:]
 
     last = positions[1:][-FOOTER_ROWS:]
@@ -152,7 +161,7 @@ def _data_rows(
     start = _footer_start(rows, labels, apart, numeric, sum(map(bool, names)))
     for position, label in zip(last[start:], labels[start:], strict=True):
         logger.warning("%s, row %d is skipped as a footer: %s", grid.source, position + 1, label)
-    return positions[: len(positions) - len(last) + start]
+    return positions[: len(positions) - len(last) + start], units
 
 
 def _present(row: list[str], numeric: np.ndarray) -> list[str]:

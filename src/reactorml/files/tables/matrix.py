@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from reactorml.errors import InputError
 from reactorml.files.tables.cells import COMMENT, Grid, has_more_rows, read_text_grid
-from reactorml.files.tables.columns import as_numbers, refuse_cells
-from reactorml.files.tables.numbers import is_number
 from reactorml.files.tables.text import check_file
 from reactorml.files.tables.workbooks import SIGNATURES, read_sheet_grids
+from reactorml.frames import as_numbers, refuse_cells
+from reactorml.frames.numbers import is_number
 from reactorml.names import name_key
 from reactorml.uq.assimilation.experiments import MAX_MEASUREMENTS
 

@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from reactorml.errors import InputError
-from reactorml.flux.scans.headings import match_heading
 from reactorml.frames import column_in, numbers_in, refuse_rows
-from reactorml.names import match_name
+from reactorml.names import match_heading, match_name
 
 BLIND = -1
 MAX_PREDICTED_ROWS = 20_000_000

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from reactorml.errors import InputError
-from reactorml.flux.scans.headings import match_heading
 from reactorml.flux.scans.table import REQUIRED_COLUMNS, ScanTable
+from reactorml.names import match_heading
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,8 @@ import pandas as pd
 
 from reactorml.api.models import open_model
 from reactorml.errors import InputError
-from reactorml.files.tables.io import as_numbers, find_column, read_table
+from reactorml.files.tables.io import read_table
+from reactorml.frames import as_numbers, find_column
 from reactorml.names import match_name
 from reactorml.simulators.fuel.settings import RodSettings
 from reactorml.surrogate.model import Surrogate

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from reactorml.errors import InputError
-from reactorml.files.tables.io import as_numbers, find_column, read_table
+from reactorml.files.tables.io import read_table
 from reactorml.files.tables.matrix import Matrix, is_count, read_matrix
-from reactorml.frames import source_of
+from reactorml.frames import as_numbers, find_column, source_of
 from reactorml.names import match_name
 from reactorml.reports.page.wording import listing
 from reactorml.uq.assimilation.experiments import MAX_MEASUREMENTS, Experiments, read_experiments

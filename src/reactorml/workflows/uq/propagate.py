@@ -14,8 +14,8 @@ from reactorml.errors import InputError
 from reactorml.files.outputs.writing import output_folder, refuse_overwriting, write_json
 from reactorml.files.priors import read_priors
 from reactorml.files.settings import load_settings
-from reactorml.files.tables.io import find_column, read_table, write_table
-from reactorml.frames import numbers_in, refuse_rows
+from reactorml.files.tables.io import read_table, write_table
+from reactorml.frames import find_column, numbers_in, refuse_rows
 from reactorml.reports.uq.propagation import propagation_report
 from reactorml.reports.uq.propagation_findings import findings, source_findings
 from reactorml.simulators.fuel_rod import FuelRod, RodSettings

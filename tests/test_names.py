@@ -1,6 +1,6 @@
 import pytest
 
-from reactorml.flux.scans.headings import match_heading
+from reactorml.names import match_heading
 
 
 @pytest.mark.parametrize(

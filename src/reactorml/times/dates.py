@@ -1,82 +1,15 @@
-"""Finding columns and reading them as numbers or times, with errors that name the cell."""
+"""A column of dates and times, however they are spelt."""
 
-from typing import Literal, overload
-
-import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from reactorml.errors import InputError
-from reactorml.files.tables import numbers
-from reactorml.frames import source_of
-from reactorml.names import name_key, suggestion
+from reactorml.frames import find_column, numbers, refuse_cells, text_cells
 
 _MONTH = r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 SHORT_DATE = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b,?"
 # A spreadsheet's date that lost its format: days since 1899-12-30, here 1954 to 2119.
 SPREADSHEET_DAYS = (20_000, 80_000)
 ZONE = r":\d\d(?:\.\d+)?\s*(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$"
-
-
-def refuse_cells(frame: pd.DataFrame, column: str, bad: np.ndarray | pd.Series, why: str) -> None:
-    """Raise an InputError that names the first of the `bad` cells, if there is one."""
-    rows = np.flatnonzero(bad)
-    if len(rows):
-        value = frame[column].iloc[rows[0]]
-        shown = "the empty cell" if pd.isna(value) else f"'{str(value)[:80]}'"
-        more = f" The same holds for {len(rows) - 1} more of its rows." if len(rows) > 1 else ""
-        place = f"{source_of(frame)}, row {frame.index[rows[0]]}, column '{column}'"
-        raise InputError(f"{place}: {shown} {why}{more}")
-
-
-@overload
-def find_column(frame: pd.DataFrame, name: str, required: Literal[True] = True) -> str: ...
-@overload
-def find_column(frame: pd.DataFrame, name: str, required: bool) -> str | None: ...
-def find_column(frame: pd.DataFrame, name: str, required: bool = True) -> str | None:
-    """The frame's spelling of `name`, ignoring letter case, spaces, underscores and hyphens."""
-    if name in frame.columns:
-        return name
-    matches = [column for column in frame.columns if name_key(column) == name_key(name)]
-    if len(matches) > 1:
-        raise InputError(
-            f"{source_of(frame)}: both '{matches[0]}' and '{matches[1]}' could be the column "
-            f"'{name}'. Rename one."
-        )
-    if matches or not required:
-        return matches[0] if matches else None
-    listed = ", ".join(map(str, frame.columns[:30])) + (", ..." if frame.shape[1] > 30 else "")
-    raise InputError(
-        f"{source_of(frame)} has no column '{name}'.{suggestion(name, frame.columns)} "
-        f"Its columns are: {listed}."
-    )
-
-
-def text_cells(values: pd.Series) -> pa.Array:
-    """A column as stripped text, blank where it is missing."""
-    return pc.utf8_trim_whitespace(pa.array(values.astype("str").fillna(""), pa.string()))
-
-
-def as_numbers(frame: pd.DataFrame, column: str) -> pd.Series:
-    """A column as finite floats, NaN where a value is missing."""
-    column = find_column(frame, column)
-    values = frame[column]
-    if not pd.api.types.is_numeric_dtype(values):
-        cells = text_cells(values)
-        missing = np.asarray(numbers.is_missing(cells))
-        fits = {m: np.asarray(numbers.is_number(cells, m)) | missing for m in numbers.PATTERNS}
-        why = "is not a number. Correct it, or leave the cell empty if there is no value."
-        refuse_cells(frame, column, ~(fits["."] | fits[","]), why)
-        mark = max(fits, key=lambda mark: fits[mark].sum())
-        why = f"does not have the decimal mark '{mark}' of the other rows. Use one throughout."
-        refuse_cells(frame, column, ~fits[mark], why)
-        if fits["."].all() and fits[","].all():
-            refuse_cells(frame, column, np.asarray(numbers.has_mark(cells)), numbers.AMBIGUOUS)
-        values = pd.Series(np.asarray(numbers.parse_numbers(cells, mark)), frame.index, name=column)
-    values = values.astype(float)
-    refuse_cells(frame, column, np.isinf(values), "is not finite. Correct it, or empty the cell.")
-    return values
 
 
 def as_times(frame: pd.DataFrame, column: str, day_first: bool | None = None) -> pd.Series:

@@ -1,53 +1,70 @@
 """Numbers as people and programs spell them."""
 
+import math
+import re
+
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-MISSING = pa.array(
-    [
-        "",
-        "na",
-        "n/a",
-        "n.a.",
-        "nan",
-        "-nan",
-        "null",
-        "none",
-        "#n/a",
-        "#na",
-        "<na>",
-        "\\n",
-        "missing",
-        "-",
-        "--",
-        "---",
-        "\u2013",
-        "\u2014",
-        ".",
-    ]
-)
+# The words for "no value", in lower case.
+MISSING = (
+    "", "na", "n/a", "n.a.", "nan", "-nan", "nan(ind)", "-nan(ind)", "null", "(null)", "none",
+    "#n/a", "#na", "<na>", "\\n", "missing", "-", "--", "---", "\u2013", "\u2014", ".",
+)  # fmt: skip
 AMBIGUOUS = (
     "may have a decimal mark or a thousands separator. Save it without separators of thousands, "
     "or with another number of decimals."
 )
 _GAP = " '\u2019\u00a0\u202f\u2009"
+_SIGN = "[-+\u2212]"
+# Fortran writes D or Q for E, may put a blank before it or for a plus, and drops the letter before
+# an exponent of three digits.
+_EXPONENT = rf"(?:[eEdDqQ]{_SIGN}?| [eEdD]{_SIGN}|[ED] \d)\d+"
+_BARE_EXPONENT = r"\d?\.\d+[-+][1-3]\d\d"
+NUMBER = rf"{_SIGN}?(?:{_BARE_EXPONENT}|(?:\d+\.?\d*|\.\d+)(?:{_EXPONENT})?)"
+"""A number as a program writes it. The expression has no groups, so it can be part of another."""
+_RESPELLINGS = (("\u2212", "-"), (" ", ""), ("[dDqQ]", "e"), (r"(\d)([-+])", r"\1e\2"))
 
 
 def _pattern(decimal: str, group: str) -> str:
     whole = rf"\d+|[1-9]\d{{0,2}}([{group}{_GAP}]\d{{3}})+"
-    # Fortran writes D for E.
-    return (
-        rf"^[-+\x{{2212}}]?(({whole})([{decimal}]\d*)?|[{decimal}]\d+)([eEdD][-+\x{{2212}}]?\d+)?$"
-    )
+    bare = f"|{_BARE_EXPONENT}" if decimal == "." else ""
+    return rf"^{_SIGN}?((({whole})([{decimal}]\d*)?|[{decimal}]\d+)({_EXPONENT})?{bare})$"
 
 
 PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 _EITHER = "|".join(PATTERNS.values())
 
 
+def read_number(value: object) -> float:
+    """A value as a number with a decimal point, or NaN unless all of it is a finite one."""
+    text = str(value).strip()
+    if not re.fullmatch(NUMBER, text):
+        return math.nan
+    for written, plain in _RESPELLINGS:
+        text = re.sub(written, plain, text)
+    return float(text) if math.isfinite(float(text)) else math.nan
+
+
+def read_numbers(values: pd.Series) -> np.ndarray:
+    """A column of any type as floats, NaN where `read_number` finds none in its text."""
+    if values.dtype.kind in "fiub" or pd.api.types.infer_dtype(values) == "boolean":
+        return values.to_numpy(float, na_value=np.nan)
+    cells = text_cells(values)
+    cells = pc.if_else(pc.match_substring_regex(cells, f"^{NUMBER}$"), cells, "")
+    return np.asarray(parse_numbers(cells, "."), float)
+
+
+def text_cells(values: pd.Series) -> pa.Array:
+    """A column as stripped text, blank where it is missing."""
+    return pc.utf8_trim_whitespace(pa.array(values.astype("str").fillna(""), pa.string()))
+
+
 def is_missing(cells: pa.Array) -> pa.Array:
     """Which cells are blank or say that there is no value."""
-    return pc.is_in(pc.utf8_lower(cells), MISSING)
+    return pc.is_in(pc.utf8_lower(cells), pa.array(MISSING))
 
 
 def is_number(cells: pa.Array, mark: str | None = None) -> pa.Array:
@@ -89,8 +106,10 @@ def parse_numbers(cells: pa.Array, mark: str) -> pa.Array:
     """Cells that are all numbers with the decimal `mark`, or missing, as numbers."""
     cells = pc.if_else(is_missing(cells), None, cells)
     cells = pc.replace_substring_regex(cells, f"[{',' if mark == '.' else '.'}{_GAP}]", "")
-    for written, plain in ((",", "."), ("\u2212", "-"), ("d", "e"), ("D", "e")):
-        cells = pc.replace_substring(cells, written, plain)
+    cells = pc.replace_substring(cells, ",", ".")
+    if pc.any(pc.match_substring_regex(cells, "[\u2212dDqQ]|[0-9][-+]")).as_py():
+        for written, plain in _RESPELLINGS:
+            cells = pc.replace_substring_regex(cells, written, plain)
     return _cast(cells)
 
 

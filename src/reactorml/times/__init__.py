@@ -1,0 +1,1 @@
+"""The one reader of times, for scans and logs alike."""
