@@ -14,6 +14,7 @@ import pytest
 from reactorml.errors import InputError
 from reactorml.files.tables.io import read_table
 from reactorml.runner.results import named_values
+from reactorml.runner.settings import EvaluateSettings
 from reactorml.surrogate.runs.table import TableSettings, prepare_runs
 from reactorml.workflows.surrogate.evaluate import evaluate
 
@@ -38,9 +39,14 @@ def design(*values):
     Path("design.csv").write_text("x\n" + "".join(f"{value}\n" for value in values))
 
 
-def run(command=SIM, **options):
-    evaluate(Path("design.csv"), Path("o.csv"), command=command, **options)
-    return None if options.get("prepare") else pd.read_csv("o.csv")
+def run(command=SIM, prepare=False, collect=False, **options):
+    settings = EvaluateSettings(command=command, **options)
+    evaluate(Path("design.csv"), Path("o.csv"), settings, prepare, collect)
+    return None if prepare else pd.read_csv("o.csv")
+
+
+def failures():
+    return pd.read_csv("o.failures.csv").reason.tolist()
 
 
 def calls():
@@ -223,6 +229,8 @@ def test_a_shared_file_that_the_code_writes_is_reported():
         'step = 1\n{\n "a": 1.5,\n "b": 200\n}\ndone',
         "a = 0\na = 1.5 W/m2\nb=2.0D+02;\n",
         "a=1.5 b=200",
+        "a = 0.15 E+01 K\nb = 0.2E 03",
+        "a b\n15.0 E-01 2 E+02",
         "a = 1.5 K, b = 200",
         "starting\na,b\n1.5,200\n",
         "# a  b\n 1.5  2e2\n",
@@ -230,12 +238,14 @@ def test_a_shared_file_that_the_code_writes_is_reported():
     ],
 )
 def test_usual_forms_of_outputs(text):
-    assert named_values(text) == {"a": 1.5, "b": 200}
+    assert {name: own.value for name, own in named_values(text).items()} == {"a": 1.5, "b": 200}
 
 
-@pytest.mark.parametrize("value", ["1,5", "*****", "nan", "1 2 3", "1e999", "1 200"])
+@pytest.mark.parametrize(
+    "value", ["1,5", "*****", "nan", "1 2 3", "1e999", "1 200", "1.4 x10^3", "1.4 *10**3", "1.4 E3"]
+)
 def test_a_bad_last_value_is_not_replaced_by_an_earlier_one(value):
-    assert pd.isna(named_values(f"b = 1\na = 1\na = {value}")["a"])
+    assert pd.isna(named_values(f"b = 1\na = 1\na = {value}")["a"].value)
 
 
 @pytest.mark.parametrize(
@@ -262,3 +272,140 @@ def test_outputs_given_twice_are_both_kept(reactorml):
     command = r"--command=printf 'a = {x}\nb = 2\nc = 3\n'", "--outputs=a", "--outputs=c"
     reactorml("surrogate", "evaluate", "one.csv", "--out=both.csv", *command)
     assert list(pd.read_csv("both.csv")) == ["x", "a", "c"]
+
+
+def test_a_requeued_job_starts_in_a_clean_folder():
+    design(5)
+    Path("deck").write_text("{x}\n")
+    Path("sim.sh").write_text(
+        "if [ -e out ]; then exit 0; fi; echo 'y = 0' > out\n"
+        'x=$(cat deck); echo 7 > deck; if [ -n "$STOP" ]; then kill $PPID; sleep 9; fi\n'
+        'echo "y = $x" > out\n'
+    )
+    options = {"command": "sh sim.sh", "templates": [Path("deck")], "results": Path("out")}
+    run(prepare=True, **options)
+    for stop in ("1", "1", ""):
+        environment = os.environ | {"SLURM_ARRAY_TASK_ID": "0", "STOP": stop}
+        assert subprocess.run(["bash", "o.slurm.sh"], env=environment).returncode == len(stop)
+    assert run(collect=True, **options).y.tolist() == [5]
+    assert not list(Path("reactorml-cases/.clean").iterdir())
+
+
+def test_a_code_that_exits_in_good_order_when_stopped_has_not_ended():
+    design(5)
+    Path("sim.sh").write_text("echo y = 0; kill $PPID; exit 0")
+    with pytest.raises(InputError, match="None of these cases has ended"):
+        run()
+
+
+@pytest.mark.parametrize(
+    ("old", "writes", "expected"),
+    [
+        ("y = 4\n", 'echo "y = $1" > out', [3, 4]),
+        ("y = 4\n", 'echo "y = $1" >> out', [3, 4]),
+        ("y,z1\n", 'echo "$1,0" >> out', [3, 4]),
+    ],
+)
+@pytest.mark.parametrize("otherwise", [":", "echo diverged >> out"])
+def test_a_result_that_came_with_the_template_is_none(old, writes, expected, otherwise):
+    Path("out").write_text(old)
+    Path("sim.sh").write_text(f"if [ $1 = 2 ]; then {otherwise}; else {writes}; fi")
+    runs = run(templates=[Path("out")], results=Path("out"), outputs=["y"])
+    assert pd.isna(runs.y[0]) and runs.y[1:].tolist() == expected
+
+
+def test_a_copy_of_a_finished_case_is_a_template_like_any_other():
+    design(2)
+    run()
+    (case,) = Path("reactorml-cases").glob("[!.]*")
+    design(3)
+    assert run(templates=[case.rename("copy")], verbatim=["*"]).y.tolist() == [6]
+
+
+@pytest.mark.parametrize("spec", [".2f", "10.1e", ".2", "+.1g", ".0f", "f", "g", "012.3f", ""])
+def test_the_table_holds_what_the_code_received(spec):
+    design(0.104, 1234.56789, 0.00019, 7)
+    runs = run(f"printf 'y = %s' {{x:{spec}}}")
+    assert runs.x.tolist() == runs.y.tolist()
+
+
+def test_formats_of_one_column_must_agree():
+    design(1.26, 900.5)
+    assert run("sh -c 'echo y = $1' title-{x:.0f} {x}").x.tolist() == [1.26, 900.5]
+    design(1.26, 2.5)
+    with pytest.raises(InputError, match=r"receive x = 2\.5 .* and 2\.0"):
+        run("sh -c 'echo y = $1' {x:.0f} {x}")
+
+
+@pytest.mark.parametrize(
+    ("printed", "regex", "expected"),
+    [
+        ("T = 1.4326 E+03", r"T = (\S+)", 1432.6),
+        ("T = -1.4326E+03 K", r"([\d.]+) ?[EK]\+", -1432.6),
+        ("T = 1432.6", r"T.*(\d+\.\d+)", 1432.6),
+        ("T = 1.5-103", r"T = ([\d.]+)", 1.5e-103),
+        ("step-12, 3.5,7", r"step-(\d+)", 12),
+        ("step-12, 3.5,7", r", ([\d.]+)", 3.5),
+        ("1.5E+031.25E+02", r"^(.{7})", 1500),
+        ("T = 1432,6", r"T = (\d+)", None),
+        ("T = 1.4 x 10^3", r"T = (\S+)", None),
+    ],
+)
+def test_a_regex_reads_a_whole_number_or_none(printed, regex, expected):
+    design(1)
+    Path("sim.sh").write_text(f"echo '{printed}'")
+    if expected is None:
+        with pytest.raises(InputError, match="not a finite number"):
+            run(read={"y": {"regex": regex}})
+    else:
+        assert run(read={"y": {"regex": regex}}).y.tolist() == [expected]
+
+
+def test_fill_values_are_failures_unless_they_are_among_their_like():
+    fills = ["-9999", "1e30", "-999.25", "9.96921e36", "-3.4028235e38", "99999", "9.999e99"]
+    design(1200, *fills, 3.2e25)
+    assert run("echo y = {x}").y.isna().tolist() == [False, *[True] * len(fills), False]
+    assert "'y' is -9999" in failures()[0]
+    assert run("echo y = {x}", fill_values=[1200]).y.isna().sum() == 1
+    design(9000, 9999, 4e19, 1e20, 999)
+    assert run("echo y = {x}").y.notna().all()
+
+
+@pytest.mark.parametrize(
+    ("script", "text", "module", "content"),
+    [
+        ("m.py", "import a; print('y =', a.k)", "b.py", "k = 4"),
+        ("m.py", "from pack.c import k; print('y =', k)", "pack/c.py", "k = 4"),
+        ("m.sh", '. "$(dirname "$0")/pack/k.sh"; echo y = $k', "pack/k.sh", "k=4"),
+        (
+            "m.py",
+            "import os, sys; sys.path.append(os.path.join(sys.path[0], 'pack'))\n"
+            "import c; print('y =', c.k)",
+            "pack/c.py",
+            "k = 4",
+        ),
+    ],
+)
+def test_editing_a_module_reruns_the_cases(script, text, module, content):
+    design(1)
+    Path("pack").mkdir()
+    files = {script: f"# see plot.py\n{text}", "a.py": "from b import k", module: content}
+    for name, code in files.items():
+        Path(name).write_text(code)
+    command = f"{shlex.quote(sys.executable) + ' -SB' if script == 'm.py' else 'sh'} {script} {{x}}"
+    assert run(command).y.tolist() == [4]
+    Path(module).write_text(content.replace("4", "5"))
+    assert run(command).y.tolist() == [5]
+    Path(module).write_text(content)
+    Path("plot.py").write_text("print()")
+    assert run(command).y.tolist() == [4]
+    assert len(list(Path("reactorml-cases").glob("[!.]*"))) == 2
+
+
+def test_outputs_come_in_one_unit_and_the_designs_units_stay():
+    Path("design.csv").write_text("x,z\nmm,-\n1,a\n2,b\n3,c\n")
+    Path("sim.sh").write_text("case $1 in 1) u=MPa;; 2) u=kPa;; 3) u=K;; esac; echo p = 500 $u")
+    runs = run()
+    assert list(runs) == ["x (mm)", "z", "p (MPa)"]
+    assert runs["p (MPa)"][:2].tolist() == [500, 0.5]
+    assert "is in K, which does not convert" in failures()[0]

@@ -25,9 +25,10 @@ def fuel(
     out: OutFile, params: Params = None, assignments: Assignments = None, seed: Seed = None
 ) -> None:
     """Run the built-in fuel rod on a sample of its 16 inputs."""
-    from reactorml.workflows.surrogate.simulate import simulate_fuel
+    from reactorml.files.settings import load_settings
+    from reactorml.workflows.surrogate.simulate import FuelSettings, simulate_fuel
 
-    simulate_fuel(out=out, params=params, assignments=assignments or (), seed=seed)
+    simulate_fuel(out, load_settings(FuelSettings, params, assignments or (), seed=seed))
 
 
 @app.command()

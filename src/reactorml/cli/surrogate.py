@@ -31,17 +31,11 @@ def sample(
     seed: Seed = None,
 ) -> None:
     """Draw the cases for your code to run."""
-    from reactorml.workflows.surrogate.sample import sample
+    from reactorml.files.settings import load_settings
+    from reactorml.workflows.surrogate.sample import SampleSettings, sample
 
-    sample(
-        priors=priors,
-        size=size,
-        out=out,
-        method=method,
-        params=params,
-        assignments=assignments or (),
-        seed=seed,
-    )
+    options = {"size": size, "method": method, "seed": seed}
+    sample(priors, out, load_settings(SampleSettings, params, assignments or (), **options))
 
 
 @app.command()

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from reactorml.files.outputs.writing import output_file
-from reactorml.runner.cases import SUPERVISOR, Case
+from reactorml.runner.attached import SUPERVISOR
+from reactorml.runner.cases import Case
 
 _SCRIPT = """\
 #!/bin/bash

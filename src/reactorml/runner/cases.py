@@ -2,12 +2,7 @@
 
 import hashlib
 import json
-import os
-import shutil
-import subprocess
-import sys
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
@@ -16,27 +11,27 @@ from typing import Any
 from reactorml.errors import InputError
 from reactorml.parallel import run_all
 from reactorml.runner import supervisor
+from reactorml.runner.attached import dismiss_supervisors, supervise
 from reactorml.runner.command import Invocation
 from reactorml.runner.placeholders import Value
 from reactorml.runner.scheduler import withdrawn
 from reactorml.runner.settings import EvaluateSettings
 from reactorml.runner.templates import Templates
 
-SUPERVISOR = [sys.executable, "-I", "-S", supervisor.__file__]
-WATCH_SECONDS = 0.2
 ATTEMPTS = 3
 """How often a case starts if signals keep stopping it, as at the end of a worker's SLURM job."""
-
-# This process's supervisors, each with the end of the pipe whose closing interrupts it.
-_running: dict[subprocess.Popen[bytes], Any] = {}
 
 
 @dataclass(frozen=True)
 class Case:
-    """One run of the code. It pickles, so any worker that sees `folder` can run it."""
+    """One run of the code. It pickles, so any worker that sees `folder` can run it.
+
+    `values` are the table's, and `received` what is left of them in the placeholders' formats.
+    """
 
     folder: Path
     values: Mapping[str, Value]
+    received: Mapping[str, Value]
     invocation: Invocation
     templates: Templates
     timeout: float | None
@@ -55,6 +50,17 @@ class Case:
         errors = self.folder / supervisor.STDERR
         written = errors.exists() and errors.stat().st_size
         return errors if written else self.folder / supervisor.STDOUT
+
+    def inherited(self, file: Path) -> bytes | None:
+        """What a template put in `file`, which is no result. None if the code never wrote to it."""
+        if file not in self.templates.files:
+            return b""
+        content = self.templates.content(file, self.values)
+        rewritten = (self.outcome or {}).get("rewritten")
+        same = (self.folder / file).read_bytes() == content
+        if same and str(file) not in (rewritten or []):
+            return None
+        return b"" if same else content
 
     def forget(self) -> None:
         """Make the case one that has not ended."""
@@ -82,48 +88,29 @@ class Case:
         with supervisor.lock(self.folder) as held:
             if unwanted() or not self._write():
                 return self.outcome is None
-            # In its own session, the supervisor survives whatever kills this process's group,
-            # and sees the pipe close. It keeps the lock until the case has stopped.
-            watched, lifeline = os.pipe()
-            with os.fdopen(watched, "rb") as stdin, os.fdopen(lifeline, "wb") as end:
-                process = subprocess.Popen(
-                    [*SUPERVISOR, "attached", str(self.folder)],
-                    stdin=stdin,
-                    stdout=subprocess.DEVNULL,
-                    stderr=subprocess.PIPE,
-                    pass_fds=[held.fileno()],
-                    start_new_session=True,
-                )
-                _running[process], problem = end, b""
-                while process.returncode is None:
-                    with suppress(subprocess.TimeoutExpired):
-                        _, problem = process.communicate(timeout=WATCH_SECONDS)
-                    if unwanted():
-                        end.close()
-                del _running[process]
-        if process.returncode > 0:
-            raise InputError(problem.decode(errors="replace").strip().rpartition("\n")[2])
-        return process.returncode == 0 and self.outcome is None
+            return supervise(self.folder, held, unwanted) and self.outcome is None
 
     def _write(self) -> bool:
         if self.outcome is not None:
             return False
-        if self.folder.exists():
-            shutil.rmtree(self.folder)
+        supervisor.remove(supervisor.clean_copy(self.folder))
+        supervisor.remove(self.folder)
         self.folder.mkdir()
         self.templates.write(self.folder, self.values)
         job = {
             "inputs": self.values,
             "arguments": self.invocation.arguments,
-            "files": self.invocation.files,
+            "files": self.invocation.files | self.invocation.modules,
+            "templates": [str(name) for name in self.templates.files],
             "timeout": self.timeout,
         }
-        supervisor.save(job, self.folder / supervisor.JOB)
+        supervisor.save(job, self.folder / supervisor.JOB, durable=False)
         return True
 
 
 def make_case(
     values: Mapping[str, Value],
+    received: Mapping[str, Value],
     invocation: Invocation,
     templates: Templates,
     settings: EvaluateSettings,
@@ -135,8 +122,41 @@ def make_case(
         templates.fingerprint,
         [placeholder.fill(values) for placeholder in templates.placeholders],
     ]
-    key = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:20]
-    return Case(settings.cases.absolute() / key, values, invocation, templates, settings.timeout)
+    store = settings.cases.absolute()
+    folder = store / _key(identity)
+    if invocation.modules:
+        key = _key([*identity, [digest for digest, _ in invocation.modules.values()]])
+        if not _stands_for(folder, key, invocation):
+            folder = store / key
+    return Case(folder, values, received, invocation, templates, settings.timeout)
+
+
+def _key(identity: list[Any]) -> str:
+    return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:20]
+
+
+def _stands_for(folder: Path, key: str, invocation: Invocation) -> bool:
+    """Whether `folder`, whose name leaves out the script's modules, holds the case `key`.
+
+    Release 0.1.0 named all cases so. They belong to the modules as those are first seen, unless
+    a module is plainly newer.
+    """
+    claim = folder.parent / ".locks" / f"{folder.name}.key"
+    if claim.exists():
+        return json.loads(claim.read_bytes()) == key
+    try:
+        job = json.loads((folder / supervisor.JOB).read_bytes())
+    except FileNotFoundError, ValueError:
+        return False
+    written = supervisor.stamp(folder / supervisor.JOB)[1]
+    # In a workspace that was copied or checked out, the times say nothing.
+    times_hold = all(supervisor.stamp(path) == was for path, (_, was) in job["files"].items())
+    edited = times_hold and any(was[1] > written for _, was in invocation.modules.values())
+    if edited or "templates" in job:
+        return False
+    claim.parent.mkdir(exist_ok=True)
+    supervisor.save(key, claim, durable=False)
+    return True
 
 
 def create_store(folder: Path) -> None:
@@ -156,8 +176,4 @@ def run_cases(cases: Sequence[Case], jobs: int | None) -> None:
             if not (cases := list(compress(cases, stopped))):
                 break
     finally:
-        stopping = dict(_running)
-        for lifeline in stopping.values():
-            lifeline.close()
-        for process in stopping:
-            process.wait()
+        dismiss_supervisors()

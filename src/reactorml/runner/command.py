@@ -7,12 +7,15 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 from reactorml.errors import InputError
 from reactorml.files.outputs.writing import file_hash
+from reactorml.runner.modules import python_module, used_by
 from reactorml.runner.placeholders import Text, Value
 from reactorml.runner.settings import EvaluateSettings
 from reactorml.runner.supervisor import stamp
@@ -28,12 +31,14 @@ class Invocation:
     """One case's command.
 
     `typed` has the words as the user would write them, so that it survives moving the workspace.
-    `files` has the hash and stamp of each file outside the case that the results depend on.
+    `files` has the hash and stamp of each file outside the case that the results depend on, and
+    `modules` those of the files that its scripts use.
     """
 
     typed: list[str]
     arguments: list[str]
     files: dict[str, tuple[str, list[int]]]
+    modules: dict[str, tuple[str, list[int]]]
 
 
 class Command:
@@ -70,21 +75,36 @@ class Command:
             if file.is_file()
         ]
         self.files: dict[str, tuple[str, list[int]]] = {}
+        # Rows mostly share their words, and each of these reads the disk.
+        self._find_program, self._used_by = cache(self._program), cache(used_by)
+        self._python_module = cache(python_module)
 
     def fill(self, values: Mapping[str, Value]) -> Invocation:
         typed = [word.fill(values) for word in self._words]
         arguments, named = [], []
         for position, word in enumerate(typed):
             option = "" if position == 0 else _OPTION.findall(word)[0]
-            path = self._locate(word.removeprefix(option)) if position else self._program(word)
+            path = self._locate(word.removeprefix(option)) if position else self._find_program(word)
             arguments.append(option + path)
             # A file in /dev or /proc has no lasting content.
             if os.path.isabs(path) and os.path.isfile(path):
                 named += [] if path.startswith(("/dev/", "/proc/")) else [path]
-        for path in named + self._depends:
+        # A program on PATH is installed, and what lies beside it is not the user's.
+        scripts = [path for path in named if path != arguments[0] or "/" in typed[0]]
+        used = [file for path in scripts for file in self._used_by(Path(path))]
+        used += [f for flag, m in pairwise(typed) if flag == "-m" for f in self._python_module(m)]
+        files, modules = self._hashed(named + self._depends), self._hashed(map(str, used))
+        return Invocation(
+            typed, arguments, files, {p: modules[p] for p in modules if p not in files}
+        )
+
+    def _hashed(self, paths: Iterable[str]) -> dict[str, tuple[str, list[int]]]:
+        found = {}
+        for path in paths:
             if path not in self.files:
                 self.files[path] = (file_hash(Path(path)), stamp(path))
-        return Invocation(typed, arguments, {p: self.files[p] for p in named + self._depends})
+            found[path] = self.files[path]
+        return found
 
     def _in_case(self, word: str) -> Path | None:
         if Path(word) in self._templates:

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reactorml.errors import InputError
-from reactorml.names import match_name, suggestion
+from reactorml.names import match_heading, suggestion
 
 Value = str | int | float
 
@@ -13,6 +13,7 @@ Value = str | int | float
 _INSIDE = r"[^{}\s;](?:[^{}\n;]{0,200}[^{}\s;])?"
 _BRACES = re.compile(rf"(?<!\$)(?:\{{\{{(?P<escaped>{_INSIDE})\}}\}}|\{{(?P<inside>{_INSIDE})\}})")
 _LOOKS_MEANT = re.compile(r"[^\W\d]\w*(:\S*)?")
+_PRECISION = re.compile(r"(?:\.\d+)?[eEfFgG%]?$")
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,16 @@ class Placeholder:
             "Use one of Python's, such as .6e for a number or d for a whole one."
         )
 
+    def received(self, values: Mapping[str, Value]) -> Value:
+        """The value that the code is given, once the format has rounded or cut it."""
+        value = values[self.column]
+        # Widths, signs and separators lose nothing.
+        precision = _PRECISION.findall(self.format)[0]
+        if not precision:
+            return value
+        text = replace(self, format=precision).fill(values)
+        return text if isinstance(value, str) else float(text.replace("%", "e-2"))
+
 
 class Text:
     """Text cut at its placeholders. `{{name}}` stands for a literal `{name}`."""
@@ -51,7 +62,7 @@ class Text:
             name, spec = inside, ""
             if ":" in inside and inside not in columns:
                 name, _, spec = inside.rpartition(":")
-            column = None if spec.startswith(" ") else match_name(name, columns)
+            column = None if spec.startswith(" ") else match_heading(name, columns)
             if column is None and not _LOOKS_MEANT.fullmatch(inside):
                 continue
             line, counted = line + text.count("\n", counted, found.start()), found.start()

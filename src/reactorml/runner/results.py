@@ -6,91 +6,136 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from reactorml.errors import InputError
+from reactorml.files.tables.cells import split_lines
 from reactorml.files.tables.io import read_table
 from reactorml.frames import find_column
-from reactorml.names import match_name, suggestion
+from reactorml.frames.numbers import NUMBER, read_number
+from reactorml.names import match_heading, suggestion
+from reactorml.runner.cases import Case
 from reactorml.runner.settings import EvaluateSettings, Reading
 from reactorml.runner.supervisor import STDOUT
 
-# Fortran writes D for E, and drops the letter before an exponent of three digits.
-_NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+))(?:[eEdD]([-+]?\d+)|([-+]\d{3}))?")
-_UNIT = re.compile(r"\s+[^\s\d.+\-,][^\s]*$")
+# Old formats print 1.4326 E+03 and 0.14326E 04, where a blank ends neither a cell nor a number.
+_SPLIT_EXPONENT = re.compile(
+    r"(?<![\w.])(\d*\.\d*|\d+)(?: +([eEdD]) ?([-+]\d{1,3}|\d\d)|([eEdD]) ([-+]?\d\d))(?![\w.])"
+)
+# All that might belong to one number, whether or not it can be read.
+_SPELLING = re.compile(
+    rf"(?!(?<=[\w.])[-+]){NUMBER}(?: *[eEdD]\d+| ?[x*\u00d7\u00b7] ?10\S*)?",
+)
+_UNIT = re.compile(r"(.*?)(?:\s+(?![eEdD][-+]?\d+$|[x*\u00d7\u00b7]+10)([^\s\d.+\-,]\S*))?")
 _NEXT_PAIR = re.compile(r"[,;]\s*(?=[^\W\d][^=,;]{0,80}=)|\s(?=[^\W\d]\w*\s*=)")
+_FIXED_WIDTH = re.compile(r"\.\{\d+\}")
+
+
+class Printed(NamedTuple):
+    """A number, NaN if there is none, and the unit that follows it."""
+
+    value: float
+    unit: str | None = None
 
 
 class UnreadableError(Exception):
     """Why a case that ended well has no usable outputs."""
 
 
-def number(value: Any) -> float:
-    """A value as a number, or NaN unless all of it is a finite one."""
-    found = _NUMBER.fullmatch(str(value).strip())
-    result = float(f"{found[1]}e{found[2] or found[3] or 0}") if found else math.nan
-    return result if math.isfinite(result) else math.nan
-
-
-def named_values(text: str, wanted: Callable[[str], object] = bool) -> dict[str, float]:
-    """What a JSON object, `name = value` lines or a one-row table holds; NaN for non-numbers.
+def named_values(text: str, wanted: Callable[[str], object] = bool) -> dict[str, Printed]:
+    """What a JSON object, `name = value` lines or a one-row table holds.
 
     The first form that gives a number for a `wanted` name is the one read.
     """
-    for pairs in (_json(text), _lines(text, "="), _table(text), _lines(text, ":")):
-        values = {name: number(value) for name, value in pairs}
-        if any(wanted(name) and not math.isnan(value) for name, value in values.items()):
+    joined = _joined(text)
+    for form in (_json(text), _lines(joined, "="), _table(joined), _lines(joined, ":")):
+        values = {name: Printed(read_number(value), *unit) for name, value, *unit in form}
+        if any(wanted(name) and not math.isnan(own.value) for name, own in values.items()):
             return values
     return {}
 
 
 def read_outputs(
-    folder: Path, settings: EvaluateSettings, inputs: Sequence[str]
-) -> dict[str, float]:
+    case: Case, settings: EvaluateSettings, inputs: Sequence[str]
+) -> dict[str, Printed]:
     """The outputs that the settings name, all finite; or else every named value, NaN included."""
     default = settings.results or Path(STDOUT)
-    if not settings.readings:
-        return named_values(_text(folder, default), lambda name: name not in inputs)
+    if not (readings := settings.readings):
+        return named_values(_text(case, default), lambda name: name not in inputs)
     values = {}
-    for name, reading in settings.readings.items():
+    for name, reading in readings.items():
         file = reading.file or default
-        values[name] = _read_one(name, reading, folder, file, len(settings.readings) == 1)
-        if math.isnan(values[name]):
+        values[name] = _read_one(name, reading, case, file, len(readings) == 1)
+        if math.isnan(values[name].value):
             raise UnreadableError(f"'{name}' in {file} is not a finite number")
     return values
 
 
-def _text(folder: Path, file: Path) -> str:
-    if not (folder / file).is_file():
+def _text(case: Case, file: Path) -> str:
+    """What the code wrote to `file`."""
+    if not (case.folder / file).is_file():
         raise UnreadableError(f"the code wrote no {file}")
-    return (folder / file).read_text(encoding="utf-8-sig", errors="replace")
+    inherited = b"" if file == Path(STDOUT) else case.inherited(file)
+    if inherited is None:
+        raise UnreadableError(f"the code did not write {file}, which came with the template")
+    content = (case.folder / file).read_bytes()
+    if inherited and content.startswith(inherited):
+        # The code has added to the template's file, of which only a table's heading still counts.
+        heading = inherited.partition(b"\n")[0]
+        kept = b"" if _SPELLING.search(re.sub(r"[^\W\d]\w*", "", _decoded(heading))) else heading
+        content = kept + b"\n" + content[inherited.rfind(b"\n") + 1 :]
+    return _decoded(content)
 
 
-def _read_one(name: str, reading: Reading, folder: Path, file: Path, alone: bool) -> float:
-    text = _text(folder, file)
+def _decoded(content: bytes) -> str:
+    return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _joined(text: str) -> str:
+    return _SPLIT_EXPONENT.sub(lambda found: "".join(filter(None, found.groups())), text)
+
+
+def _read_one(name: str, reading: Reading, case: Case, file: Path, alone: bool) -> Printed:
+    text = _text(case, file)
     if reading.regex is not None:
-        if not (matches := re.findall(reading.regex, text, re.MULTILINE)):
+        if not (matches := list(re.finditer(reading.regex, text, re.MULTILINE))):
             raise UnreadableError(f"nothing in {file} matches the regex of '{name}'")
-        return number(matches[-1])
+        return Printed(read_number(_whole_number(matches[-1])))
     if isinstance(reading.column, int):
-        cells = _cells(next(reversed(_data_lines(text)), "").replace("(", " ").replace(")", " "))
+        last = next(reversed(_data_lines(_joined(text))), "")
+        (cells,) = split_lines([last.replace("(", " ").replace(")", " ")])
         if len(cells) < reading.column:
             raise UnreadableError(f"the last row of {file} has no column {reading.column}")
-        return number(cells[reading.column - 1])
+        return Printed(read_number(cells[reading.column - 1]))
     if reading.column is not None:
         try:
-            table = read_table(folder / file)
-            return number(table[find_column(table, reading.column)].iloc[-1])
+            table = read_table(case.folder / file)
+            return Printed(read_number(table[find_column(table, reading.column)].iloc[-1]))
         except InputError as error:
-            raise UnreadableError(str(error).replace(f"{folder}/", "").rstrip(".")) from error
-    for values in (named_values(text, lambda key: match_name(name, [key])), named_values(text)):
-        if found := match_name(name, values):
+            raise UnreadableError(str(error).replace(f"{case.folder}/", "").rstrip(".")) from error
+    for values in (named_values(text, lambda key: match_heading(name, [key])), named_values(text)):
+        if found := match_heading(name, values):
             return values[found]
-    if alone and not math.isnan(number(text)):
-        return number(text)
+    if alone and not math.isnan(lone := read_number(text)):
+        return Printed(lone)
     raise UnreadableError(
         f"{file} gives no number for '{name}'.{suggestion(name, values)}".rstrip(".")
     )
+
+
+def _whole_number(match: re.Match[str]) -> str:
+    """The regex's group, widened to all of the number if it caught only a part."""
+    (start, end), text = match.span(1), match.string
+    if start == end or _FIXED_WIDTH.search(match.re.pattern):
+        return match[1] or ""
+    for spelling in _SPELLING.finditer(text, text.rfind("\n", 0, start) + 1):
+        if spelling.end() >= end:
+            if spelling.start() > start:
+                break
+            # A comma between digits may be a decimal mark or part thousands.
+            cut = end == match.end() and re.match(r",\d", text[spelling.end() :][:2])
+            return "" if cut and "." not in spelling[0] else spelling[0]
+    return match[1]
 
 
 def _json(text: str) -> Iterator[tuple[str, Any]]:
@@ -112,30 +157,23 @@ def _flattened(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield prefix + name, value
 
 
-def _lines(text: str, sign: str) -> Iterator[tuple[str, str]]:
+def _lines(text: str, sign: str) -> Iterator[tuple[str, str, str | None]]:
     for line in _data_lines(text):
         while sign in line:
             name, _, line = line.partition(sign)
             value, *rest = _NEXT_PAIR.split(line.strip(), maxsplit=1)
             line = "".join(rest)
-            if name.strip():
-                yield name.strip(), _UNIT.sub("", value.strip().rstrip(",;"))
+            if name.strip() and (parts := _UNIT.fullmatch(value.strip().rstrip(",;"))):
+                yield name.strip(), parts[1], parts[2]
 
 
 def _table(text: str) -> Iterator[tuple[str, str]]:
     lines = [line for line in text.splitlines() if line.strip()][-2:]
     if len(lines) == 2:
-        header = lines[0].lstrip("#% ")
-        separator = next((sign for sign in ";\t," if sign in header), None)
-        names, cells = _cells(header, separator), _cells(lines[1], separator or " ")
-        if len(names) == len(cells) and all(math.isnan(number(name)) for name in names):
+        names, cells = split_lines([lines[0].lstrip("#% "), lines[1]])
+        if len(names) == len(cells) and all(math.isnan(read_number(name)) for name in names):
             yield from zip(names, cells, strict=True)
 
 
 def _data_lines(text: str) -> list[str]:
     return [line for line in map(str.strip, text.splitlines()) if line and line[0] != "#"]
-
-
-def _cells(line: str, separator: str | None = None) -> list[str]:
-    separator = separator or next((sign for sign in ";," if sign in line), " ")
-    return [cell.strip().strip('"') for cell in line.split(None if separator == " " else separator)]

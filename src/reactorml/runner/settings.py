@@ -52,6 +52,9 @@ class EvaluateSettings(SchedulerSettings):
     results: Path | None = Field(None, description="The file of outputs. By default, stdout.")
     outputs: list[str] = Field([], description="Outputs to keep. By default, all that are found.")
     read: dict[str, Reading] = Field({}, description="Where each output is, by its name.")
+    fill_values: list[float] | None = Field(
+        None, description="What the code writes for no value. By default, such as -9999 and 1e30."
+    )
     timeout: float | None = Field(None, gt=0, description="Seconds after which a case is killed.")
     jobs: int | None = Field(
         None, ge=1, le=MAX_JOBS, description="Cases at once. By default, one a core."

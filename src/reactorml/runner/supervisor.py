@@ -1,4 +1,4 @@
-"""A small process that runs one case and records how it ended, here or on a cluster's node.
+"""A small process that runs cases in turn and records how each ended, here or on a cluster's node.
 
 Run as a script, on the standard library alone, so that it starts at once. It outlives a
 killed `evaluate` just long enough to stop the case. An interrupted case gets no record.
@@ -8,10 +8,12 @@ import fcntl
 import hashlib
 import json
 import os
+import select
+import shutil
 import signal
+import socket
 import subprocess
 import sys
-import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -21,20 +23,25 @@ JOB, OUTCOME = ".reactorml-job.json", ".reactorml-outcome.json"
 STDOUT, STDERR = "reactorml.stdout", "reactorml.stderr"
 GRACE = 2.0  # seconds between SIGTERM and SIGKILL, in which mpirun stops its ranks
 POLL = 0.01
+LONGEST_WAIT = 3600.0  # select refuses a very long time limit
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def stamp(path: str) -> list[int]:
-    """What changes when a file is written."""
-    status = Path(path).stat()
+def stamp(path: str | Path) -> list[int]:
+    """What changes when a file is written. Empty if there is no such file."""
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return []
     return [status.st_size, status.st_mtime_ns]
 
 
 def changed(files: dict[str, Any]) -> str | None:
     """The first of `files` (path to hash and stamp) whose content is no longer the same."""
     for path, (digest, earlier) in files.items():
-        if not Path(path).is_file():
-            return path
         if stamp(path) != earlier:
+            if not Path(path).is_file():
+                return path
             with Path(path).open("rb") as file:
                 if hashlib.file_digest(file, "sha256").hexdigest() != digest:
                     return path
@@ -52,14 +59,57 @@ def lock(folder: Path, wait: bool = True) -> BinaryIO:
     return file
 
 
-def save(data: object, path: Path) -> None:
-    """Write JSON whole or not at all."""
+def save(data: object, path: Path, durable: bool = True) -> None:
+    """Write JSON whole or not at all; if `durable`, even when the power fails."""
     temporary = path.with_suffix(".part")
     with temporary.open("w") as file:
-        json.dump(data, file)
-        file.flush()
-        os.fsync(file.fileno())
+        file.write(json.dumps(data))
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())
     temporary.replace(path)
+
+
+def clean_copy(folder: Path) -> Path:
+    """Where a batch job keeps the case as it was prepared, until the case has ended."""
+    return folder.parent / ".clean" / folder.name
+
+
+def remove(folder: Path) -> None:
+    """Delete a folder, if there is one."""
+    with suppress(FileNotFoundError):
+        shutil.rmtree(folder)
+
+
+class _Alarm:
+    """Wakes when a child ends, a signal says to stop, or the parent hangs up."""
+
+    def __init__(self, parent: socket.socket | None) -> None:
+        self.interrupted = False
+        self._parent = [parent] if parent else []
+        self._signals, sink = os.pipe()
+        os.set_blocking(sink, False)
+        signal.set_wakeup_fd(sink)
+        for number in (*STOP_SIGNALS, signal.SIGCHLD):
+            signal.signal(number, lambda *_: None)
+
+    def wait(self, seconds: float) -> bool:
+        """Sleep until something happens, and return whether the parent spoke or hung up."""
+        watched: list[Any] = [self._signals, *self._parent]
+        ready = select.select(watched, [], [], min(max(seconds, 0), LONGEST_WAIT))[0]
+        if self._signals in ready:
+            ready.remove(self._signals)
+            self.interrupted |= not set(os.read(self._signals, 4096)).isdisjoint(STOP_SIGNALS)
+        return bool(ready)
+
+    def watch(self, deadline: float, process: subprocess.Popen[bytes] | None = None) -> None:
+        """Sleep until the deadline, an interruption or the end of `process`."""
+        while not self.interrupted and (process is None or process.poll() is None):
+            # The parent says nothing while a case runs, so it has hung up.
+            if self.wait(deadline - time.monotonic()):
+                self.interrupted = True
+            if time.monotonic() >= deadline:
+                break
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:
@@ -74,13 +124,13 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
     process.wait()
 
 
-def _run(folder: Path, job: dict[str, Any], interrupted: threading.Event) -> dict[str, Any] | None:
+def _run(folder: Path, job: dict[str, Any], alarm: _Alarm) -> dict[str, Any] | None:
+    os.environ["PWD"] = str(folder)
     with (folder / STDOUT).open("wb") as stdout, (folder / STDERR).open("wb") as stderr:
         try:
             process = subprocess.Popen(
                 job["arguments"],
                 cwd=folder,
-                env=os.environ | {"PWD": str(folder)},
                 stdin=subprocess.DEVNULL,
                 stdout=stdout,
                 stderr=stderr,
@@ -88,16 +138,16 @@ def _run(folder: Path, job: dict[str, Any], interrupted: threading.Event) -> dic
             )
         except OSError as error:
             return {"failure": f"could not start: {error.strerror} (check a script's #! line)"}
-    deadline = time.monotonic() + (job["timeout"] or float("inf"))
-    while process.poll() is None and time.monotonic() < deadline and not interrupted.is_set():
-        time.sleep(POLL)
+    alarm.watch(time.monotonic() + (job["timeout"] or float("inf")), process)
     status = process.poll()
     _stop(process)
+    # A scheduler signals every process of a job, and may reach the case first.
+    alarm.watch(time.monotonic() + (0.2 if status and not 0 < status < 128 else 0))
+    # A code that is told to stop may save what it has and exit with 0, which is no result.
+    if alarm.interrupted:
+        return None
     if status == 0:
         return {"failure": None}
-    # A scheduler signals every process of a job, and may reach the case first.
-    if interrupted.wait(0.2 if status and not 0 < status < 128 else 0):
-        return None
     if status is None:
         return {"failure": f"timed out after {job['timeout']:g} s", "timeout": job["timeout"]}
     if status < 0:
@@ -105,11 +155,10 @@ def _run(folder: Path, job: dict[str, Any], interrupted: threading.Event) -> dic
     return {"failure": f"exit status {status}"}
 
 
-def _supervise(folder: Path, interrupted: threading.Event) -> None:
-    if (folder / OUTCOME).exists():
-        return
+def _supervise(folder: Path, alarm: _Alarm) -> None:
     job = json.loads((folder / JOB).read_bytes())
-    outcome = None if changed(job["files"]) else _run(folder, job, interrupted)
+    before = {name: stamp(folder / name) for name in job.get("templates", [])}
+    outcome = None if changed(job["files"]) else _run(folder, job, alarm)
     if path := changed(job["files"]):
         sys.exit(
             f"{path} changed after the cases were set up, so {folder.name} does not count. If you "
@@ -117,29 +166,51 @@ def _supervise(folder: Path, interrupted: threading.Event) -> None:
             "each case writes its own."
         )
     if outcome:
-        save(outcome, folder / OUTCOME)
+        written = [name for name in before if stamp(folder / name) != before[name]]
+        save(outcome | {"rewritten": written}, folder / OUTCOME)
 
 
-def main(mode: str, *folders: str) -> None:
-    """In the mode `attached`, the parent holds the lock, and closing stdin interrupts the case."""
-    interrupted = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: threading.Thread(target=interrupted.set).start())
+def _start_clean(folder: Path) -> None:
+    """Copy a prepared folder before its first attempt, and put the copy back before any other."""
+    copy = clean_copy(folder)
+    if copy.exists():
+        remove(folder)
+        shutil.copytree(copy, folder)
+    else:
+        remove(unfinished := copy.with_suffix(".part"))
+        shutil.copytree(folder, unfinished)
+        unfinished.rename(copy)
 
-    def watch_parent() -> None:
-        os.read(0, 1)
-        interrupted.set()
 
-    if mode == "attached":
-        threading.Thread(target=watch_parent, daemon=True).start()
-        _supervise(Path(folders[0]), interrupted)
-        return
-    for folder in map(Path, folders):
+def _serve(parent: socket.socket) -> None:
+    """Run each folder that arrives with its lock, and answer with a byte, until an interruption."""
+    alarm = _Alarm(parent)
+    while not alarm.interrupted:
+        if alarm.wait(LONGEST_WAIT) and not alarm.interrupted:
+            message, locks, *_ = socket.recv_fds(parent, 65536, 1)
+            if not message:
+                return
+            _supervise(Path(os.fsdecode(message)), alarm)
+            os.close(locks[0])
+            if not alarm.interrupted:
+                parent.send(b".")
+
+
+def _run_batch(folders: list[Path]) -> None:
+    alarm = _Alarm(None)
+    for folder in folders:
         with lock(folder):
-            _supervise(folder, interrupted)
-        if interrupted.is_set():
+            if not (folder / OUTCOME).exists():
+                _start_clean(folder)
+                _supervise(folder, alarm)
+            if (folder / OUTCOME).exists():
+                remove(clean_copy(folder))
+        if alarm.interrupted:
             sys.exit("Interrupted. Submit the script again to run the remaining cases.")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if sys.argv[1] == "attached":
+        _serve(socket.socket(fileno=0))
+    else:
+        _run_batch([Path(folder) for folder in sys.argv[2:]])

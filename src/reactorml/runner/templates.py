@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import stat
+import time
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -11,6 +12,10 @@ from pathlib import Path
 from reactorml.errors import InputError
 from reactorml.files.outputs.writing import file_hash
 from reactorml.runner.placeholders import Text, Value
+from reactorml.runner.supervisor import JOB, OUTCOME
+
+AGE = 2.0
+"""Seconds by which a case's files are dated back: the coarsest step of a file system's clock."""
 
 
 def entries(path: Path) -> dict[Path, Path]:
@@ -39,6 +44,8 @@ class Templates:
         self.sources: dict[Path, Path] = {}
         for path in paths:
             for name, source in entries(path).items():
+                if str(name) in (JOB, OUTCOME):  # the template is a copy of a case that ran
+                    continue
                 other = self.sources.setdefault(name, source)
                 if other != source and not source.is_dir():
                     raise InputError(f"{other} and {source} would both be {name}. Keep one.")
@@ -65,16 +72,26 @@ class Templates:
                     del self._copies[name]
             self.fingerprint[str(name)] = [digest, bool(mode & stat.S_IXUSR), name in self._texts]
         self.placeholders = [p for text in self._texts.values() for p in text.placeholders]
+        self.files = list(self._modes)
+
+    def content(self, name: Path, values: Mapping[str, Value]) -> bytes:
+        """What one of `files` holds when a case starts."""
+        if name in self._texts:
+            return self._texts[name].fill(values).encode(errors="surrogateescape")
+        return self._copies[name][0].read_bytes()
 
     def write(self, folder: Path, values: Mapping[str, Value]) -> None:
         """Fill the empty `folder`."""
         for name in self._folders:
             (folder / name).mkdir(parents=True, exist_ok=True)
-        for name, text in self._texts.items():
-            (folder / name).write_bytes(text.fill(values).encode(errors="surrogateescape"))
+        for name in self._texts:
+            (folder / name).write_bytes(self.content(name, values))
         for name, (source, digest) in self._copies.items():
             shutil.copyfile(source, folder / name)
             if file_hash(folder / name) != digest:
                 raise InputError(f"{source} changed while the cases ran. Run the command again.")
         for name, mode in self._modes.items():
             (folder / name).chmod(mode)
+            # So any writing shows, and `make` sees that a filled file is newer than its products.
+            dated = time.time() - (AGE if name in self._texts else 2 * AGE)
+            os.utime(folder / name, (dated, dated))

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from reactorml.errors import InputError
-from reactorml.runner.design import read_design
+from reactorml.runner.design import make_design, read_design
 from reactorml.runner.settings import EvaluateSettings
 from reactorml.simulators.fuel_rod import FuelRod, RodSettings
 from reactorml.workflows.uq.measurements import read_measurements
@@ -14,7 +14,7 @@ from reactorml.workflows.uq.measurements import read_measurements
 def values_for_the_code(cell):
     Path("design.csv").write_text(f"step,power\n0.5,1\n{cell},2\n1.5,3\n")
     settings = EvaluateSettings(command="echo {step} {power}")
-    _, cases = read_design(Path("design.csv"), settings, Path("runs.csv"))
+    cases = make_design(read_design(Path("design.csv")), settings).rows
     return [case.values["step"] for case in cases]
 
 

@@ -4,8 +4,8 @@ import pytest
 from reactorml.errors import InputError
 from reactorml.files.tables.io import read_table
 from reactorml.simulators.fuel_rod import OUTPUT, FuelRod, RodSettings
-from reactorml.workflows.surrogate.sample import sample
-from reactorml.workflows.surrogate.simulate import simulate_fuel
+from reactorml.workflows.surrogate.sample import SampleSettings, sample
+from reactorml.workflows.surrogate.simulate import FuelSettings, simulate_fuel
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def priors(tmp_path):
 
 def test_sample_writes_a_latin_hypercube(priors, tmp_path):
     out = tmp_path / "design.csv"
-    sample(priors=priors, size=10, out=out, method=None, params=None, assignments=(), seed=None)
+    sample(priors, out, SampleSettings(size=10))
     design = read_table(out)
     assert sorted((design.gap_width * 1e5).astype(int)) == list(range(10))
     assert set(design.clad_width) == {1e-3}
@@ -27,7 +27,7 @@ def test_sample_writes_a_latin_hypercube(priors, tmp_path):
 def test_a_campaign_repeats_and_holds_the_rods_answers(tmp_path, relocation):
     files = [tmp_path / f"{name}.csv" for name in "abc"]
     for out, seed in zip(files, [1, 1, 2], strict=True):
-        simulate_fuel(out, None, ["size=50", f"relocation={relocation}"], seed)
+        simulate_fuel(out, FuelSettings(size=50, relocation=relocation, seed=seed))
     assert files[0].read_bytes() == files[1].read_bytes() != files[2].read_bytes()
     runs, rod = read_table(files[0]), FuelRod(RodSettings(relocation=relocation))
     assert list(runs) == [*rod.inputs, OUTPUT, "origin"]
@@ -36,7 +36,7 @@ def test_a_campaign_repeats_and_holds_the_rods_answers(tmp_path, relocation):
 
 
 def test_a_campaign_fills_in_what_its_priors_leave_out(priors, tmp_path):
-    simulate_fuel(tmp_path / "runs.csv", None, ["size=5", f"priors={priors}"], 0)
+    simulate_fuel(tmp_path / "runs.csv", FuelSettings(size=5, priors=priors))
     runs = read_table(tmp_path / "runs.csv")
     assert set(runs.volume_power) == {3e8} and set(runs.clad_width) == {1e-3}
     assert runs[OUTPUT].nunique() == 5
@@ -49,5 +49,5 @@ def test_a_campaign_fills_in_what_its_priors_leave_out(priors, tmp_path):
 def test_bad_priors_write_nothing(priors, tmp_path, text, message):
     priors.write_text(text)
     with pytest.raises(InputError, match=message):
-        simulate_fuel(tmp_path / "runs.csv", None, [f"priors={priors}"], 0)
+        simulate_fuel(tmp_path / "runs.csv", FuelSettings(priors=priors))
     assert not (tmp_path / "runs.csv").exists()

@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 
 from reactorml.errors import InputError
+from reactorml.files.settings import load_settings
 from reactorml.simulators.fuel_rod import FuelRod
 from reactorml.tracking.store import open_store
-from reactorml.workflows.surrogate.simulate import simulate_fuel
+from reactorml.workflows.surrogate.simulate import FuelSettings, simulate_fuel
 from reactorml.workflows.surrogate.train import train
 from reactorml.workflows.uq.assimilate import assimilate
 from reactorml.workflows.uq.measurements import read_measurements
@@ -29,7 +30,7 @@ def run(model, out, priors=PRIORS, measurements=RODS, params=None):
 
 
 def test_the_project_reproduces_table_5_with_the_surrogate_and_the_full_model():
-    simulate_fuel(Path("runs.csv"), stage("simulate"), ["size=1000"], None)
+    simulate_fuel(Path("runs.csv"), load_settings(FuelSettings, stage("simulate"), ["size=1000"]))
     train(Path("runs.csv"), Path("t"), None, None, None, None, stage("train_1000"), [], None, 1)
     fast = run("t/model", "fast", params=stage("assimilate"))
     full = run("fuel-rod", "full", params=stage("assimilate"))

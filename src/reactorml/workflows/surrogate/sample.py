@@ -1,14 +1,12 @@
 """`reactorml surrogate sample`: a design of cases drawn from priors."""
 
 import logging
-from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import Field
 
 from reactorml.files.outputs.writing import refuse_overwriting
 from reactorml.files.priors import read_priors
-from reactorml.files.settings import load_settings
 from reactorml.files.tables.io import write_table
 from reactorml.priors import SamplingMethod
 from reactorml.settings import Settings
@@ -24,19 +22,8 @@ class SampleSettings(Settings):
     seed: int = Field(0, ge=0, lt=2**32, description="Seed of the design.")
 
 
-def sample(
-    priors: Path,
-    size: int | None,
-    out: Path,
-    method: str | None,
-    params: str | None,
-    assignments: Sequence[str],
-    seed: int | None,
-) -> None:
+def sample(priors: Path, out: Path, settings: SampleSettings) -> None:
     """Write a row a case and a column a parameter to `out`."""
-    settings = load_settings(
-        SampleSettings, params, assignments, size=size, method=method, seed=seed
-    )
     refuse_overwriting([priors], out)
     design = read_priors(priors).sample(settings.size, settings.method, settings.seed)
     write_table(design, out)

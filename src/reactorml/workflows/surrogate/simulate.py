@@ -1,7 +1,6 @@
-"""`reactorml simulate fuel`: a campaign of runs of the built-in rod."""
+"""`reactorml simulate fuel`: a sample of runs of the built-in rod."""
 
 import logging
-from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +9,6 @@ from pydantic import Field
 from reactorml.errors import InputError
 from reactorml.files.outputs.writing import refuse_overwriting
 from reactorml.files.priors import read_priors
-from reactorml.files.settings import load_settings
 from reactorml.files.tables.io import write_table
 from reactorml.names import match_name, suggestion
 from reactorml.priors import Priors, SamplingMethod
@@ -20,19 +18,16 @@ from reactorml.workflows.surrogate.sample import SampleSettings
 logger = logging.getLogger(__name__)
 
 
-class CampaignSettings(SampleSettings, RodSettings):
-    """A campaign; by default the paper's."""
+class FuelSettings(SampleSettings, RodSettings):
+    """A sample of the rod's runs; by default the paper's."""
 
     size: int = Field(10_000, ge=1, le=3_000_000, description="Number of runs.")
     method: SamplingMethod = Field("random", description="random, lhs (Latin hypercube) or sobol.")
     priors: Path | None = Field(None, description="A PRIORS file. By default, the paper's ranges.")
 
 
-def simulate_fuel(
-    out: Path, params: str | None, assignments: Sequence[str], seed: int | None
-) -> None:
+def simulate_fuel(out: Path, settings: FuelSettings) -> None:
     """Write the 16 inputs, the centre temperature and the origin of each run to `out`."""
-    settings = load_settings(CampaignSettings, params, assignments, seed=seed)
     refuse_overwriting([settings.priors], out)
     rod = FuelRod(settings)
     priors = read_priors(settings.priors) if settings.priors else Priors(TRAINING_PRIORS)
