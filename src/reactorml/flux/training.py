@@ -21,7 +21,7 @@ from reactorml.flux.dropout.paper import PaperNetworks
 from reactorml.flux.gp.paper_fit import fit_paper_gp
 from reactorml.flux.gp.pooled_fit import fit_pooled_gp
 from reactorml.flux.model import FluxModel
-from reactorml.flux.regression import RegressorFit
+from reactorml.flux.regression.fits import RegressorFit
 from reactorml.flux.scans.grid import common_grid
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.flux.scans.shapes import to_shapes

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from reactorml.flux.bands.peaking import COLUMNS
-from reactorml.reports.flux.check import check_report, verdict
+from reactorml.reports.flux.check.page import check_report, verdict
 
 Z = np.linspace(0, 60, 20)
 

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 
 from reactorml.flux.clustering.groups import ClusterSettings, cluster_core
-from reactorml.reports.flux.cluster_study import ClusterStudy
-from reactorml.reports.flux.clustering import cluster_report
+from reactorml.reports.flux.clustering.page import cluster_report
+from reactorml.reports.flux.clustering.study import ClusterStudy
 
 
 def said(shapes, clusters):

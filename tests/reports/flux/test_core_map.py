@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reactorml.reports.flux.core_map import core_map
+from reactorml.reports.flux.drawing.core_map import core_map
 
 
 def test_values_land_on_their_positions():

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reactorml.reports.flux.accuracy import coverage_section
-from reactorml.reports.flux.bands import pick_profiles
-from reactorml.reports.flux.training import training_report
-from reactorml.reports.flux.training_findings import training_findings
+from reactorml.reports.flux.training.accuracy import coverage_section
+from reactorml.reports.flux.training.bands import pick_profiles
+from reactorml.reports.flux.training.findings import training_findings
+from reactorml.reports.flux.training.page import training_report
 
 
 def test_a_good_model_raises_no_worry(core, evaluate):

@@ -10,7 +10,7 @@ from reactorml.flux.dropout.paper_fit import fit_paper_networks
 from reactorml.flux.dropout.pooled_fit import fit_pooled_networks
 from reactorml.flux.dropout.search import Tuner, Tuning
 from reactorml.flux.dropout.settings import DropoutSettings
-from reactorml.flux.regression import RegressorFit
+from reactorml.flux.regression.fits import RegressorFit
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.networks.dropout import mask_draws
 

@@ -9,7 +9,7 @@ from reactorml.flux.dropout.design import Design, Schedule, rescaled
 from reactorml.flux.dropout.paper import PaperNetworks, PointNetwork, point_inputs
 from reactorml.flux.dropout.search import RUNGS, Space, Tuner, by_design
 from reactorml.flux.gp.paper_fit import input_scales
-from reactorml.flux.regression import RegressorFit
+from reactorml.flux.regression.fits import RegressorFit
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.flux.scans.shapes import z_scores
 from reactorml.networks.forward import Array, Network

@@ -30,7 +30,7 @@ from reactorml.flux.modes.modal import Modes
 from reactorml.flux.modes.modal_fit import Curves, estimate_noise, project
 from reactorml.flux.modes.search import find_modes
 from reactorml.flux.modes.state_kernel import StateScale
-from reactorml.flux.regression import MIN_ASSEMBLIES_TO_POOL, RegressorFit, choose_clusters
+from reactorml.flux.regression.fits import MIN_ASSEMBLIES_TO_POOL, RegressorFit, choose_clusters
 from reactorml.flux.scans.grid import column_means, off_grid, onto_grid
 from reactorml.flux.scans.profiles import Profiles
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from reactorml.flux.gp.paper import IsotropicGP, PaperCluster, PaperGP, standardise
-from reactorml.flux.regression import RegressorFit
+from reactorml.flux.regression.fits import RegressorFit
 from reactorml.flux.scans.grid import column_means, onto_grid
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.flux.scans.shapes import z_scores

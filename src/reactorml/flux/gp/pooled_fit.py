@@ -8,7 +8,7 @@ from reactorml.flux.gp.pooled import PooledGP, combine
 from reactorml.flux.modes.modal import GroupSolution, ModalGP
 from reactorml.flux.modes.modal_fit import Curves, fit_modal_gp
 from reactorml.flux.modes.state_kernel import StateScale
-from reactorml.flux.regression import MIN_ASSEMBLIES_TO_POOL, RegressorFit, choose_clusters
+from reactorml.flux.regression.fits import MIN_ASSEMBLIES_TO_POOL, RegressorFit, choose_clusters
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.progress import track
 

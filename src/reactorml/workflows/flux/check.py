@@ -25,7 +25,7 @@ from reactorml.flux.model import FluxModel
 from reactorml.flux.scans.cycles import COUNT_OR_NAMES, named_cycles
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.progress import track
-from reactorml.reports.flux.check import check_report, fault_counts, faulty, unjudged, verdict
+from reactorml.reports.flux.check.page import check_report, fault_counts, faulty, unjudged, verdict
 from reactorml.reports.page.wording import listing
 from reactorml.stored import ModelCard
 from reactorml.tracking.registry import HASH_TAG

@@ -12,7 +12,7 @@ from reactorml.files.tables.io import write_table
 from reactorml.flux.clustering.comparison import label_table, similarity_between, summary_table
 from reactorml.flux.clustering.groups import cluster_core
 from reactorml.flux.scans.shapes import to_shapes
-from reactorml.reports.flux.clustering import cluster_report
+from reactorml.reports.flux.clustering.page import cluster_report
 from reactorml.runner.scheduler import SchedulerSettings, on_scheduler
 from reactorml.workflows.flux.inputs import FluxInputSettings, read_profiles, scan_files
 from reactorml.workflows.shared.recording import recorded_run

@@ -12,8 +12,8 @@ from reactorml.files.settings import load_settings
 from reactorml.files.tables.io import write_table
 from reactorml.flux.evaluation import agreement, band_width
 from reactorml.flux.study import Study, run_study
-from reactorml.reports.flux.labels import FAMILY_NAMES
-from reactorml.reports.flux.training import study_report
+from reactorml.reports.flux.drawing.labels import FAMILY_NAMES
+from reactorml.reports.flux.training.page import study_report
 from reactorml.runner.scheduler import on_scheduler
 from reactorml.stored import DataFile, ModelCard, Origin
 from reactorml.workflows.flux.inputs import read_profiles, scan_files

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reactorml.reports.flux.core_map import core_map
-from reactorml.reports.flux.traces import band_traces, measured_trace, shape_layout
+from reactorml.reports.flux.drawing.core_map import core_map
+from reactorml.reports.flux.drawing.traces import band_traces, measured_trace, shape_layout
 from reactorml.reports.page.content import Figure
 from reactorml.reports.page.style import BLUE, GREEN, GREY, VERMILION, axis, category_axis
 

@@ -1,7 +1,7 @@
 """What a training's held-out scores mean, in plain words."""
 
 from reactorml.flux.evaluation import Evaluation
-from reactorml.reports.flux.accuracy import coverage_by, split_assemblies
+from reactorml.reports.flux.training.accuracy import coverage_by, split_assemblies
 from reactorml.reports.page.content import Finding
 from reactorml.reports.page.wording import count, listing
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from reactorml.flux.evaluation import Evaluation
-from reactorml.reports.flux.accuracy import split_assemblies
-from reactorml.reports.flux.traces import band_traces, measured_trace, shape_layout
+from reactorml.reports.flux.drawing.traces import band_traces, measured_trace, shape_layout
+from reactorml.reports.flux.training.accuracy import split_assemblies
 from reactorml.reports.page.content import Choice, Figure, Section
 from reactorml.reports.page.style import BLUE, ORANGE
 

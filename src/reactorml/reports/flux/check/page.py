@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from reactorml.reports.flux.check_figures import (
+from reactorml.reports.flux.check.figures import (
     ESTIMATED,
     FAULTY,
     PASSED,
@@ -11,7 +11,7 @@ from reactorml.reports.flux.check_figures import (
     verdict_map,
     wire_figure,
 )
-from reactorml.reports.flux.core_map import core_map
+from reactorml.reports.flux.drawing.core_map import core_map
 from reactorml.reports.page.content import Block, Choice, Finding, Section, Table, render_page
 from reactorml.reports.page.wording import count, listing
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reactorml.flux.clustering.groups import OUTLIER, AssemblyClusters
-from reactorml.reports.flux.labels import Z_TITLE, cluster_colour, cluster_name
+from reactorml.reports.flux.drawing.labels import Z_TITLE, cluster_colour, cluster_name
 from reactorml.reports.page.content import Figure
 from reactorml.reports.page.style import INK, SEQUENTIAL, axis, category_axis, translucent
 

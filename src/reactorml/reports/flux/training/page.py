@@ -9,12 +9,16 @@ from reactorml.flux.clustering.groups import AssemblyClusters
 from reactorml.flux.evaluation import Evaluation
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.flux.study import Study
-from reactorml.reports.flux.accuracy import coverage_section, error_section, split_assemblies
-from reactorml.reports.flux.bands import band_section
-from reactorml.reports.flux.cluster_study import ClusterStudy
-from reactorml.reports.flux.families import family_findings, family_section
-from reactorml.reports.flux.labels import FAMILY_NAMES, describe_data
-from reactorml.reports.flux.training_findings import training_findings
+from reactorml.reports.flux.clustering.study import ClusterStudy
+from reactorml.reports.flux.drawing.labels import FAMILY_NAMES, describe_data
+from reactorml.reports.flux.training.accuracy import (
+    coverage_section,
+    error_section,
+    split_assemblies,
+)
+from reactorml.reports.flux.training.bands import band_section
+from reactorml.reports.flux.training.families import family_findings, family_section
+from reactorml.reports.flux.training.findings import training_findings
 from reactorml.reports.page.content import Block, Choice, Finding, Section, Table, render_page
 from reactorml.reports.page.search import search_blocks
 from reactorml.reports.page.wording import count, listing

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from reactorml.reports.flux.labels import SHAPE_TITLE, Z_TITLE
+from reactorml.reports.flux.drawing.labels import SHAPE_TITLE, Z_TITLE
 from reactorml.reports.page.style import INK, axis, translucent
 
 

@@ -2,8 +2,8 @@
 
 from reactorml.flux.clustering.groups import AssemblyClusters
 from reactorml.flux.scans.profiles import Profiles
-from reactorml.reports.flux.cluster_study import ClusterStudy
-from reactorml.reports.flux.labels import describe_data
+from reactorml.reports.flux.clustering.study import ClusterStudy
+from reactorml.reports.flux.drawing.labels import describe_data
 from reactorml.reports.page.content import Section, render_page
 
 

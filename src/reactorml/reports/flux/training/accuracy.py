@@ -5,8 +5,8 @@ from typing import Any
 import pandas as pd
 
 from reactorml.flux.evaluation import Evaluation
-from reactorml.reports.flux.core_map import core_map
-from reactorml.reports.flux.labels import Z_TITLE
+from reactorml.reports.flux.drawing.core_map import core_map
+from reactorml.reports.flux.drawing.labels import Z_TITLE
 from reactorml.reports.page.content import Block, Figure, Section, Table
 from reactorml.reports.page.style import BLUE, GREY, INK, ORANGE, axis, category_axis
 

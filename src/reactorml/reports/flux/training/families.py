@@ -5,9 +5,9 @@ import pandas as pd
 
 from reactorml.flux.evaluation import Evaluation, agreement, band_width
 from reactorml.flux.study import Study
-from reactorml.reports.flux.bands import pick_profiles
-from reactorml.reports.flux.labels import FAMILY_NAMES, Z_TITLE
-from reactorml.reports.flux.traces import band_traces, measured_trace, shape_layout
+from reactorml.reports.flux.drawing.labels import FAMILY_NAMES, Z_TITLE
+from reactorml.reports.flux.drawing.traces import band_traces, measured_trace, shape_layout
+from reactorml.reports.flux.training.bands import pick_profiles
 from reactorml.reports.page.content import Block, Choice, Figure, Finding, Section, Table
 from reactorml.reports.page.style import BLUE, ORANGE, axis, category_axis
 

@@ -1,0 +1,1 @@
+"""What every family of flux models is given, and what it returns."""

@@ -1,0 +1,1 @@
+"""What the flux reports draw alike."""
