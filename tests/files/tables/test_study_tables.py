@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from reactorml.api.uq.measurements import read_measurements
 from reactorml.errors import InputError
 from reactorml.runner.design import make_design, read_design
 from reactorml.runner.settings import EvaluateSettings
 from reactorml.simulators.fuel_rod import FuelRod, RodSettings
-from reactorml.workflows.uq.measurements import read_measurements
 
 
 def values_for_the_code(cell):

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from reactorml.api.uq.measurements import read_measurements
 from reactorml.errors import InputError
 from reactorml.files.settings import load_settings
 from reactorml.simulators.fuel_rod import FuelRod
@@ -12,7 +13,6 @@ from reactorml.tracking.store import open_store
 from reactorml.workflows.surrogate.simulate import FuelSettings, simulate_fuel
 from reactorml.workflows.surrogate.train import train
 from reactorml.workflows.uq.assimilate import assimilate
-from reactorml.workflows.uq.measurements import read_measurements
 
 ROOT = Path(__file__).parents[3]
 PROJECT = ROOT / "projects/ifa432"

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 from pydantic import Field
 
+from reactorml.api.uq.measurements import read_measurements
 from reactorml.files.outputs.model_folder import read_card
 from reactorml.files.outputs.writing import output_folder, refuse_overwriting, write_json
 from reactorml.files.priors import read_priors
@@ -21,7 +22,6 @@ from reactorml.uq.assimilation import calibration as assimilation
 from reactorml.uq.assimilation.posterior import Posterior
 from reactorml.workflows.shared.training import stated_origin
 from reactorml.workflows.uq.analysis import analysis_run, open_analysed
-from reactorml.workflows.uq.measurements import read_measurements
 
 logger = logging.getLogger(__name__)
 
