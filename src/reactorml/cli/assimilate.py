@@ -42,17 +42,11 @@ def assimilate(
     jobs: Jobs = None,
 ) -> None:
     """Calibrate a model's parameters against measurements."""
+    from reactorml.api.uq.settings import AssimilateSettings
+    from reactorml.files.settings import load_settings
     from reactorml.workflows.uq.assimilate import assimilate
 
-    assimilate(
-        model=model,
-        priors=priors,
-        measurements=measurements,
-        out=out,
-        method=method,
-        covariance=covariance,
-        params=params,
-        assignments=assignments or (),
-        seed=seed,
-        jobs=jobs,
+    settings = load_settings(
+        AssimilateSettings, params, assignments or (), method=method, seed=seed, jobs=jobs
     )
+    assimilate(model, priors, measurements, out, covariance, settings)

@@ -28,14 +28,9 @@ def propagate(
 
     Give a limit as --set limits.OUTPUT.upper=VALUE, or with lower.
     """
+    from reactorml.api.uq.settings import PropagateSettings
+    from reactorml.files.settings import load_settings
     from reactorml.workflows.uq.propagate import propagate
 
-    propagate(
-        model=model,
-        priors=priors,
-        out=out,
-        posterior=posterior,
-        params=params,
-        assignments=assignments or (),
-        seed=seed,
-    )
+    settings = load_settings(PropagateSettings, params, assignments or (), seed=seed)
+    propagate(model, priors, out, posterior, settings)

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from reactorml.api.uq.measurements import read_measurements
+from reactorml.api.uq.settings import AssimilateSettings
 from reactorml.errors import InputError
 from reactorml.files.settings import load_settings
 from reactorml.simulators.fuel_rod import FuelRod
@@ -25,7 +26,8 @@ def stage(name):
 
 
 def run(model, out, priors=PRIORS, measurements=RODS, params=None):
-    assimilate(model, priors, measurements, Path(out), None, None, params, [], None, 1)
+    settings = load_settings(AssimilateSettings, params, [], jobs=1)
+    assimilate(model, priors, measurements, Path(out), None, settings)
     return pd.read_csv(Path(out, "posterior.csv"), index_col="name")
 
 

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from reactorml.api.uq.settings import PropagateSettings
 from reactorml.errors import InputError
+from reactorml.files.settings import load_settings
 from reactorml.simulators.fuel_rod import FuelRod
 from reactorml.tracking.store import open_store
 from reactorml.workflows.surrogate.train import train
@@ -17,7 +19,8 @@ QUICK = ["samples=4000", "sobol_samples=256"]
 def run(folder, priors, *assignments, model="fuel-rod", posterior=None, out="out"):
     path = folder / "priors.yaml"
     path.write_text(priors)
-    propagate(model, path, folder / out, posterior, None, [*QUICK, *assignments], None)
+    settings = load_settings(PropagateSettings, None, [*QUICK, *assignments])
+    propagate(model, path, folder / out, posterior, settings)
     return json.loads((folder / out / "metrics.json").read_text())
 
 

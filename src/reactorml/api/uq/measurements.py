@@ -1,6 +1,7 @@
 """From a measurements table and its covariance file to experiments."""
 
 import logging
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from reactorml.errors import InputError
 from reactorml.files.tables.io import read_table
 from reactorml.files.tables.matrix import Matrix, is_count, read_matrix
 from reactorml.frames import as_numbers, find_column, source_of
-from reactorml.names import match_name
+from reactorml.names import match_name, split_heading
 from reactorml.reports.page.wording import listing
 from reactorml.uq.assimilation.experiments import MAX_MEASUREMENTS, Experiments, read_experiments
 from reactorml.uq.model.forward import ForwardModel
@@ -20,14 +21,37 @@ logger = logging.getLogger(__name__)
 
 MAX_EXPERIMENTS = 10_000
 
+Covariance = pd.DataFrame | np.ndarray | str | os.PathLike[str]
+
+
+def measurements_table(given: pd.DataFrame | str | os.PathLike[str]) -> pd.DataFrame:
+    """The table in a file, or a copy of the one given."""
+    if not isinstance(given, pd.DataFrame):
+        return read_table(Path(given), text=["experiment"], max_rows=MAX_EXPERIMENTS)
+    if len(given) > MAX_EXPERIMENTS:
+        raise InputError(f"{len(given):,} measurements are too many. Give {MAX_EXPERIMENTS:,}.")
+    table = given.rename(columns=str)
+    if table.index.name is not None and table.index.name not in table:
+        table = table.reset_index()
+    table.attrs = {"source": "The measurements"} | given.attrs
+    return table
+
+
+def roles(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """Before the model is known: the columns that may be inputs, and the names of the outputs."""
+    numeric = table.select_dtypes("number")
+    names = [name for name in numeric if not split_heading(name)[0].endswith("_std")]
+    spread = [name for name in names if find_column(table, f"{name}_std", required=False)]
+    return numeric[names], spread or names
+
 
 def read_measurements(
-    path: Path, covariance: Path | None, model: ForwardModel
+    given: pd.DataFrame | str | os.PathLike[str], covariance: Covariance | None, model: ForwardModel
 ) -> tuple[pd.DataFrame, Experiments]:
-    """The table in `path`, and the experiments that it describes."""
-    table = read_table(path, text=["experiment"], max_rows=MAX_EXPERIMENTS)
+    """The table of measurements, and the experiments that it describes."""
+    table = measurements_table(given)
     if column := find_column(table, "experiment", required=False):
-        table[column] = table[column].str.replace("\N{NO-BREAK SPACE}", " ")
+        table[column] = table[column].astype("str").str.replace("\N{NO-BREAK SPACE}", " ")
     names = [*model.inputs, *model.outputs]
     values = 0
     for name in [*names, *(f"{name}_std" for name in names)]:
@@ -40,7 +64,9 @@ def read_measurements(
 
     # A stand-in matrix first: the table's own faults show, and its labels put the file's in order.
     labelled = read_experiments(table, model, np.eye(min(values, MAX_MEASUREMENTS)))
-    matrix = read_matrix(covariance)
+    matrix, path = _matrix(covariance), source_of(table)
+    if not isinstance(covariance, str | os.PathLike):
+        covariance = "The matrix given as covariance"
     try:
         experiments = read_experiments(table, model, _in_order(matrix, labelled))
     except InputError as error:
@@ -61,6 +87,16 @@ def read_measurements(
             "%s replaces the standard deviations in %s, and differs from them.", covariance, path
         )
     return table, experiments
+
+
+def _matrix(given: Covariance) -> Matrix:
+    if isinstance(given, str | os.PathLike):
+        return read_matrix(Path(given))
+    if not isinstance(given, pd.DataFrame) or isinstance(given.columns, pd.RangeIndex):
+        return Matrix(np.atleast_2d(np.asarray(given, dtype=float)), None)
+    if set(given.index) == set(given.columns):
+        given = given.loc[given.columns]
+    return Matrix(given.to_numpy(dtype=float), list(map(str, given.columns)))
 
 
 def _warn_of_lost_values(table: pd.DataFrame, outputs: list[str]) -> None:

@@ -4,6 +4,7 @@ import logging
 import re
 from pathlib import Path
 
+from reactorml.api.origin import stated_origin
 from reactorml.files.flux.scans import ScanLayout, read_scans
 from reactorml.files.tables.folders import table_files
 from reactorml.flux.clustering.settings import ClusterSettings
@@ -12,7 +13,7 @@ from reactorml.flux.scans.profiles import Profiles
 from reactorml.reports.page.wording import count
 from reactorml.settings import RunSettings
 from reactorml.stored import Origin
-from reactorml.workflows.shared.training import OriginSettings, stated_origin
+from reactorml.workflows.shared.training import OriginSettings
 
 logger = logging.getLogger(__name__)
 

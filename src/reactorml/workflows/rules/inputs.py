@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from reactorml.api.origin import stated_origin
 from reactorml.files.rules.logs import batch_file
 from reactorml.files.tables.folders import table_files
 from reactorml.files.tables.pieces import read_pieces
 from reactorml.rules.log.settings import LogSettings
 from reactorml.stored import Origin
-from reactorml.workflows.shared.training import stated_origin
 
 
 def input_files(logs: list[Path], settings: LogSettings) -> list[Path]:

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import Any
 
 import pandas as pd
 from pydantic import Field
 
 from reactorml.files.outputs.writing import file_hash
-from reactorml.names import match_name
 from reactorml.settings import RunSettings, Settings
 from reactorml.stored import DataFile, ModelCard, Origin
 
@@ -41,14 +40,6 @@ class StorageSettings(Settings):
     storage: str | None = Field(
         None, description="A database URL for the tuning trials. By default, a file."
     )
-
-
-def stated_origin(table: pd.DataFrame, otherwise: Origin) -> Origin:
-    """The least real of the origins that the table's `origin` column states."""
-    column = match_name("origin", table.columns)
-    stated = {str(value).strip().lower() for value in table[column].unique()} if column else set()
-    found = (origin for origin in reversed(get_args(Origin)) if origin in stated)
-    return cast(Origin, next(found, otherwise))
 
 
 def data_files(paths: Iterable[Path], option: str | None = None) -> list[DataFile]:

@@ -4,12 +4,13 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+from reactorml.api.surrogates import load_surrogate
 from reactorml.files.outputs.writing import refuse_overwriting
 from reactorml.files.settings import load_settings
 from reactorml.files.tables.io import write_table
 from reactorml.reports.page.wording import count
 from reactorml.simulators.fuel.settings import RodSettings
-from reactorml.workflows.surrogate.loading import load_surrogate, read_cases
+from reactorml.workflows.surrogate.loading import read_cases
 
 logger = logging.getLogger(__name__)
 

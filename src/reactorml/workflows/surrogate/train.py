@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from reactorml.api.origin import stated_origin
 from reactorml.files.outputs.model_folder import write_model
 from reactorml.files.outputs.writing import output_folder, refuse_overwriting, write_json
 from reactorml.files.settings import load_settings
@@ -18,7 +19,7 @@ from reactorml.surrogate.paper.study import SCORES
 from reactorml.surrogate.runs.table import MAX_RUNS, prepare_runs
 from reactorml.surrogate.study import Study, run_study
 from reactorml.workflows.shared.recording import Child, recorded_run
-from reactorml.workflows.shared.training import data_files, model_card, stated_origin
+from reactorml.workflows.shared.training import data_files, model_card
 from reactorml.workflows.shared.tuning_storage import (
     search_key,
     stored_search,

@@ -1,47 +1,28 @@
-"""What the analyses of a model share: its origin, and a run that is linked to its version."""
+"""What the analyses of a model share: a run that is linked to its version."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from mlflow.entities.model_registry import ModelVersion
 
 from reactorml.api.models import REGISTRY_SCHEME, split_reference
-from reactorml.files.outputs.model_folder import model_hash, read_card
+from reactorml.api.surrogates import FUEL_ROD
+from reactorml.api.uq.models import AnalysedModel
+from reactorml.files.outputs.model_folder import model_hash
 from reactorml.settings import Settings
-from reactorml.simulators.fuel_rod import RodSettings
-from reactorml.stored import Origin
 from reactorml.tracking.registry import HASH_TAG
 from reactorml.tracking.store import open_store
-from reactorml.uq.model.forward import ForwardModel
 from reactorml.workflows.shared.recording import RecordedRun, recorded_run
-from reactorml.workflows.surrogate.loading import FUEL_ROD, load_surrogate
 
 VERSION_TAG = "reactorml.surrogate"
 UNREGISTERED = "surrogate"
 
 
-@dataclass(frozen=True)
-class AnalysedModel:
-    """A MODEL argument, opened. The built-in rod has no `folder`."""
-
-    reference: str
-    model: ForwardModel
-    origin: Origin
-    folder: Path | None
-
-
-def open_analysed(reference: str, settings: RodSettings) -> AnalysedModel:
-    """The rod or a surrogate, and what the data behind it are."""
-    folder, model = load_surrogate(reference, settings)
-    origin = read_card(folder).origin if folder else "simulated"
-    return AnalysedModel(reference, model, origin, folder)
-
-
 @contextmanager
 def analysis_run(
     command: str,
+    reference: str,
     analysed: AnalysedModel,
     *,
     settings: Settings,
@@ -55,14 +36,14 @@ def analysis_run(
     `inputs` are the files other than the model's, and `origin` is by default the model's.
     """
     experiment, files = FUEL_ROD, list(inputs)
-    tags = {"reactorml.analysed": analysed.reference}
+    tags = {"reactorml.analysed": reference}
     if analysed.folder:
         experiment, tags[HASH_TAG] = UNREGISTERED, model_hash(analysed.folder)
         versions: list[ModelVersion] = open_store().client.search_model_versions(
             f"tags.`{HASH_TAG}` = '{tags[HASH_TAG]}'", order_by=["name"]
         )
-        if analysed.reference.startswith(REGISTRY_SCHEME):
-            name, _ = split_reference(analysed.reference)
+        if reference.startswith(REGISTRY_SCHEME):
+            name, _ = split_reference(reference)
             versions = [version for version in versions if version.name == name]
         else:
             files.append(analysed.folder)
