@@ -83,6 +83,7 @@ def test_mistakes_are_named():
 def test_the_calls_start_no_mlflow():
     program = (
         "import sys; from reactorml.api.uq import propagate\n"
-        "propagate('fuel-rod', {'gap_width': 1e-4}, samples=100); assert 'mlflow' not in sys.modules"
+        "propagate('fuel-rod', {'gap_width': 1e-4}, samples=100)\n"
+        "assert 'mlflow' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
