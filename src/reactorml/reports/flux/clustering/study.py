@@ -11,7 +11,7 @@ from reactorml.flux.clustering.comparison import (
 )
 from reactorml.flux.clustering.groups import OUTLIER, AssemblyClusters
 from reactorml.flux.scans.profiles import Profiles
-from reactorml.reports.flux import cluster_figures as figures
+from reactorml.reports.flux.clustering import figures
 from reactorml.reports.flux.drawing.core_map import core_map
 from reactorml.reports.page.content import Block, Choice, Finding, Section, Table
 from reactorml.reports.page.wording import count, listing
