@@ -124,7 +124,7 @@ def correlated(correlation):
         ({"a": True}, "plain number"),
         ({"a": float("nan")}, "plain number"),
         ({"a": {"mean": 1, "std": 1}}, "no distribution"),
-        ({"a": {"distribution": "beta"}}, "unknown distribution 'beta'"),
+        ({"a": {"distribution": "levy"}}, "unknown distribution 'levy'"),
         ({"a": {"distribution": "normal", "mean": 1}}, "std is missing"),
         ({"a": ENTRIES["plain"] | {"std": 0}}, "std is 0.* write a plain number"),
         ({"a": ENTRIES["plain"] | {"std": "5%"}}, "std is '5%'"),

@@ -257,3 +257,9 @@ def test_other_columns_are_not_taken_for_misspellings():
 def test_the_project_holds_the_built_in_priors(name, priors):
     written = read_yaml(Path(__file__).parents[2] / "projects" / "ifa432" / f"{name}-priors.yaml")
     assert list(written.items()) == list(priors.items())
+
+
+def test_inputs_in_other_units_are_converted():
+    stated = pd.DataFrame({"gap_width (um)": [150.0], "volume_power (MW/m3)": [368.0]})
+    plain = pd.DataFrame({"gap_width": [1.5e-4], "volume_power": [368e6]})
+    assert FuelRod().predict(stated)[OUTPUT][0] == FuelRod().predict(plain)[OUTPUT][0]

@@ -1,7 +1,7 @@
 """PRIORS files."""
 
-import os
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,14 @@ from reactorml.files.settings import read_yaml
 from reactorml.priors import Priors
 
 
-def read_priors(path: Priors | Mapping[str, Any] | str | os.PathLike[str]) -> Priors:
-    """The priors in a YAML file, or in a mapping of the same form."""
-    if isinstance(path, Priors | Mapping):
-        return path if isinstance(path, Priors) else Priors(path)
-    entries = read_yaml(Path(path))
+def read_priors(source: Priors | Mapping[str, Any] | PathLike | str) -> Priors:
+    """The priors in a YAML file, or in a mapping of that format."""
+    if isinstance(source, Priors):
+        return source
+    if not isinstance(source, str | PathLike):
+        return Priors(source)
+    entries = read_yaml(Path(source))
     try:
         return Priors(entries)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        raise InputError(f"{source}: {error}") from error

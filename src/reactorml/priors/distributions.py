@@ -25,7 +25,12 @@ class Functions(NamedTuple):
 
 
 class Distribution(Settings):
-    """A continuous distribution of one parameter."""
+    """The distribution of one parameter."""
+
+    @property
+    def continuous(self) -> bool:
+        """Whether `quantile` has no jumps."""
+        return True
 
     @abstractmethod
     def moments(self) -> tuple[float, float]:
@@ -38,6 +43,13 @@ class Distribution(Settings):
     def from_normal(self, g: Any, functions: Functions) -> Any:
         """The values at the same quantiles as the standard normal values `g`."""
         return self.quantile(functions.cdf(g), functions)
+
+
+def one_form(distribution: Distribution, *forms: tuple[str, str]) -> None:
+    """Refuse all but exactly one of the pairs of fields that can define a distribution."""
+    given = {name for form in forms for name in form if getattr(distribution, name) is not None}
+    if given not in map(set, forms):
+        raise ValueError(f"give either {', or '.join(' and '.join(form) for form in forms)}")
 
 
 class Normal(Distribution):
@@ -105,7 +117,9 @@ class Lognormal(Distribution):
         return functions.xp.exp(log_mean + log_std * g)
 
 
-class _Bounded(Distribution):
+class Bounded(Distribution):
+    """A distribution between two bounds."""
+
     low: float = Field(description="The smallest value.")
     high: float = Field(description="The largest value.")
 
@@ -116,7 +130,7 @@ class _Bounded(Distribution):
         return self
 
 
-class Uniform(_Bounded):
+class Uniform(Bounded):
     """Every value between two bounds is equally likely."""
 
     def moments(self) -> tuple[float, float]:
@@ -126,7 +140,7 @@ class Uniform(_Bounded):
         return self.low + (self.high - self.low) * u
 
 
-class Triangular(_Bounded):
+class Triangular(Bounded):
     """A density that rises linearly to its mode and falls linearly after it."""
 
     mode: float = Field(description="The most likely value.")
@@ -152,11 +166,3 @@ class Triangular(_Bounded):
             self.low + width * math.sqrt(peak) * below,
             self.high - width * math.sqrt(1 - peak) * above,
         )
-
-
-DISTRIBUTIONS: dict[str, type[Distribution]] = {
-    "normal": Normal,
-    "uniform": Uniform,
-    "lognormal": Lognormal,
-    "triangular": Triangular,
-}

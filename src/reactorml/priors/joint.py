@@ -33,6 +33,12 @@ class Priors:
         The d uncertain parameters, in the order given, which is that of every array's columns.
     fixed : dict
         The parameters given as plain numbers.
+    labels : dict
+        Those given as a word, such as a material.
+    units : dict
+        Of the parameters that have the key `unit`.
+    differentiable : bool
+        Whether `from_normal` has no jumps, as it does for a discrete parameter.
     mean, std : ndarray, shape (d,)
         The true moments, so a truncated normal's `std` is below the one that it was given.
     correlation : ndarray, shape (d, d)
@@ -41,15 +47,21 @@ class Priors:
     """
 
     def __init__(self, entries: Mapping[str, Any]) -> None:
-        parameters, self.correlation = parse_priors(entries)
+        parameters, self.units, self.correlation = parse_priors(entries)
+        self.entries = dict(entries)
         self._columns = list(parameters)
         self.distributions = {k: v for k, v in parameters.items() if isinstance(v, Distribution)}
         self.fixed = {k: v for k, v in parameters.items() if isinstance(v, float)}
+        self.labels = {k: v for k, v in parameters.items() if isinstance(v, str)}
         self.names = list(self.distributions)
+        self.differentiable = all(one.continuous for one in self.distributions.values())
         moments = [distribution.moments() for distribution in self.distributions.values()]
         self.mean, self.std = np.reshape(moments, (-1, 2)).T
         self.correlated = bool(np.triu(self.correlation, 1).any())
         self._mixing = np.linalg.cholesky(self.correlation).T
+
+    def __repr__(self) -> str:
+        return f"Priors({self.entries!r})"
 
     def from_normal(
         self,
@@ -90,9 +102,16 @@ class Priors:
             scores = ndtri(np.clip(u, _EDGE, 1 - _EDGE)) @ self._mixing
             np.put_along_axis(u, scores.argsort(axis=0), np.sort(u, axis=0), axis=0)
         values = self._by_blocks(u, mix=self.correlated and method != "lhs")
+        return self.table(values)
+
+    def table(self, values: np.ndarray) -> pd.DataFrame:
+        """Uncertain parameters, shape (n, d), with a column too for each that is fixed."""
         columns = dict(zip(self.names, values.T, strict=True))
-        columns |= {name: np.full(size, value) for name, value in self.fixed.items()}
-        return pd.DataFrame({name: columns[name] for name in self._columns}, copy=False)
+        given: dict[str, float | str] = {**self.fixed, **self.labels}
+        columns |= {name: np.full(len(values), value) for name, value in given.items()}
+        frame = pd.DataFrame({name: columns[name] for name in self._columns}, copy=False)
+        frame.attrs = {"units": self.units} if self.units else {}
+        return frame
 
     def _by_blocks(self, u: np.ndarray, mix: bool) -> np.ndarray:
         values = np.empty((len(u), len(self.names)), order="F")

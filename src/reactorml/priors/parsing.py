@@ -1,24 +1,51 @@
 """The PRIORS format: from plain Python values to checked distributions and correlations."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import ValidationError
 
 from reactorml.errors import InputError
 from reactorml.names import match_name, name_key
-from reactorml.priors.distributions import DISTRIBUTIONS, Distribution
+from reactorml.priors.distributions import Distribution, Lognormal, Normal, Triangular, Uniform
+from reactorml.priors.scipy_families import Beta, Frozen, Gamma, Gumbel, LogUniform, Weibull
+from reactorml.priors.tabulated import Discrete, Histogram, Samples
 
+DISTRIBUTIONS: dict[str, type[Distribution]] = {
+    "normal": Normal,
+    "uniform": Uniform,
+    "lognormal": Lognormal,
+    "triangular": Triangular,
+    "loguniform": LogUniform,
+    "beta": Beta,
+    "gamma": Gamma,
+    "weibull": Weibull,
+    "gumbel": Gumbel,
+    "discrete": Discrete,
+    "histogram": Histogram,
+    "samples": Samples,
+}
 CORRELATION = "correlation"
 MAX_PARAMETERS = 2000
 _EXAMPLE = "{distribution: normal, mean: 1, std: 0.1}"
+_LISTS = ("values", "weights", "edges")
+_LABEL = re.compile(r"[^\W\d][\w ./+-]{0,99}")
 
 
-def parse_priors(entries: Any) -> tuple[dict[str, Distribution | float], np.ndarray]:
-    """Each parameter's distribution or value, and the uncertain ones' correlation matrix."""
+class Parsed(NamedTuple):
+    """Each parameter's distribution, number or label; units; the uncertain ones' correlations."""
+
+    parameters: dict[str, Distribution | float | str]
+    units: dict[str, str]
+    correlation: np.ndarray
+
+
+def parse_priors(entries: Any) -> Parsed:
+    """The checked content of a mapping in the PRIORS format."""
     if not isinstance(entries, Mapping) or not entries:
         raise InputError(f"No priors found. Write a line a parameter, such as `k: {_EXAMPLE}`.")
     if len(entries) > MAX_PARAMETERS:
@@ -31,17 +58,22 @@ def parse_priors(entries: Any) -> tuple[dict[str, Distribution | float], np.ndar
     correlation = None
     if not _is_parameter(entries.get(CORRELATION)):
         correlation = entries.pop(CORRELATION, None)
+    units = {}
+    for name, entry in entries.items():
+        if isinstance(entry, Mapping):
+            entries[name] = entry = _respelt(entry, ["distribution", "unit"], f"'{name}'")
+            if (unit := entry.pop("unit", None)) is not None:
+                units[name] = str(unit)
     parameters = {name: _parameter(name, entry) for name, entry in entries.items()}
     names = [name for name, value in parameters.items() if isinstance(value, Distribution)]
-    if correlation is None:
-        return parameters, np.eye(len(names))
-    return parameters, _correlation(correlation, names)
+    matrix = np.eye(len(names)) if correlation is None else _correlation(correlation, names)
+    return Parsed(parameters, units, matrix)
 
 
 def _is_parameter(entry: Any) -> bool:
     if isinstance(entry, Mapping):
         return match_name("distribution", entry) is not None
-    return isinstance(entry, Real)
+    return isinstance(entry, Real) or hasattr(entry, "ppf")
 
 
 def _respelt(entry: Mapping[Any, Any], known: Iterable[str], owner: str) -> dict[str, Any]:
@@ -64,7 +96,11 @@ def _number(value: Any) -> float | None:
     return number if math.isfinite(number) and not isinstance(value, bool) else None
 
 
-def _parameter(name: str, entry: Any) -> Distribution | float:
+def _parameter(name: str, entry: Any) -> Distribution | float | str:
+    if hasattr(entry, "ppf"):
+        return _from_scipy(name, entry)
+    if isinstance(entry, str) and _is_label(entry):
+        return entry
     if not isinstance(entry, Mapping):
         if (number := _number(entry)) is None:
             shown = "blank" if entry is None else repr(entry)[:60]
@@ -74,7 +110,7 @@ def _parameter(name: str, entry: Any) -> Distribution | float:
             )
         return number
 
-    entry = _respelt(entry, ["distribution"], f"'{name}'")
+    entry = dict(entry)
     written = entry.pop("distribution", None)
     kind = name_key(written)
     if kind not in DISTRIBUTIONS:
@@ -92,7 +128,9 @@ def _parameter(name: str, entry: Any) -> Distribution | float:
                 f"'{name}': a {kind} distribution has no '{key}'. "
                 f"It takes {', '.join(fields)}.{comma}"
             )
-        if value is not None and _number(value) is None:
+        if key in _LISTS and value is not None:
+            entry[key] = _numbers(value, f"'{name}': {key}")
+        elif value is not None and _number(value) is None:
             raise InputError(
                 f"'{name}': {key} is {value!r}. Give a plain number in the parameter's own unit."
             )
@@ -103,12 +141,41 @@ def _parameter(name: str, entry: Any) -> Distribution | float:
         raise InputError(f"'{name}' ({kind}): {rules}.") from error
 
 
+def _is_label(text: str) -> bool:
+    """Whether text can name a choice, such as a material, and is no half-written prior."""
+    word = name_key(text.partition(" ")[0])
+    return bool(_LABEL.fullmatch(text)) and word not in (*DISTRIBUTIONS, "nan", "inf", "infinity")
+
+
+def _numbers(values: Any, owner: str) -> list[float | None]:
+    if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
+        raise InputError(f"{owner} is {repr(values)[:60]}. Give a list, such as [1, 2.5].")
+    given = list(values)
+    numbers = [_number(value) for value in given]
+    if None in numbers:
+        raise InputError(f"{owner} holds {repr(given[numbers.index(None)])[:60]}. Give numbers.")
+    return numbers
+
+
+def _from_scipy(name: str, frozen: Any) -> Distribution:
+    if not (hasattr(frozen, "dist") and hasattr(frozen, "pdf") and np.ndim(frozen.std()) == 0):
+        raise InputError(
+            f"'{name}' must be one continuous distribution with its numbers, such as "
+            "scipy.stats.norm(1, 0.1). For a discrete one, list its values."
+        )
+    if not 0 < frozen.std() < math.inf:
+        raise InputError(f"'{name}' has no finite standard deviation. Check its numbers.")
+    return Frozen(given=frozen)
+
+
 def _rule(problem: Mapping[str, Any]) -> str:
     if not problem["loc"]:
         return problem["msg"].removeprefix("Value error, ")
     key = problem["loc"][0]
     if problem["type"] == "missing" or problem["input"] is None:
         return f"{key} is missing"
+    if key in _LISTS:
+        return f"{key}: {problem['msg'].lower()}"
     rule = f"{key} is {problem['input']}, and {problem['msg'].removeprefix('Input ')}"
     return f"{rule}. For a fixed value, write a plain number" if key == "std" else rule
 

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from reactorml.errors import InputError
-from reactorml.frames import numbers_in, refuse_rows, source_of
+from reactorml.frames import in_units, numbers_in, refuse_rows, source_of
 from reactorml.names import name_key
 from reactorml.simulators.fuel import materials
 from reactorml.simulators.fuel.inputs import (
     ASSIMILATION_PRIORS,
     DEFAULTS,
     TRAINING_PRIORS,
+    UNITS,
     Rods,
     broken_rules,
 )
@@ -38,6 +39,7 @@ class FuelRod:
         self.inputs = list(Rods._fields)
         self.outputs = [OUTPUT]
         self.defaults = dict(DEFAULTS)
+        self.units = UNITS | {OUTPUT: "K"}
         self.spans = np.abs([DEFAULTS[name] for name in self.inputs])
         self.differentiable = False
 
@@ -63,6 +65,7 @@ class FuelRod:
         A row is out of domain if it does not converge, which leaves its temperature blank, or if
         it is hotter than the correlations allow.
         """
+        frame = in_units(frame, self.inputs, self.units, owner="the rod")
         solution = self.solve(self.cases(frame))
         centre = solution.centre_temperature
         failed = np.isnan(centre)
@@ -92,6 +95,7 @@ class FuelRod:
 
     def cases(self, frame: pd.DataFrame) -> np.ndarray:
         """The checked inputs in `frame`, shape (n, 16), with defaults for those that it lacks."""
+        frame = in_units(frame, self.inputs, self.units, owner="the rod")
         given = self._columns(frame)
         frame = frame.assign(**{name: DEFAULTS[name] for name in self.inputs if name not in given})
         x = numbers_in(frame, self.inputs)

@@ -26,6 +26,11 @@ class Rods(NamedTuple):
     clad_width: np.ndarray  # m
 
 
+UNITS = {
+    "volume_power": "W/m3",
+    **{name: "m" for name in Rods._fields if name.endswith(("roughness", "radius", "width"))},
+}
+
 # Mean, distribution, then the width in percent for training and for assimilation.
 _TABLE_1: dict[str, tuple[float, str, float, float | None]] = {
     "volume_power": (300e6, "uniform", 33, None),

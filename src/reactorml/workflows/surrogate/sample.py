@@ -25,6 +25,7 @@ class SampleSettings(Settings):
 def sample(priors: Path, out: Path, settings: SampleSettings) -> None:
     """Write a row a case and a column a parameter to `out`."""
     refuse_overwriting([priors], out)
-    design = read_priors(priors).sample(settings.size, settings.method, settings.seed)
-    write_table(design, out)
+    prior = read_priors(priors)
+    design = prior.sample(settings.size, settings.method, settings.seed)
+    write_table(design, out, prior.units)
     logger.info("Wrote %d cases of %d parameters (%s) to %s.", *design.shape, settings.method, out)

@@ -10,7 +10,7 @@ from reactorml.errors import InputError
 from reactorml.files.outputs.writing import refuse_overwriting
 from reactorml.files.priors import read_priors
 from reactorml.files.tables.io import write_table
-from reactorml.names import match_name, suggestion
+from reactorml.names import match_heading, suggestion
 from reactorml.priors import Priors, SamplingMethod
 from reactorml.simulators.fuel_rod import OUTPUT, TRAINING_PRIORS, FuelRod, RodSettings
 from reactorml.workflows.surrogate.sample import SampleSettings
@@ -31,8 +31,8 @@ def simulate_fuel(out: Path, settings: FuelSettings) -> None:
     refuse_overwriting([settings.priors], out)
     rod = FuelRod(settings)
     priors = read_priors(settings.priors) if settings.priors else Priors(TRAINING_PRIORS)
-    for name in [*priors.names, *priors.fixed]:
-        if match_name(name, rod.inputs) is None:
+    for name in [*priors.names, *priors.fixed, *priors.labels]:
+        if match_heading(name, rod.inputs) is None:
             cure = suggestion(name, rod.inputs) or f" Its inputs are {', '.join(rod.inputs)}."
             raise InputError(f"{settings.priors}: the rod has no input '{name}'.{cure}")
 
