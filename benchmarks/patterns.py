@@ -17,13 +17,16 @@ ALGORITHMS = "PrefixSpan", "CM-SPADE", "CM-SPAM"
 
 
 def reactorml(folder: Path) -> Callable[[], None]:
+    from reactorml.rules.patterns.prefixspan import PatternSettings
     from reactorml.workflows.rules.patterns import patterns
 
     support = int((folder / "support").read_text())
     # Load the compiled code, on other data.
     (folder / "tiny.txt").write_text("1 -1 2 -1 -2\n")
-    patterns(folder / "tiny.txt", 1, folder / "tiny.out")
-    return lambda: patterns(folder / "in.txt", support, folder / "ours.out")
+    patterns(folder / "tiny.txt", folder / "tiny.out", PatternSettings(min_support=1))
+    return lambda: patterns(
+        folder / "in.txt", folder / "ours.out", PatternSettings(min_support=support)
+    )
 
 
 def run(folder: Path) -> str:

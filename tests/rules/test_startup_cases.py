@@ -3,7 +3,8 @@
 import pandas as pd
 import pytest
 
-from reactorml.rules.events.extraction import EventSettings, fit_events
+from reactorml.rules.events.extraction import fit_events
+from reactorml.rules.events.settings import EventSettings
 from reactorml.rules.log.building import LogSettings, build_log
 from reactorml.rules.mining.ranking import mine
 from reactorml.rules.mining.rule import MiningSettings

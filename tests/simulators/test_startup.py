@@ -8,11 +8,12 @@ from scipy.optimize import brentq
 from reactorml.errors import InputError
 from reactorml.files.settings import read_yaml
 from reactorml.files.tables.io import read_table
+from reactorml.settings import validated
 from reactorml.simulators.startup import physics
 from reactorml.simulators.startup.logs import STARTUP_STATES, StartupSettings, simulate_startups
 from reactorml.workflows.rules.simulate import simulate_startup
 
-SMALL = ["batches=2", "rows=2501", "signals=24"]
+SMALL = {"batches": 2, "rows": 2501, "signals": 24}
 
 
 def test_a_subcritical_core_multiplies_its_source():
@@ -42,7 +43,7 @@ def test_the_default_log_has_the_paper_s_size_and_heats_up():
 
 def test_a_folder_and_a_table_hold_the_same_seeded_log(tmp_path):
     for out, seed in [("a.csv", 1), ("b.csv", 2), ("folder", 1)]:
-        simulate_startup(tmp_path / out, None, SMALL, seed)
+        simulate_startup(tmp_path / out, StartupSettings(**SMALL, seed=seed))
     whole = read_table(tmp_path / "a.csv").reset_index(drop=True)
     parts = [read_table(path) for path in sorted((tmp_path / "folder").glob("*.csv"))]
     assert (len(parts), whole.shape, set(whole["origin"])) == (2, (2501, 27), {"synthetic"})
@@ -50,9 +51,9 @@ def test_a_folder_and_a_table_hold_the_same_seeded_log(tmp_path):
     assert (tmp_path / "a.csv").read_bytes() != (tmp_path / "b.csv").read_bytes()
 
 
-def test_too_few_rows_are_refused(tmp_path):
+def test_too_few_rows_are_refused():
     with pytest.raises(InputError, match="Set rows to 24000"):
-        simulate_startup(tmp_path / "a.csv", None, ["rows=5000"], 0)
+        validated(StartupSettings, {"rows": 5000})
 
 
 def test_the_project_mines_the_simulator_s_states():

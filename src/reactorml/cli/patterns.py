@@ -30,16 +30,20 @@ def patterns(
     jobs: Jobs = None,
 ) -> None:
     """List the frequent patterns of a sequence database."""
+    from reactorml.files.outputs.writing import refuse_overwriting
+    from reactorml.files.settings import load_settings
+    from reactorml.rules.patterns.prefixspan import PatternSettings
     from reactorml.workflows.rules.patterns import patterns
 
-    patterns(
-        file=file,
+    settings = load_settings(
+        PatternSettings,
+        params,
+        assignments or (),
         min_support=min_support,
-        out=out,
         max_length=max_length,
         max_gap=max_gap,
         closed=closed or None,
-        params=params,
-        assignments=assignments or (),
         jobs=jobs,
     )
+    refuse_overwriting([params], out)
+    patterns(file, out, settings)

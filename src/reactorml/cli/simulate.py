@@ -36,6 +36,8 @@ def startup(
     out: OutFile, params: Params = None, assignments: Assignments = None, seed: Seed = None
 ) -> None:
     """Simulate the logs of cold start-ups, with planted operator rules."""
+    from reactorml.files.settings import load_settings
+    from reactorml.simulators.startup.logs import StartupSettings
     from reactorml.workflows.rules.simulate import simulate_startup
 
-    simulate_startup(out=out, params=params, assignments=assignments or (), seed=seed)
+    simulate_startup(out, load_settings(StartupSettings, params, assignments or (), seed=seed))

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from reactorml.errors import InputError
-from reactorml.rules.events.extraction import EventSettings, fit_events
+from reactorml.rules.events.extraction import fit_events
+from reactorml.rules.events.settings import EventSettings
 from reactorml.rules.events.timeline import Timeline
 from reactorml.rules.log.building import LogSettings
 from reactorml.rules.log.series import Log

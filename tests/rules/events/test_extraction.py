@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from reactorml.errors import InputError
-from reactorml.rules.events.extraction import EventSettings, fit_events
+from reactorml.rules.events.extraction import fit_events
+from reactorml.rules.events.settings import EventSettings
 from reactorml.rules.log.series import Log, Series, Switch
 
 SLOW = np.arange(400) // 50 % 2

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
-from scipy.stats import binom, binomtest
+from scipy.stats import binom
 
 from reactorml.errors import InputError
 from reactorml.rules.events.timeline import Target, Timeline
@@ -103,8 +103,8 @@ def test_occurrences_equal_a_loop(seed):
         assert itemsets.occurrences(antecedent)[1].tolist() == expected
 
 
-def test_the_interval_and_the_strength_equal_scipy():
-    assert wilson_interval(7, 9) == pytest.approx(binomtest(7, 9).proportion_ci(method="wilson"))
+def test_the_interval_and_the_strength_equal_references():
+    assert wilson_interval(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)  # Newcombe 1998
     ratio = binom.logpmf(7, 10, 0.7) - binom.logpmf(7, 10, 0.2)
     assert _strength(np.ones(10), np.full(10, 0.2), 7.0) == pytest.approx(ratio, abs=1e-4)
     chance = np.linspace(0.05, 0.6, 10)

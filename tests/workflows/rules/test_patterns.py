@@ -4,15 +4,18 @@ from pathlib import Path
 import pytest
 
 from reactorml.errors import InputError
+from reactorml.files.settings import load_settings
+from reactorml.rules.patterns.prefixspan import PatternSettings
 from reactorml.workflows.rules.patterns import patterns
 
 CLEAN = "1 -1 2 3 -1 -2\n1 -1 2 3 -1 4 -1 -2\n"
 EXPECTED = ["1 -1", "1 -1 2 -1", "1 -1 2 3 -1", "1 -1 3 -1", "2 -1", "2 3 -1", "3 -1"]
 
 
-def mined(text, min_support=2, encoding="utf-8", **options):
+def mined(text, min_support=2, encoding="utf-8", assignments=(), **options):
     Path("in.txt").write_bytes(text.encode(encoding))
-    patterns(Path("in.txt"), min_support, Path("out.txt"), **options)
+    settings = load_settings(PatternSettings, None, assignments, min_support=min_support, **options)
+    patterns(Path("in.txt"), Path("out.txt"), settings)
     return sorted(Path("out.txt").read_text().splitlines())
 
 
@@ -77,7 +80,7 @@ def test_a_refusal_keeps_the_earlier_output(text, options, message):
 def test_the_input_is_never_replaced():
     Path("in.txt").write_text(CLEAN)
     with pytest.raises(InputError, match="would replace the input"):
-        patterns(Path("in.txt"), 2, Path("in.txt"))
+        patterns(Path("in.txt"), Path("in.txt"), PatternSettings(min_support=2))
 
 
 def test_simultaneous_items_equal_spmf(reference_data):

@@ -1,50 +1,24 @@
 """From a log to its timeline: which changes are actions, and which are events to foretell."""
 
 import logging
-from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import cached_property, reduce
 
 import numpy as np
-from pydantic import Field, field_validator
 
 from reactorml.errors import InputError
 from reactorml.names import listed, match_name, suggestion
 from reactorml.rules.events.control_filter import Change, filter_controls, moves
 from reactorml.rules.events.measures import Steps, known_steps
+from reactorml.rules.events.settings import EventSettings
 from reactorml.rules.events.states import State, StateSettings, fit_state, state_notes
 from reactorml.rules.events.timeline import Target, Timeline
 from reactorml.rules.log.series import Log
-from reactorml.rules.mining.rule import ActionSettings
 from reactorml.stored import Fitted
 
 logger = logging.getLogger(__name__)
 
 FEW_SAMPLES = 5
-
-
-class EventSettings(ActionSettings):
-    """What counts as an action, and what as an event."""
-
-    states: list[StateSettings] = Field(
-        [], description="By default, each analog signal's fastest 1% of rises and of falls."
-    )
-    alarms: list[str] = Field([], description="Switches that may be events, never actions.")
-    max_switching: float = Field(
-        0.25,
-        gt=0,
-        le=1,
-        description="A control that changes in a larger share of the samples is dropped as "
-        "chatter. 1 keeps all.",
-    )
-
-    @field_validator("states")
-    @classmethod
-    def _distinct_names(cls, states: list[StateSettings]) -> list[StateSettings]:
-        for name, count in Counter(state.label for state in states).items():
-            if count > 1:
-                raise ValueError(f"{count} states are called '{name}'. Give each its own name")
-        return states
 
 
 class EventDefinitions(Fitted):

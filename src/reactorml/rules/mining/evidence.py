@@ -3,7 +3,8 @@
 from functools import cache
 
 import numpy as np
-from scipy.special import ndtri, rel_entr
+from scipy.special import rel_entr
+from scipy.stats import binomtest
 
 from reactorml.rules.events.timeline import Antecedent, Target, Timeline
 from reactorml.rules.mining.occurrences import Itemsets
@@ -18,12 +19,12 @@ def windows(target: Target, step: float) -> list[float]:
     return sorted({max(round(share * target.max_lag, 9), step) for share in WINDOW_SHARES})
 
 
+@cache
 def wilson_interval(hits: int, count: int) -> tuple[float, float]:
     """The 95% interval of a share."""
-    z = ndtri(0.975)
-    centre = hits + z**2 / 2
-    half = z * np.sqrt(hits * (count - hits) / max(count, 1) + z**2 / 4)
-    low, high = np.clip(np.array([centre - half, centre + half]) / (count + z**2), 0, 1)
+    if not count:
+        return 0.0, 1.0
+    low, high = binomtest(hits, count).proportion_ci(method="wilson")
     return float(low), float(high)
 
 

@@ -5,9 +5,8 @@ from typing import Literal, Self
 import pandas as pd
 from pydantic import Field, model_validator
 
+from reactorml.rules.events.settings import ActionSettings
 from reactorml.rules.events.timeline import Antecedent, written
-from reactorml.rules.log.durations import Duration
-from reactorml.settings import Settings
 from reactorml.stored import Fitted
 
 COLUMNS = [
@@ -27,13 +26,6 @@ COLUMNS = [
     "zero_lag",
     "parent",
 ]
-
-
-class ActionSettings(Settings):
-    """What both the filter of controls and the miner need to know."""
-
-    max_gap: Duration = Field(100.0, gt=0, description="The longest pause within a run of actions.")
-    min_support: int = Field(3, ge=1, description="Fewest times that the event must follow.")
 
 
 class MiningSettings(ActionSettings):

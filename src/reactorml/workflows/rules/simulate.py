@@ -1,13 +1,11 @@
 """`reactorml simulate startup`: synthetic logs of cold start-ups."""
 
 import logging
-from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from reactorml.files.outputs.writing import output_folder
-from reactorml.files.settings import load_settings
 from reactorml.files.tables.io import SEPARATORS, write_table
 from reactorml.progress import track
 from reactorml.simulators.startup.logs import StartupSettings, simulate_startups
@@ -15,11 +13,8 @@ from reactorml.simulators.startup.logs import StartupSettings, simulate_startups
 logger = logging.getLogger(__name__)
 
 
-def simulate_startup(
-    out: Path, params: str | None, assignments: Sequence[str], seed: int | None
-) -> None:
+def simulate_startup(out: Path, settings: StartupSettings) -> None:
     """Write one wide table if `out` is named like one, else a folder with a CSV file a start-up."""
-    settings = load_settings(StartupSettings, params, assignments, seed=seed)
     tables = track(simulate_startups(settings), "Simulating start-ups", total=settings.batches)
     if out.suffix.lower() in (*SEPARATORS, ".parquet"):
         write_table(pd.concat(tables, ignore_index=True), out)
