@@ -11,6 +11,9 @@ from reactorml.stored import Fitted
 Array = Any
 """An array of the namespace `xp` that goes with it."""
 
+Loss = Callable[[Array, Array, ModuleType], Array]
+"""(outputs, targets, xp) -> a loss for each value, shape (n_networks, n_rows, any)."""
+
 ACTIVATIONS: dict[str, Callable[[Array, ModuleType], Array]] = {
     "linear": lambda x, xp: x,
     "relu": lambda x, xp: xp.maximum(x, xp.zeros_like(x)),

@@ -16,6 +16,8 @@ from reactorml.networks.forward import Network, layers
 ROWS_PER_BLOCK = 1024
 STEPS_PER_DECAY_UPDATE = 6
 FIRST_DECAY = 1e-2
+"""A larger start fits less noise, but costs accuracy on a code's runs, which have none."""
+
 MAX_DAMPING = 1e8
 OUTLYING = 5.0
 """Past this many median residuals, an error counts by its size and not by its square."""

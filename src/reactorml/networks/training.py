@@ -1,18 +1,15 @@
 """Training dense networks with Adam. The loop itself is in `training_loop`."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from types import ModuleType
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from reactorml.networks.forward import Array, Network
+from reactorml.networks.forward import Array, Loss, Network
 from reactorml.networks.training_import import import_tensorflow
-
-Loss = Callable[[Array, Array, ModuleType], Array]
-"""(outputs, targets, xp) -> a loss for each value, shape (n_networks, n_rows, any)."""
 
 CHECKS = 50
 """How often, at most, a training looks for new best weights."""

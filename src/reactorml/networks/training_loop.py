@@ -8,8 +8,7 @@ import math
 from collections.abc import Callable
 from functools import cache
 
-from reactorml.networks.forward import Array, forward
-from reactorml.networks.training import Loss
+from reactorml.networks.forward import Array, Loss, forward
 from reactorml.networks.training_import import import_tensorflow
 
 tf = import_tensorflow()

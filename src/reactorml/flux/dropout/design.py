@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from reactorml.networks.forward import Network
-from reactorml.networks.training import Loss, initial_network, train_networks
+from reactorml.networks.forward import Loss, Network
+from reactorml.networks.training import initial_network, train_networks
 from reactorml.parallel import run_all
 
 MAX_DEPTH = 3
