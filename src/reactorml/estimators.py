@@ -26,6 +26,8 @@ class SettingsEstimator[S: Settings](BaseEstimator):
     random_state: int | np.random.RandomState | None
     n_jobs: int | None
     model_: Fitted
+    settings_: S
+    seed_: int
 
     def __init__(self, settings: S | None = None, **keywords: Any) -> None:
         """Each subclass gets its own from `_constructor`."""

@@ -1,12 +1,15 @@
 """What a trained model is reduced to, so that it can be saved and judged without its class."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator
 
 Origin = Literal["measured", "simulated", "synthetic"]
+type Losses = dict[str, tuple[float, float]]
+"""By case id, a loss and its weight. Their sums' ratio is the CRPS or, for rules, 1 - F1."""
 
 
 @dataclass(frozen=True)
@@ -67,38 +70,47 @@ class DataFile(BaseModel):
 
 
 class Scorecard(BaseModel):
-    """What a study says of its model. See `ModelCard`."""
+    """What a model is, and how it scored.
+
+    Attributes
+    ----------
+    kind : the study, which selects the class that loads the parameters.
+    inputs, outputs : column names that `predict` needs, and the quantities that it gives.
+    units : the unit of each column that has one.
+    data_units : the ids of the cases given to the training; see `reactorml.cases`.
+    units_are_names : whether those are names in place of hashes, as in format 1.
+    metrics : held-out scores. The gate reads `crps`, `baseline_crps` (a trivial model's), `r2`,
+        `coverage` (the share inside the 95% intervals) and `width` (those intervals' mean).
+    held_out : each case's loss as predicted without it.
+    fitted : the saved model's loss on a sample of the cases.
+    """
 
     kind: str
     inputs: list[str]
     outputs: list[str]
     units: dict[str, str] = {}
     data_units: list[str]
+    units_are_names: bool = False
     metrics: dict[str, float]
+    held_out: Losses
+    fitted: Losses
+
+    @field_validator("metrics", mode="before")
+    @classmethod
+    def _measured_only(cls, metrics: dict[str, float | None]) -> dict[str, float]:
+        return {k: v for k, v in metrics.items() if v is not None and math.isfinite(v)}
 
 
 class ModelCard(Scorecard):
-    """What a model is, what made it and how it scored. Holds no clock time and no run id.
+    """A scorecard with what made the model. Holds no clock time and no run id.
 
     Attributes
     ----------
-    kind : the study, which selects the class that loads the parameters.
-    inputs, outputs : column names that `predict` needs, and the quantities that it gives.
     settings, seed : as resolved for the training.
     data : the input files, in the order of reading.
-    data_units : ids of the cycles or rows given to the training. A superset is "more data".
-    metrics : held-out scores. The registry judges `crps`, `baseline_crps` (a trivial model's)
-        and `coverage` (the share of values inside their 95% interval, 0 to 1).
-    case_scores : held-out CRPS, case by case. A case keeps its id from training to training.
-    case_groups : for cases that are not independent, the group of each (flux: its cycle).
-    case_counts : for a rule set, in place of scores, each held-out batch's warnings, those that
-        came true, its events, and those foretold.
     """
 
     origin: Origin
     settings: dict[str, Any]
     seed: int
     data: list[DataFile]
-    case_scores: dict[str, float]
-    case_groups: dict[str, str] = {}
-    case_counts: dict[str, list[int]] = {}

@@ -11,9 +11,7 @@ from reactorml.api.models import resolve_model
 from reactorml.errors import InputError
 from reactorml.files.outputs import model_folder as folder_format
 from reactorml.files.outputs.model_folder import ARRAYS, MANIFEST, model_hash, read_model
-from reactorml.tracking.registry import RegistryEntry
 from reactorml.tracking.shortcut import local_version
-from reactorml.tracking.store import open_store
 from reactorml.workflows.registering import register_model
 from reactorml.workspace.models import promote_model, show_model
 
@@ -104,10 +102,3 @@ def test_a_champion_whose_card_cannot_be_read_is_replaced_only_by_hand(stored):
     assert (len(versions.rows), script) == (2, None)
     promote_model("core", None, "the old card is lost")
     assert aliases()["champion"] == 2
-
-
-def test_a_version_from_before_file_hashes_were_kept_opens(stored):
-    store = open_store()
-    store.client.delete_model_version_tag("core", "1", "reactorml.file_hashes")
-    assert local_version("core", "1") == (1, stored)
-    assert RegistryEntry(store, "core").find(model_hash(stored))

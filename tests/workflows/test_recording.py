@@ -34,9 +34,10 @@ def model_folder(crps, coverage=0.95):
         settings={"quality": crps},
         seed=3,
         data=[DataFile(name="scans.csv", sha256="ab" * 32)],
-        data_units=["1"],
+        data_units=list(map(str, range(10))),
         metrics={"crps": crps, "baseline_crps": 10.0, "coverage": coverage, "unscored": np.nan},
-        case_scores={str(case): crps * (1 + case / 100) for case in range(10)},
+        held_out={str(case): (crps * (1 + case / 100), 1) for case in range(10)},
+        fitted={},
     )
     folder = Path(f"trained-{crps}")
     folder.mkdir()
@@ -97,7 +98,7 @@ def test_life_of_a_champion(caplog, monkeypatch, reactorml):
     for folder in (first, first, worse):
         register_model(folder, "core")
     assert aliases() == {"champion": 2, "challenger": 3}
-    assert "no better. Version 2 stays champion" in caplog.text
+    assert "worse. Version 2 stays champion" in caplog.text
 
     with pytest.raises(OSError, match="disk"), recording() as run:
         run.register(better, "core")

@@ -24,9 +24,10 @@ def model_folder(crps):
         settings={"quality": crps},
         seed=3,
         data=[DataFile(name="scans.csv", sha256="ab" * 32)],
-        data_units=["1"],
+        data_units=list(map(str, range(10))),
         metrics={"crps": crps, "baseline_crps": 10.0, "coverage": 0.95},
-        case_scores={str(case): crps * (1 + case / 100) for case in range(10)},
+        held_out={str(case): (crps * (1 + case / 100), 1) for case in range(10)},
+        fitted={},
     )
     folder = Path(f"trained-{crps}")
     folder.mkdir()

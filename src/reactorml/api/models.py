@@ -9,6 +9,7 @@ import shutil
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -78,8 +79,9 @@ def kind_named(name: str) -> Kind:
     return KINDS[name]
 
 
-def load_model(folder: Path) -> Predictor:
-    """Return the model in a model folder, whichever study made it."""
+def load_model(reference: str | PathLike[str]) -> Predictor:
+    """Return the model in a folder, or at `models:/NAME@ALIAS` or `models:/NAME/VERSION`."""
+    folder = resolve_model(reference) if isinstance(reference, str) else Path(reference)
     card, parameters = read_model(folder)
     try:
         return kind_named(card.kind).build(parameters)
@@ -118,7 +120,7 @@ def resolve_model(reference: str) -> Path:
     if not reference.startswith(REGISTRY_SCHEME):
         return Path(reference)
 
-    from reactorml.tracking.promotion import CHAMPION
+    from reactorml.tracking.location import CHAMPION
     from reactorml.tracking.shortcut import local_version
 
     name, label = split_reference(reference)

@@ -3,10 +3,11 @@
 import atexit
 import gc
 import sys
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
+from reactorml import __version__
 from reactorml.cli import flux, init, models, rules, simulate, surrogate, workspace
 from reactorml.cli.display import showing_messages
 from reactorml.errors import InputError
@@ -20,6 +21,24 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"reactorml {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    pass
+
+
 app.add_typer(init.app, name="init")
 app.command()(init.pin)
 app.add_typer(workspace.app)

@@ -7,6 +7,9 @@ from pathlib import Path
 from reactorml.errors import InputError
 
 DATABASE, ARTIFACTS = "mlflow.db", "mlruns"
+CHAMPION, CHALLENGER = "champion", "challenger"
+# A promotion takes several writes. This tag comes first and tells the next writer how to end them.
+PROMOTING_TAG = "reactorml.promoting"
 
 
 def workspace() -> Path:

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
+from reactorml.migrations import FORMAT_VERSION, migrate
 from reactorml.stored import ModelCard
 from reactorml.tracking.source import code_hash, package_files
 
@@ -45,8 +46,10 @@ mlflow.models.set_model(Model())
 '''
 
 
-def save_pyfunc(folder: Path, card: ModelCard, libraries: Sequence[str], target: Path) -> None:
-    """Write the pyfunc of a model folder to `target`, requiring only MLflow and `libraries`."""
+def save_pyfunc(
+    files: Sequence[Path], card: ModelCard, libraries: Sequence[str], target: Path
+) -> None:
+    """Write the pyfunc of a model's `files` to `target`, requiring only MLflow and `libraries`."""
     import mlflow.pyfunc
 
     # Otherwise MLflow copies any uv.lock that it finds into the model.
@@ -57,8 +60,11 @@ def save_pyfunc(folder: Path, card: ModelCard, libraries: Sequence[str], target:
         code, loader = Path(scratch, "code.zip"), Path(scratch, "loader.py")
         _archive(code, package, renamed_modules(package))
         loader.write_text(LOADER.format(package=package), encoding="utf-8")
-        # MLflow keeps an artifact's own name, and the folder may have any.
-        model = shutil.copytree(folder, Path(scratch, "model"))
+        # MLflow would copy the whole folder, with whatever else the user keeps or links there.
+        model = Path(scratch, "model")
+        model.mkdir()
+        for file in files:
+            shutil.copyfile(file, model / file.name)
         mlflow.pyfunc.save_model(
             str(target),
             python_model=str(loader),
@@ -68,8 +74,18 @@ def save_pyfunc(folder: Path, card: ModelCard, libraries: Sequence[str], target:
             metadata=card.model_dump(include={"kind", "origin", "inputs", "outputs"}),
         )
     _archive(target / SOURCE_FILE, "reactorml", package_files())
-    # Unlike pydantic's JSON, Python's gives a NaN back.
-    (target / CARD_FILE).write_text(json.dumps(card.model_dump()), encoding="utf-8")
+    versioned = card.model_dump() | {"format_version": FORMAT_VERSION}
+    (target / CARD_FILE).write_text(json.dumps(versioned), encoding="utf-8")
+
+
+def parse_card(content: bytes) -> ModelCard:
+    """Read a pyfunc's `CARD_FILE`, or raise ValueError. That of format 1 states no version."""
+    try:
+        card = json.loads(content)
+        migrate(card.get("format_version", 1), card)
+    except (AttributeError, KeyError) as error:
+        raise ValueError("not a card") from error
+    return ModelCard.model_validate(card)
 
 
 def renamed_modules(package: str) -> dict[str, bytes]:

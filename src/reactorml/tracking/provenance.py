@@ -17,6 +17,7 @@ from pathlib import Path
 from reactorml.tracking.source import PACKAGE, code_hash
 
 COMMAND_TAG = "reactorml.command_line"
+COMMAND_NAME_TAG = "reactorml.command"
 FOLDER_TAG = "reactorml.working_folder"
 COMMIT_TAG = "mlflow.source.git.commit"
 DIRTY_TAG = "mlflow.source.git.dirty"

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
@@ -16,25 +17,30 @@ from reactorml.errors import InputError
 from reactorml.stored import ModelCard
 from reactorml.tracking.checksums import FILES_TAG
 from reactorml.tracking.client import MISSING, TAKEN
-from reactorml.tracking.location import check_name
-from reactorml.tracking.promotion import (
-    CHALLENGER,
-    CHAMPION,
-    JUDGED_SCORES,
-    PROMOTING_TAG,
-    Verdict,
-    interface_difference,
-    judge,
-    safety_fault,
-)
+from reactorml.tracking.descriptions import model_description, record_in_words, version_description
+from reactorml.tracking.gate.verdict import Verdict, interface_difference, judge, safety_fault
+from reactorml.tracking.location import CHALLENGER, CHAMPION, PROMOTING_TAG, check_name
 from reactorml.tracking.provenance import in_dvc_experiment
+from reactorml.tracking.record import extend_record, latest_entry
 from reactorml.tracking.store import Store
 from reactorml.tracking.turns import turn
 from reactorml.tracking.version_files import damage, download_card, download_folder
 
+if TYPE_CHECKING:
+    from reactorml.tracking.gate.trial import Trial
+
+type Examiner = Callable[[ModelVersion], Trial | None]
+"""Runs a version on the data at hand, if it can be."""
+
+LISTED_SCORES = (
+    *("crps", "baseline_crps", "nrmse_blind", "mae", "coverage", "width"),
+    *("significant_rules", "f1"),
+)
 HASH_TAG = "reactorml.folder_hash"
 DECISION_TAG = "reactorml.decision"
-# A champion without this tag is pinned, so one chosen in MLflow's own page is pinned too.
+# The version that this one lost to when both were run on its data.
+LOST_TAG = "reactorml.lost_to"
+# A champion is pinned unless this is "true", so one chosen in MLflow's own page is pinned too.
 REPLACEABLE_TAG = "reactorml.replaceable"
 ROLLED_BACK_TAG = "reactorml.rolled_back"
 HISTORY_PREFIX = "reactorml.history."
@@ -49,6 +55,9 @@ class RegistryEntry:
     def __init__(self, store: Store, name: str) -> None:
         check_name(name)
         self.store, self.client, self.name = store, store.client, name
+
+    def exists(self) -> bool:
+        return bool(self.client.search_registered_models(f"name = '{self.name}'"))
 
     def versions(self) -> list[ModelVersion]:
         """Return all versions, oldest first."""
@@ -80,7 +89,7 @@ class RegistryEntry:
 
     def is_pinned(self) -> bool:
         champion = self.champion()
-        return champion is not None and REPLACEABLE_TAG not in champion.tags
+        return champion is not None and not _is_replaceable(champion)
 
     def history(self) -> list[tuple[datetime, str]]:
         """Return the local time and account of each change of the champion, oldest first."""
@@ -98,11 +107,18 @@ class RegistryEntry:
         return download_folder(self.store, version, parent)
 
     def add(
-        self, source: str, run_id: str, card: ModelCard, folder_hash: str, files: Mapping[str, str]
+        self,
+        source: str,
+        run_id: str,
+        card: ModelCard,
+        folder_hash: str,
+        files: Mapping[str, str],
+        standing: str,
     ) -> ModelVersion:
         """Make a version of an uploaded pyfunc, unless its folder has one already.
 
         `files` gives the SHA-256 of each file in the model folder, by which damage is found.
+        `standing` opens its description, until it is judged.
         """
         try:
             self.client.create_registered_model(self.name)
@@ -114,11 +130,16 @@ class RegistryEntry:
                 return existing
             tags = {HASH_TAG: folder_hash, "kind": card.kind, "origin": card.origin}
             tags[FILES_TAG] = json.dumps(files)
-            tags |= {key: str(card.metrics[key]) for key in JUDGED_SCORES if key in card.metrics}
+            tags |= {key: str(card.metrics[key]) for key in LISTED_SCORES if key in card.metrics}
             confirm()
-            return self.client.create_model_version(self.name, source, run_id, tags)
+            about = version_description(card, standing, None)
+            return self.client.create_model_version(
+                self.name, source, run_id, tags, description=about
+            )
 
-    def challenge(self, version: ModelVersion, card: ModelCard) -> None:
+    def challenge(
+        self, version: ModelVersion, card: ModelCard, examine: Examiner = lambda version: None
+    ) -> None:
         """Make a version the challenger and, if it deserves to be, the champion."""
         number = version.version
         with self._changing() as confirm:
@@ -129,16 +150,36 @@ class RegistryEntry:
             if self.aliases().get(CHALLENGER) != int(number):
                 self.client.set_registered_model_alias(self.name, CHALLENGER, number)
             pinned = self.is_pinned()
-            verdict = self._verdict(version, card, champion, pinned)
+            verdict = self._verdict(version, card, champion, pinned, examine)
             if verdict.promote:
                 decision = f"is the champion: {verdict.reason}."
                 self._crown(version, verdict.reason, pinned, confirm)
             else:
                 stays = f"Version {champion.version} stays" if champion else "There is no"
-                decision = f"is the challenger: {verdict.reason}. {stays} champion."
-                if version.tags.get(DECISION_TAG) != verdict.reason:
-                    self._tag(number, DECISION_TAG, verdict.reason)
-        logger.info("%s version %s %s", self.name, number, decision)
+                decision = (
+                    f"is the challenger: {verdict.reason}. {stays} champion. {verdict.advice}"
+                )
+                reason = f"{verdict.reason}. {verdict.advice}".rstrip(". ")[:MAX_REASON_LENGTH]
+                if version.tags.get(DECISION_TAG) != reason:
+                    self._tag(number, DECISION_TAG, reason)
+                    self._describe(number)
+        logger.info("%s version %s %s", self.name, number, decision.strip())
+
+    def enter(self, version: ModelVersion, trial: Trial) -> None:
+        """Add to a version's record how it does on the cases that are new to it."""
+        if not (entries := trial.entries()):
+            return
+        with self._changing():
+            if extend_record(self.store, self.version(str(version.version)), entries):
+                self._describe(version.version)
+        level = logging.WARNING if entries[-1].stale else logging.INFO
+        logger.log(
+            level,
+            "%s version %s, which has not learnt from these data: %s",
+            self.name,
+            version.version,
+            record_in_words(entries[-1]).replace("On", "on", 1),
+        )
 
     def promote(self, label: str, reason: str) -> None:
         """Make a version the champion by hand, and keep trainings from replacing it."""
@@ -179,7 +220,12 @@ class RegistryEntry:
             yield confirm
 
     def _verdict(
-        self, version: ModelVersion, card: ModelCard, champion: ModelVersion | None, pinned: bool
+        self,
+        version: ModelVersion,
+        card: ModelCard,
+        champion: ModelVersion | None,
+        pinned: bool,
+        examine: Examiner,
     ) -> Verdict:
         if in_dvc_experiment():
             return Verdict(False, "it comes from `dvc exp`, which never promotes")
@@ -192,12 +238,22 @@ class RegistryEntry:
             )
         if ROLLED_BACK_TAG in version.tags:  # or the next `dvc repro` would undo the rollback
             return Verdict(False, "it was rolled back, so only `models promote` brings it back")
+        if champion is None:
+            return judge(card, None)
         try:
-            return judge(card, self.card(champion) if champion else None)
+            champion_card = self.card(champion)
         except InputError:
             return Verdict(
                 False, "the champion's files cannot be read; `reactorml models promote` replaces it"
             )
+        trial = examine(champion)
+        if trial is None and version.tags.get(LOST_TAG) == str(champion.version):
+            # The cards alone tell less than the data did, and must not overturn that verdict.
+            return Verdict(False, version.tags.get(DECISION_TAG, "it lost to the champion before"))
+        verdict = judge(card, champion_card, trial)
+        if trial and not verdict.promote:
+            self._tag(version.version, LOST_TAG, str(champion.version))
+        return verdict
 
     def _crown(
         self, version: ModelVersion, reason: str, pinned: bool, confirm: Callable[[], None]
@@ -208,9 +264,31 @@ class RegistryEntry:
         self.client.set_registered_model_tag(self.name, PROMOTING_TAG, note)
         if not pinned:
             self._tag(number, REPLACEABLE_TAG, "true")
+        former = self.aliases().get(CHAMPION)
         confirm()
         self.client.set_registered_model_alias(self.name, CHAMPION, number)
         self._end_promotion()
+        if former and former != int(number):
+            self._tag(str(former), DECISION_TAG, f"version {number} took its place as champion")
+            self._describe(str(former))
+        self._describe(number)
+
+    def _describe(self, number: str) -> None:
+        """Rewrite a version's description and, unless another is the champion, the model's."""
+        version, champion = self.version(str(number)), self.aliases().get(CHAMPION)
+        try:
+            card = self.card(version)
+        except InputError:
+            return  # a damaged version keeps the words that it has
+        is_champion, latest = champion == int(number), latest_entry(version)
+        role = "The champion" if is_champion else "Not the champion"
+        decision = version.tags.get(DECISION_TAG)
+        standing = f"{role}: {decision}." if decision else f"{role}."
+        about = version_description(card, standing, latest)
+        self.client.update_model_version(self.name, version.version, about)
+        if is_champion or champion is None:
+            about = model_description(card, str(number) if is_champion else None, latest)
+            self.client.update_registered_model(self.name, about)
 
     def _end_promotion(self) -> None:
         """Record a promotion that moved the alias, or take back one that did not get that far."""
@@ -224,8 +302,9 @@ class RegistryEntry:
             self._record(moment, f"Version {number} became champion: {reason}")
         replaceable = None if pinned and champion == number else champion
         for version in self.versions():
-            if REPLACEABLE_TAG in version.tags and int(version.version) != replaceable:
-                self.client.delete_model_version_tag(self.name, version.version, REPLACEABLE_TAG)
+            if _is_replaceable(version) and int(version.version) != replaceable:
+                # Not deleted, which a server allows only to those who may delete the model.
+                self._tag(version.version, REPLACEABLE_TAG, "false")
         self.client.delete_registered_model_tag(self.name, PROMOTING_TAG)
 
     def _tag(self, number: str, key: str, value: str) -> None:
@@ -242,6 +321,15 @@ class RegistryEntry:
                 raise
             names = ", ".join(registered_names(self.store)) or "nothing yet"
             raise InputError(f"No model is named {self.name}. The registry has: {names}.") from None
+
+
+def _is_replaceable(version: ModelVersion) -> bool:
+    return bool(version.tags.get(REPLACEABLE_TAG) == "true")
+
+
+def versions_of_folder(store: Store, folder_hash: str) -> list[ModelVersion]:
+    """Return the versions, under any name, that were made from the model folder with this hash."""
+    return list(store.client.search_model_versions(f"tags.`{HASH_TAG}` = '{folder_hash}'"))
 
 
 def registered_names(store: Store) -> list[str]:

@@ -24,6 +24,8 @@ from reactorml.tracking.provenance import provenance_tags
 from reactorml.tracking.store import Store, without_patience
 
 MAX_KEY_LENGTH = 240  # MLflow's 250, less room for a number that tells two keys apart
+MAX_INPUT_TAG_LENGTH = 500
+PATH_TAG = "path"
 CHILDREN_PER_COMMIT = 32  # half a second, for which other writers wait
 DUPLICATE_ROW = re.compile("unique constraint|duplicate", re.IGNORECASE)
 
@@ -114,7 +116,12 @@ class Run:
         datasets = [
             DatasetInput(
                 Dataset(Path(path).name, sha256[:32], "local", json.dumps({"uri": path})),
-                [InputTag("sha256", sha256), InputTag("mlflow.data.context", origin)],
+                [
+                    InputTag("sha256", sha256),
+                    InputTag("mlflow.data.context", origin),
+                    # MLflow keeps the source of the first dataset with this name and content only.
+                    InputTag(PATH_TAG, path[-MAX_INPUT_TAG_LENGTH:]),
+                ],
             )
             for path, sha256 in hashes.items()
         ]
@@ -164,14 +171,14 @@ class Run:
 
 
 @contextmanager
-def open_run(store: Store, command: str, experiment: str) -> Iterator[str]:
+def open_run(store: Store, name: str, experiment: str) -> Iterator[str]:
     """Yield the id of a command's run, and close it as finished, failed or killed.
 
     Under `mlflow run` this is the launcher's run or, for each stage of a pipeline, a child of it.
     """
     client = store.client
     close_abandoned(store)
-    tags = {MLFLOW_RUN_NAME: command, **provenance_tags()}
+    tags = {MLFLOW_RUN_NAME: name[:MAX_KEY_LENGTH], **provenance_tags()}
     # Taken out so that processes which this command starts do not claim the same run.
     launcher = os.environ.pop("MLFLOW_RUN_ID", None)
     experiment_id = _experiment_of(store, launcher) if launcher else store.experiment_id(experiment)

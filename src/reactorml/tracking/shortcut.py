@@ -3,18 +3,15 @@
 Only the plain case is answered. Anything else is left to the registry and its messages.
 """
 
-import json
 import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 from urllib.parse import unquote
 
-from reactorml.stored import ModelCard
 from reactorml.tracking.checksums import FILES_TAG, altered_file
-from reactorml.tracking.location import ARTIFACTS, DATABASE, workspace
-from reactorml.tracking.packaging import CARD_FILE, MODEL_FOLDER
-from reactorml.tracking.promotion import PROMOTING_TAG
+from reactorml.tracking.location import ARTIFACTS, DATABASE, PROMOTING_TAG, workspace
+from reactorml.tracking.packaging import CARD_FILE, MODEL_FOLDER, parse_card
 
 VERSION = """
 SELECT version, source, (
@@ -47,7 +44,7 @@ def local_version(name: str, label: str) -> tuple[int, Path] | None:
     number, source, hashes = rows[0]
     pyfunc = artifacts / unquote(source.removeprefix(prefix))
     try:
-        ModelCard.model_validate(json.loads((pyfunc / CARD_FILE).read_bytes()))
+        parse_card((pyfunc / CARD_FILE).read_bytes())
     except OSError, ValueError:
         return None
     folder = pyfunc / MODEL_FOLDER

@@ -33,6 +33,8 @@ SERVER_SCHEMES = ("http://", "https://")
 RETRIES_VARIABLE = "MLFLOW_HTTP_REQUEST_MAX_RETRIES"
 TIMEOUT_VARIABLE = "MLFLOW_HTTP_REQUEST_TIMEOUT"
 CONNECT_SECONDS = 10
+# MLflow's page otherwise takes an experiment for one with language models, and shows no runs.
+TRAINING_VIEW = {"mlflow.experimentKind": "custom_model_development"}
 SCHEMA_LOCK = 0x7265_6163_746F_72  # any number that no other program locks in PostgreSQL
 
 logger = logging.getLogger(__name__)
@@ -90,8 +92,8 @@ class Store:
 
     def _create_experiment(self, name: str) -> str:
         if self.artifacts is None:
-            return self.client.create_experiment(name)
-        tags = {}
+            return self.client.create_experiment(name, tags=TRAINING_VIEW)
+        tags = dict(TRAINING_VIEW)
         if not self.lock and self.artifacts.startswith("file:"):
             # A machine that wrote to a folder of its own by this name would hide its models.
             folder = Path(local_file_uri_to_path(self.artifacts), name)

@@ -1,6 +1,5 @@
 """A version's files: putting them in the store, reading them back, and finding damage."""
 
-import json
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +13,7 @@ from reactorml.errors import InputError
 from reactorml.stored import ModelCard
 from reactorml.tracking.checksums import FILES_TAG, altered_file
 from reactorml.tracking.client import explaining_failure
-from reactorml.tracking.packaging import CARD_FILE, MODEL_FOLDER, save_pyfunc
+from reactorml.tracking.packaging import CARD_FILE, MODEL_FOLDER, parse_card, save_pyfunc
 from reactorml.tracking.provenance import without_credentials
 from reactorml.tracking.runs import Run
 from reactorml.tracking.store import Store
@@ -22,11 +21,13 @@ from reactorml.tracking.store import Store
 RESTORE = "Restore it from a backup, register its model folder again, or use another version."
 
 
-def upload(run: Run, path: str, folder: Path, card: ModelCard, libraries: Sequence[str]) -> str:
-    """Keep a model folder, as a pyfunc, at `path` in a run's artifacts, and return its URI."""
+def upload(
+    run: Run, path: str, files: Sequence[Path], card: ModelCard, libraries: Sequence[str]
+) -> str:
+    """Keep a model's files, as a pyfunc, at `path` in a run's artifacts, and return its URI."""
     with explaining_failure(run.store.uri), tempfile.TemporaryDirectory() as scratch:
         pyfunc = Path(scratch, "pyfunc")
-        save_pyfunc(folder, card, libraries, pyfunc)
+        save_pyfunc(files, card, libraries, pyfunc)
         run.store.client.log_artifacts(run.id, str(pyfunc), path)
     return f"{run.info.artifact_uri}/{path}"
 
@@ -35,7 +36,7 @@ def download_card(store: Store, version: ModelVersion) -> ModelCard:
     with tempfile.TemporaryDirectory() as scratch:
         content = _download(store, version, CARD_FILE, Path(scratch)).read_bytes()
     try:
-        return ModelCard.model_validate(json.loads(content))
+        return parse_card(content)
     except ValueError as error:
         raise InputError(
             f"The card of {version.name} version {version.version} is damaged, or in a newer "

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from reactorml.errors import InputError
 from reactorml.files.outputs.model_folder import model_hash, read_card
-from reactorml.tracking.location import check_name
-from reactorml.tracking.promotion import CHAMPION
+from reactorml.tracking.location import CHAMPION, check_name
 from reactorml.tracking.shortcut import local_version
 
 COMMAND = "models register"

@@ -10,12 +10,22 @@ from reactorml.api.models import split_reference
 from reactorml.errors import InputError
 from reactorml.reports.page.listing import Listing, format_score
 from reactorml.tracking import provenance
-from reactorml.tracking.promotion import CHALLENGER, CHAMPION
+from reactorml.tracking.descriptions import record_in_words
+from reactorml.tracking.location import CHALLENGER, CHAMPION
+from reactorml.tracking.record import latest_entry
 from reactorml.tracking.registry import DECISION_TAG, HASH_TAG, RegistryEntry, registered_names
 from reactorml.tracking.store import open_store
 from reactorml.workspace.lineage.rebuild import Rebuild
 
-SCORES = {"crps": "CRPS", "coverage": "coverage", "significant_rules": "significant", "f1": "F1"}
+SCORES = {
+    "crps": "CRPS",
+    "nrmse_blind": "NRMSE",
+    "mae": "mean error",
+    "coverage": "coverage",
+    "width": "width",
+    "significant_rules": "significant",
+    "f1": "F1",
+}
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +50,7 @@ def list_models() -> list[Listing]:
     scores = _scores_of(versions)
     rows = [[*row, *_scores(shown, scores)] for row, shown in zip(rows, versions, strict=True)]
     headings = ["name", "study", "data", CHAMPION, CHALLENGER, *scores.values()]
-    return [Listing("Registered models", rows, headings)]
+    return [Listing("Registered models", rows, headings), *_records(versions, "name")]
 
 
 def show_model(reference: str, version: str | None) -> tuple[list[Listing], str | None]:
@@ -63,6 +73,7 @@ def show_model(reference: str, version: str | None) -> tuple[list[Listing], str 
     title = f"{entry.name}{' (champion pinned)' if entry.is_pinned() else ''}"
     history = [(f"{time:%Y-%m-%d %H:%M}", event) for time, event in entry.history()]
     listings = [Listing(title, versions, headings), Listing("History", history)]
+    listings += _records(entry.versions(), "version")
     try:
         rebuild = Rebuild(entry, shown)
     except InputError as damage:  # the other versions are needed most just then
@@ -81,6 +92,23 @@ def promote_model(reference: str, version: str | None, reason: str) -> None:
 def unpin_model(reference: str) -> None:
     entry, _ = _open(reference, None)
     entry.unpin()
+
+
+def _records(versions: list[ModelVersion], label: str) -> list[Listing]:
+    """Each version's scores on the latest data that came after it, beside those at registration."""
+    entries = [(version, entry) for version in versions if (entry := latest_entry(version))]
+    scores = {k: name for k, name in SCORES.items() if any(k in e.scores for _, e in entries)}
+    rows = []
+    for version, entry in entries:
+        since = [format_score(key, entry.scores.get(key)) for key in scores]
+        rows.append([str(getattr(version, label)), "held out", *_scores(version, scores), ""])
+        rows.append(["", entry.data, *since, "stale" if entry.stale else ""])
+        if entry.stale:
+            logger.warning(
+                "%s version %s: %s", version.name, version.version, record_in_words(entry)
+            )
+    headings = [label, "scored on", *scores.values(), "state"]
+    return [Listing("At registration, and on the latest new data", rows, headings)] if rows else []
 
 
 def _open(reference: str, version: str | None) -> tuple[RegistryEntry, str | None]:

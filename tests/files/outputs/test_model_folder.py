@@ -20,7 +20,8 @@ CARD = ModelCard(
     data=[],
     data_units=["01"],
     metrics={"crps": 0.1},
-    case_scores={"01": 0.1},
+    held_out={"01": (0.1, 1)},
+    fitted={},
 )
 ARRAYS = {"gp/w": np.arange(6.0).reshape(2, 3), "names": np.array(["B3"]), "file": np.array(2)}
 DESCRIPTION = {"z": math.inf, "a": [1, None]}
@@ -76,6 +77,6 @@ def test_damage_is_refused(folder, name):
 def test_newer_format_and_wrong_folder(folder):
     with pytest.raises(InputError, match=f"Give {folder}"):
         read_model(folder.parent)
-    (folder / "model.json").write_text('{"format_version": 2}')
+    (folder / "model.json").write_text('{"format_version": 99}')
     with pytest.raises(InputError, match="Upgrade"):
         read_model(folder)

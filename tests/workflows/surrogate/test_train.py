@@ -39,7 +39,10 @@ def test_a_training_resumes_repeats_registers_and_predicts(tmp_path, monkeypatch
     assert json.loads((out / "metrics.json").read_text())["mae"] < 0.02
     store = open_store()
     recorded = store.client.search_runs([store.experiment_id("code")])
-    assert {one.info.run_name for one in recorded} == {"surrogate train", "trial 0"}
+    assert {one.info.run_name for one in recorded} == {
+        "code: surrogate train (default) on runs.csv",
+        "trial 0",
+    }
 
     shutil.rmtree(out)
     with monkeypatch.context() as patch:

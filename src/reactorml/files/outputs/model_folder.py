@@ -3,17 +3,17 @@
 import hashlib
 import io
 import json
-import math
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from reactorml.errors import InputError
 from reactorml.files.outputs.writing import json_values, output_file, write_json
+from reactorml.migrations import FORMAT_VERSION, migrate
 from reactorml.stored import ModelCard, Parameters
 
-FORMAT_VERSION = 1
 MANIFEST, CARD, DESCRIPTION, ARRAYS = "model.json", "card.json", "parameters.json", "arrays.npz"
 FILES = (MANIFEST, CARD, DESCRIPTION, ARRAYS)
 RESTORE = "Restore the folder (`dvc checkout`, or copy it again), or train the model again."
@@ -36,35 +36,39 @@ def write_model(folder: Path, card: ModelCard, parameters: Parameters) -> None:
 
 def read_card(folder: Path) -> ModelCard:
     """What the model is and how it scored, without loading its arrays."""
-    content = _verified(Path(folder), CARD)
-    try:
-        card = json.loads(content)
-        for scores in (card["metrics"], card["case_scores"]):
-            scores.update({name: math.nan for name, score in scores.items() if score is None})
-        return ModelCard.model_validate(card)
-    except (ValueError, KeyError) as error:
-        raise InputError(
-            f"{Path(folder, CARD)} is not a card that this reactorml can read. Upgrade reactorml, "
-            "or train the model again."
-        ) from error
+    return _migrated(Path(folder), {})
 
 
 def read_model(folder: Path) -> tuple[ModelCard, Parameters]:
-    """Load a model, refusing a folder that is damaged or in a newer format."""
+    """Load a model of any released format, refusing a folder that is damaged or newer."""
     folder = Path(folder)
-    card = read_card(folder)
+    description = json.loads(_verified(folder, DESCRIPTION))
     with np.load(io.BytesIO(_verified(folder, ARRAYS)), allow_pickle=False) as archive:
         arrays = dict(archive)
-    return card, Parameters(json.loads(_verified(folder, DESCRIPTION)), arrays)
+    return _migrated(folder, description), Parameters(description, arrays)
 
 
 def model_hash(folder: Path) -> str:
     """A SHA-256 of the model's verified content. Other files in the folder do not count."""
     digest = hashlib.sha256()
-    for name, checksum in _checksums(Path(folder)).items():
+    for name, checksum in _manifest(Path(folder))[1].items():
         _verified(Path(folder), name)
         digest.update(checksum.encode())
     return digest.hexdigest()
+
+
+def _migrated(folder: Path, description: dict[str, Any]) -> ModelCard:
+    """The card in today's format, to which `description` is brought as well."""
+    content = _verified(folder, CARD)
+    try:
+        card = json.loads(content)
+        migrate(_manifest(folder)[0], card, description)
+        return ModelCard.model_validate(card)
+    except (ValueError, KeyError) as error:
+        raise InputError(
+            f"{folder / CARD} is not a card that this reactorml can read. Upgrade reactorml, "
+            "or train the model again."
+        ) from error
 
 
 def _archive(arrays: dict[str, np.ndarray]) -> bytes:
@@ -84,7 +88,8 @@ def _checksum(name: str, content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def _checksums(folder: Path) -> dict[str, str]:
+def _manifest(folder: Path) -> tuple[int, dict[str, str]]:
+    """The format version, and each file's checksum."""
     if not (folder / MANIFEST).is_file():
         if (folder / ARRAYS).is_file():
             raise InputError(f"{folder / MANIFEST} is missing. {RESTORE}")
@@ -96,7 +101,7 @@ def _checksums(folder: Path) -> dict[str, str]:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         version = manifest["format_version"]
         if version <= FORMAT_VERSION:
-            return {name: str(manifest["sha256"][name]) for name in (CARD, DESCRIPTION, ARRAYS)}
+            return version, {name: str(manifest["sha256"][name]) for name in FILES[1:]}
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{folder / MANIFEST} is damaged. {RESTORE}") from error
     raise InputError(
@@ -106,7 +111,7 @@ def _checksums(folder: Path) -> dict[str, str]:
 
 
 def _verified(folder: Path, name: str) -> bytes:
-    expected, path = _checksums(folder)[name], folder / name
+    expected, path = _manifest(folder)[1][name], folder / name
     if not path.is_file():
         raise InputError(f"{path} is missing. {RESTORE}")
     content = path.read_bytes()

@@ -17,6 +17,7 @@ from reactorml.files.outputs.writing import output_folder, refuse_overwriting, w
 from reactorml.files.settings import load_settings
 from reactorml.files.tables.io import write_table
 from reactorml.flux.bands.peaking import COLUMNS, summarise
+from reactorml.flux.cases import FluxCases
 from reactorml.flux.check.peers import check_peers
 from reactorml.flux.check.result import Check
 from reactorml.flux.check.settings import CheckSettings
@@ -78,10 +79,11 @@ def check(
     refuse_overwriting(inputs, out)
     profiles, origin = read_profiles(data, states, settings, keep_dead=True)
     profiles = _chosen(profiles, settings.cycles)
-    if seen := [cycle for cycle in profiles.cycles if cycle in known]:
+    cases = FluxCases(profiles)
+    if seen := cases.names[np.isin(cases.ids, known) | np.isin(cases.names, known)].tolist():
         notes.append(
-            f"The model was trained on cycles named {listing(seen)}. If these are the same scans, "
-            "it expects them too well, and may miss a fault."
+            f"The model was trained on the cycles {listing(seen)}. It expects them too well, and "
+            "may miss a fault."
         )
 
     with (
@@ -91,6 +93,7 @@ def check(
         if predictor is None:
             found = check_peers(profiles, settings)
         else:
+            run.score_versions(cases, folder)
             found = check_scans(predictor, profiles, settings)
         notes += found.notes
         wires = found.profiles.join(_peaking(found, settings.seed))

@@ -10,12 +10,12 @@ from reactorml.files.outputs.model_folder import write_model
 from reactorml.files.outputs.writing import output_folder, refuse_overwriting, write_json
 from reactorml.files.settings import load_settings
 from reactorml.files.tables.io import write_table
+from reactorml.flux.cases import FluxCases
 from reactorml.flux.evaluation import agreement, band_width
 from reactorml.flux.study import Study, run_study
 from reactorml.reports.flux.drawing.labels import FAMILY_NAMES
 from reactorml.reports.flux.training.page import study_report
 from reactorml.runner.scheduler import on_scheduler
-from reactorml.stored import DataFile, ModelCard, Origin
 from reactorml.workflows.flux.inputs import read_profiles, scan_files
 from reactorml.workflows.flux.train_settings import TrainSettings
 from reactorml.workflows.shared.recording import Child, recorded_run
@@ -65,6 +65,8 @@ def train(
         on_scheduler(settings.scheduler, settings.jobs),
         recorded_run(COMMAND, settings, inputs, origin) as run,
     ):
+        cases = FluxCases(profiles)
+        run.score_champion(cases, settings.name)
         study = run_study(profiles, settings, settings.seed, settings.jobs, **search)
         training, evaluation = study.training, study.evaluation
         metrics = evaluation.metrics | {"set_aside": len(training.set_aside)} | _comparison(study)
@@ -87,7 +89,11 @@ def train(
                 run.log_children(trial_children(trials, f"{group}: "))
             run.log_outputs(staging)
             for folder, one in zip(FOLDERS, study.ranked, strict=False):
-                card = _card(one, settings, origin, files)
+                scorecard = cases.scorecard(
+                    one.training.model, one.evaluation, one.training.shapes.cycles
+                )
+                own = settings.model_copy(update={"model": one.family})
+                card = model_card(scorecard, own, files, origin)
                 write_model(staging / folder, card, one.training.model.to_parameters())
                 if settings.registers:
                     run.register(staging / folder, settings.name, challenges=one is study)
@@ -120,25 +126,6 @@ def _comparison(study: Study) -> dict[str, float]:
         own["band_width"] = band_width(one.evaluation.points).mean()
         metrics |= {f"{one.family}.{name}": value for name, value in own.items()}
     return metrics
-
-
-def _card(
-    study: Study, settings: TrainSettings, origin: Origin, files: list[DataFile]
-) -> ModelCard:
-    scores = study.evaluation.scores
-    cases = scores["cycle"] + "/" + scores["assembly"]
-    return model_card(
-        settings.model_copy(update={"model": study.family}),
-        files,
-        study.evaluation.metrics,
-        kind="flux",
-        origin=origin,
-        inputs=["assembly", *study.training.model.state_columns],
-        outputs=["shape"],
-        data_units=study.training.shapes.cycles,
-        case_scores=dict(zip(cases, scores["crps"], strict=True)),
-        case_groups=dict(zip(cases, scores["cycle"], strict=True)),
-    )
 
 
 def _children(by_assembly: pd.DataFrame, clusters: dict[str, int]) -> list[Child]:

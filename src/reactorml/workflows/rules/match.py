@@ -13,6 +13,7 @@ from reactorml.files.settings import load_settings
 from reactorml.files.tables.io import write_table
 from reactorml.reports.rules.evidence import scores_in_words
 from reactorml.reports.rules.matching import matching_report
+from reactorml.rules.cases import RuleCases
 from reactorml.rules.log.building import LogSettings
 from reactorml.rules.model import RuleSet
 from reactorml.tracking.registry import HASH_TAG
@@ -49,6 +50,7 @@ def match(
         COMMAND, settings=settings, seed=0, inputs=inputs, origin=origin, experiment=experiment
     ) as run:
         run.log_tags({"reactorml.analysed": model, HASH_TAG: model_hash(folder)})
+        run.score_versions(RuleCases(log), folder)
         matches = rule_set.match(log)
         scores = matches.scores()
         with output_folder(out, COMMAND) as staging:

@@ -4,8 +4,6 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
 from reactorml.files.outputs.model_folder import write_model
 from reactorml.files.outputs.writing import output_folder, refuse_overwriting, write_json
 from reactorml.files.rules.logs import batch_file, read_log
@@ -14,12 +12,10 @@ from reactorml.files.tables.io import write_table
 from reactorml.reports.page.wording import count
 from reactorml.reports.rules.evidence import rule_in_words, scores_in_words
 from reactorml.reports.rules.mining import mining_report
-from reactorml.rules.log.series import Log
-from reactorml.rules.matches import Matches
+from reactorml.rules.cases import RuleCases
 from reactorml.rules.mining.rule import rule_table
-from reactorml.rules.mining.scoring import COUNTS
 from reactorml.rules.study import Study, run_study
-from reactorml.stored import ModelCard, Origin
+from reactorml.stored import DataFile
 from reactorml.workflows.rules.inputs import input_files, log_origin
 from reactorml.workflows.rules.mine_settings import MineSettings
 from reactorml.workflows.shared.recording import recorded_run
@@ -28,7 +24,6 @@ from reactorml.workflows.shared.training import data_files, model_card
 logger = logging.getLogger(__name__)
 
 COMMAND = "rules mine"
-HOUR = 3600.0
 
 
 def mine(
@@ -47,6 +42,8 @@ def mine(
     log = read_log(logs, settings, [state.signal for state in settings.states] or None)
     origin = settings.origin or log_origin(inputs)
     with recorded_run(COMMAND, settings, inputs, origin) as run:
+        cases = RuleCases(log)
+        run.score_champion(cases, settings.name)
         study = run_study(log, settings, settings.seed, settings.jobs)
         if batch_file(settings):  # its times are those of these logs, and of no later ones
             study.model.log_settings = study.model.log_settings.model_copy(update={"batch": None})
@@ -54,7 +51,8 @@ def mine(
             logger.info("%s", note)
         metrics = study.metrics()
         with output_folder(out, COMMAND) as staging:
-            card = _card(study, log, metrics, settings, origin, inputs)
+            scorecard = cases.scorecard(study.model, study.mined, study.held_out, metrics)
+            card = model_card(scorecard, settings, _files(inputs, settings), origin)
             write_model(staging / "model", card, study.model.to_parameters())
             write_json({**metrics, "origin": origin}, staging / "metrics.json")
             rules = rule_table(study.model.rules)
@@ -81,45 +79,6 @@ def _announce(study: Study, metrics: dict[str, float], out: Path) -> None:
     logger.info("Report: %s", out / "report.html")
 
 
-def _card(
-    study: Study,
-    log: Log,
-    metrics: dict[str, float],
-    settings: MineSettings,
-    origin: Origin,
-    inputs: list[Path],
-) -> ModelCard:
+def _files(inputs: list[Path], settings: MineSettings) -> list[DataFile]:
     table = [path for path in inputs if path == batch_file(settings)]
-    return model_card(
-        settings,
-        data_files(path for path in inputs if path not in table) + data_files(table, "batch"),
-        metrics,
-        kind="rules",
-        origin=origin,
-        inputs=study.model.inputs,
-        outputs=[target.name for target in study.mined.timeline.targets],
-        data_units=_data_units(log),
-        case_scores={},
-        case_counts=_case_counts(study.held_out) if study.held_out else {},
-    )
-
-
-def _case_counts(held_out: Matches) -> dict[str, list[int]]:
-    log = held_out.log
-    counts = held_out.counts().groupby("batch")[COUNTS].sum().to_numpy().tolist()
-    # Names alone would not do: two exports may both number their batches from 1.
-    return {
-        f"{name}: {' to '.join(log.stamp(bounds))}": row
-        for name, bounds, row in zip(log.batches, log.bounds, counts, strict=True)
-    }
-
-
-def _data_units(log: Log) -> list[str]:
-    """Each batch or, so that a single log that has grown counts as more data, each of its hours."""
-    if len(log.batches) == 1:
-        start, end = log.bounds[0]
-        return log.stamp(np.arange(start, end, HOUR))
-    return [
-        f"{name}: {start}"
-        for name, start in zip(log.batches, log.stamp(log.bounds[:, 0]), strict=True)
-    ]
+    return data_files(path for path in inputs if path not in table) + data_files(table, "batch")

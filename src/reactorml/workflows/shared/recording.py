@@ -1,31 +1,60 @@
 """The record that a command leaves in MLflow: its run and, if it trains, a model version."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from mlflow.entities.model_registry import ModelVersion
 from pydantic import BaseModel
 
-from reactorml.api.models import kind_named
-from reactorml.files.outputs.model_folder import FILES, model_hash, read_model
+from reactorml.api.models import kind_named, load_model
+from reactorml.cases import Cases
+from reactorml.errors import InputError
+from reactorml.files.outputs.model_folder import FILES, model_hash, read_card, read_model
 from reactorml.files.outputs.writing import file_hash
 from reactorml.tracking.client import StoreError
+from reactorml.tracking.descriptions import run_name
+from reactorml.tracking.gate.trial import Trial
 from reactorml.tracking.location import check_name
-from reactorml.tracking.registry import RegistryEntry
+from reactorml.tracking.provenance import COMMAND_NAME_TAG
+from reactorml.tracking.registry import RegistryEntry, versions_of_folder
 from reactorml.tracking.runs import Child, Run, open_run, outlasting_the_store
 from reactorml.tracking.store import Store, open_store
-from reactorml.tracking.version_files import upload
+from reactorml.tracking.version_files import download_folder, upload
+
+RUNNER_UP = "Not the champion: the runner-up of a training whose other model validated better."
 
 __all__ = ["Child", "RecordedRun", "recorded_run"]
 
 
 class RecordedRun(Run):
-    """A run that can also register models."""
+    """A run that can also score registered models on its data, and register new ones."""
 
-    def __init__(self, store: Store, run_id: str) -> None:
+    def __init__(self, store: Store, run_id: str, origin: str) -> None:
         super().__init__(store, run_id)
         self.on_success: list[Callable[[], None]] = []
+        self._origin = origin
+        self._cases: Cases | None = None
+        self._trials: dict[str | None, Trial | None] = {}
+
+    @outlasting_the_store
+    def score_champion(self, cases: Cases, name: str) -> None:
+        """Enter in the champion's record how it does on these data, before anything learns them.
+
+        A model that this run registers is then compared with it on the same `cases`.
+        """
+        self._cases, entry = cases, RegistryEntry(self.store, name)
+        if entry.exists() and (champion := entry.champion()):
+            self._enter(champion)
+
+    @outlasting_the_store
+    def score_versions(self, cases: Cases, folder: Path) -> None:
+        """Enter how a model does on these data in its record, wherever it is registered."""
+        self._cases = cases
+        for version in versions_of_folder(self.store, model_hash(folder)):
+            self._enter(version)
 
     @outlasting_the_store
     def register(self, folder: Path, name: str, challenges: bool = True) -> None:
@@ -41,23 +70,45 @@ class RecordedRun(Run):
             source = str(existing.source)
         else:
             path = f"models/{name}" if challenges else f"runners-up/{name}"
-            source = upload(self, path, folder, card, kind_named(card.kind).libraries)
+            own = [folder / file for file in FILES]
+            source = upload(self, path, own, card, kind_named(card.kind).libraries)
 
         def submit() -> None:
-            version = entry.add(source, self.id, card, folder_hash, files)
+            standing = "Not yet judged." if challenges else RUNNER_UP
+            version = entry.add(source, self.id, card, folder_hash, files, standing)
             tag = "reactorml.model" if challenges else "reactorml.runner_up"
             self.log_tags({tag: f"models:/{name}/{version.version}"})
             if challenges:
-                entry.challenge(version, card)
+                entry.challenge(version, card, self._trial)
 
-        self.on_success.append(submit)
+        # A runner-up goes first, so that the better model is the latest version.
+        self.on_success.insert(len(self.on_success) if challenges else 0, submit)
+
+    def _enter(self, version: ModelVersion) -> None:
+        if (trial := self._trial(version)) and trial.card.origin == self._origin:
+            RegistryEntry(self.store, version.name).enter(version, trial)
+
+    def _trial(self, version: ModelVersion) -> Trial | None:
+        """The version on this run's data; None if it is damaged, or cannot take them."""
+        if self._cases is None:
+            return None
+        if version.source not in self._trials:
+            self._trials[version.source] = None
+            with suppress(InputError), tempfile.TemporaryDirectory() as scratch:
+                folder = download_folder(self.store, version, Path(scratch))
+                card = read_card(folder)
+                if self._cases.suit(card):
+                    trial = Trial(card, load_model(folder), self._cases)
+                    trial.entries()  # so that a refusal of the data comes here
+                    self._trials[version.source] = trial
+        return self._trials[version.source]
 
 
 @contextmanager
 def recorded_run(
     command: str,
     settings: BaseModel | Mapping[str, Any],
-    inputs: Iterable[Path],
+    inputs: Sequence[Path],
     origin: str,
     *,
     experiment: str | None = None,
@@ -83,10 +134,11 @@ def recorded_run(
     files = [file for path in inputs for file in (path, *sorted(path.rglob("*")))]
     hashes = {str(file): file_hash(file) for file in files if file.is_file()}
     store = open_store()
-    with open_run(store, command, experiment) as run_id:
-        run = RecordedRun(store, run_id)
+    name = run_name(command, experiment, settings, [path.name for path in inputs])
+    with open_run(store, name, experiment) as run_id:
+        run = RecordedRun(store, run_id, origin)
         run.log_settings({**settings, "seed": settings["seed"] if seed is None else seed})
-        run.log_tags({"origin": origin})
+        run.log_tags({"origin": origin, COMMAND_NAME_TAG: command})
         run.log_inputs(hashes, origin)
         run.check()
         yield run

@@ -1,15 +1,14 @@
 """What the commands that train share: the origin of their data, and the model's name and card."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from pydantic import Field
 
 from reactorml.files.outputs.writing import file_hash
 from reactorml.settings import RunSettings, Settings
-from reactorml.stored import DataFile, ModelCard, Origin
+from reactorml.stored import DataFile, ModelCard, Origin, Scorecard
 
 NOT_IN_CARD = {"name", "registers", "seed", "jobs", "storage", "scheduler"}
 """Settings that do not change what is learned; the card has the seed in a field of its own."""
@@ -51,13 +50,13 @@ def data_files(paths: Iterable[Path], option: str | None = None) -> list[DataFil
 
 
 def model_card(
-    settings: TrainingSettings, files: list[DataFile], metrics: Mapping[str, float], **fields: Any
+    scorecard: Scorecard, settings: TrainingSettings, files: list[DataFile], origin: Origin
 ) -> ModelCard:
-    """The card of a model trained on `files`; `fields` are those particular to its study."""
+    """The card of a model trained on `files`."""
     return ModelCard(
+        **dict(scorecard),
+        origin=origin,
         settings=settings.model_dump(mode="json", exclude=NOT_IN_CARD),
         seed=settings.seed,
         data=files,
-        metrics=pd.Series(metrics).dropna().to_dict(),
-        **fields,
     )

@@ -14,6 +14,7 @@ from reactorml.files.settings import load_settings
 from reactorml.files.tables.io import read_table, write_table
 from reactorml.reports.surrogate.training import headline, training_report
 from reactorml.runner.scheduler import on_scheduler
+from reactorml.surrogate.cases import SurrogateCases
 from reactorml.surrogate.default import DefaultFit, SearchSettings
 from reactorml.surrogate.paper.study import SCORES
 from reactorml.surrogate.runs.table import MAX_RUNS, prepare_runs
@@ -63,22 +64,13 @@ def train(
         on_scheduler(settings.scheduler, settings.jobs),
         recorded_run(COMMAND, settings, [table], origin) as run,
     ):
+        cases = SurrogateCases(runs)
+        run.score_champion(cases, settings.name)
         study = run_study(runs, settings, settings.seed, settings.jobs, **tuning)
         evaluation = study.evaluation
-        metrics = evaluation.metrics | {"runs": len(runs.x), "failed_runs": len(runs.failed_x)}
-        by_output = evaluation.by_output
+        card = model_card(cases.scorecard(study), settings, data_files([table]), origin)
+        metrics, by_output = evaluation.metrics | card.metrics, evaluation.by_output
         with output_folder(out, COMMAND) as staging:
-            card = model_card(
-                settings,
-                data_files([table]),
-                metrics,
-                kind="surrogate",
-                origin=origin,
-                inputs=runs.inputs,
-                outputs=runs.outputs,
-                data_units=sorted(runs.ids.tolist()),
-                case_scores=evaluation.case_scores,
-            )
             write_model(staging / "model", card, study.model.to_parameters())
             written = {**metrics, "origin": origin, "outputs": by_output.to_dict("index")}
             write_json(written, staging / "metrics.json")

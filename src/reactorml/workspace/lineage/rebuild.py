@@ -13,6 +13,7 @@ from pathlib import Path
 from shlex import join, quote
 from urllib.parse import unquote, urlsplit
 
+from mlflow.entities import DatasetInput
 from mlflow.entities.model_registry import ModelVersion
 
 from reactorml.api.models import kind_named
@@ -23,6 +24,7 @@ from reactorml.stored import DataFile
 from reactorml.tracking import provenance
 from reactorml.tracking.packaging import SOURCE_FILE
 from reactorml.tracking.registry import RegistryEntry
+from reactorml.tracking.runs import PATH_TAG
 from reactorml.workflows import registering
 from reactorml.workspace.lineage.repository import Held
 from reactorml.workspace.lineage.whereabouts import Whereabouts
@@ -48,7 +50,7 @@ class Rebuild:
         self.tags: dict[str, str] = run.data.tags if run else {}
         self._jobs: str = run.data.params.get("settings.jobs", "") if run else ""
         self._typed = {
-            (item.dataset.name, item.dataset.digest): json.loads(item.dataset.source)["uri"]
+            (item.dataset.name, item.dataset.digest): _path_of(item)
             for item in (run.inputs.dataset_inputs if run and run.inputs else ())
         }
         self._whereabouts = Whereabouts(self.tags)
@@ -90,7 +92,9 @@ class Rebuild:
 
     def _code(self) -> list[str]:
         """Put the reactorml that made the version on PYTHONPATH."""
-        if self.tags.get("mlflow.runName") == registering.COMMAND:
+        if registering.COMMAND in (
+            self.tags.get(key) for key in (provenance.COMMAND_NAME_TAG, "mlflow.runName")
+        ):
             self.doubts.append(
                 "Its folder was trained elsewhere and registered here. The code and libraries are "
                 "those that registered it, which may not be those that trained it."
@@ -166,6 +170,12 @@ class Rebuild:
             _check_hashes(hashes),
             f'echo "$out/model" is the same model as version {self._version.version}.',
         ]
+
+
+def _path_of(item: DatasetInput) -> str:
+    """Where a run read a file. The dataset itself has the first place that any run read it from."""
+    tags = {tag.key: tag.value for tag in item.tags}
+    return str(tags.get(PATH_TAG) or json.loads(item.dataset.source)["uri"])
 
 
 def _check_hashes(hashes: dict[str, str]) -> str:

@@ -142,7 +142,27 @@ class Repository:
                 for out in stage.get("outs", ()):
                     if out.get("md5") == key:
                         address = f"{file.with_name('dvc.yaml')}:{name}" if name else None
-                        yield commit, str(file.parent / out["path"]), address
+                        folder = stage.get("wdir") or self._wdir(commit, file, name)
+                        yield commit, str(file.parent / folder / out["path"]), address
+
+    def _wdir(self, commit: str, lock: PurePosixPath, name: str | None) -> str:
+        """The folder from which a stage's paths count. dvc.yaml has it, and dvc.lock does not."""
+        if name is None:
+            return "."
+        from dvc.api import DVCFileSystem
+        from dvc.exceptions import DvcException
+
+        pipeline = self.root / lock.with_name("dvc.yaml")
+        if b"wdir" not in git_bytes(self.root, "show", f"{commit}:{lock.with_name('dvc.yaml')}"):
+            return "."
+        # DVC resolves `foreach`, `matrix` and `${...}`, any of which may make the folder's name.
+        with suppress(DvcException, OSError), DVCFileSystem(self.project, commit).repo as repo:
+            for stage in repo.index.stages:
+                own = posixpath.dirname(stage.path)
+                is_there = self.root / own.lstrip("/") == pipeline.parent
+                if is_there and getattr(stage, "name", None) == name:
+                    return posixpath.relpath(stage.wdir, own)
+        return "."
 
     def _changes(self, *selection: str) -> list[tuple[str, str]]:
         """The commit and path of each selected file that was added or changed, oldest first."""

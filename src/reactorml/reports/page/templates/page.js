@@ -24,6 +24,14 @@ const observer = new IntersectionObserver(
 plots.forEach((plot) => observer.observe(plot));
 addEventListener("beforeprint", () => plots.filter((plot) => plot.offsetParent).forEach(draw));
 
+// Inside a sandboxed frame, such as MLflow's, a link to "#section" would load nothing.
+document.querySelector("nav").addEventListener("click", (event) => {
+  const link = event.target.closest("a");
+  if (!link || window === window.top) return;
+  event.preventDefault();
+  document.getElementById(link.getAttribute("href").slice(1)).scrollIntoView();
+});
+
 document.addEventListener("change", ({ target }) => {
   const top = target.getBoundingClientRect().top;
   for (const select of document.getElementsByName(target.name)) {

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from reactorml.tracking.promotion import gain_and_margin, judge
 from scipy import stats
 
 from reactorml.stored import ModelCard
-from reactorml.tracking.promotion import gain_and_margin, judge
 
 SCORES = {"crps": 1.0, "baseline_crps": 2.0, "coverage": 0.95}
 
