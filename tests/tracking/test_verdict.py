@@ -1,11 +1,18 @@
+"""The gate on made-up cards. `test_growing_data.py` tries it on trained models."""
+
 import numpy as np
 import pytest
-from reactorml.tracking.promotion import gain_and_margin, judge
 from scipy import stats
 
 from reactorml.stored import ModelCard
+from reactorml.tracking.gate.comparison import Comparison
+from reactorml.tracking.gate.verdict import judge
 
-SCORES = {"crps": 1.0, "baseline_crps": 2.0, "coverage": 0.95}
+SCORES = {"crps": 1.0, "baseline_crps": 2.0, "coverage": 0.95, "width": 7.0, "r2": 0.7}
+
+
+def losses(scores, weight=1):
+    return {f"case {index}": (score * weight, weight) for index, score in enumerate(scores)}
 
 
 def card(scores=(1.0,) * 12, **changes):
@@ -14,12 +21,14 @@ def card(scores=(1.0,) * 12, **changes):
         "origin": "measured",
         "inputs": ["assembly", "bank"],
         "outputs": ["shape"],
+        "units": {"z": "cm"},
         "settings": {"method": "default"},
         "seed": 0,
-        "data": {},
-        "data_units": ["1", "2"],
+        "data": [],
+        "data_units": list(losses(scores)),
         "metrics": SCORES,
-        "case_scores": {f"case {index}": score for index, score in enumerate(scores)},
+        "held_out": losses(scores),
+        "fitted": losses([0.5] * len(scores)),
     }
     return ModelCard(**fields | changes)
 
@@ -27,13 +36,15 @@ def card(scores=(1.0,) * 12, **changes):
 @pytest.mark.parametrize(
     ("metrics", "reason"),
     [
-        (SCORES | {"crps": 2.0}, "trivial baseline"),
+        (SCORES | {"crps": 1.95}, "trivial baseline"),
         (SCORES | {"coverage": 0.84}, "cover 84.0%"),
+        (SCORES | {"r2": -0.08}, "R2 is -0.08"),
+        (SCORES | {"width": 21}, "21 wide"),
         (SCORES | {"crps": float("nan")}, "lacks"),
         ({}, "lacks"),
     ],
 )
-def test_an_unsafe_model_is_never_champion(metrics, reason):
+def test_an_unsafe_model_is_never_the_first_champion(metrics, reason):
     verdict = judge(card(metrics=metrics), None)
     assert not verdict.promote
     assert reason in verdict.reason
@@ -44,7 +55,14 @@ def test_the_first_safe_model_is_champion():
 
 
 @pytest.mark.parametrize(
-    "change", [{"inputs": ["assembly"]}, {"outputs": ["z"]}, {"origin": "synthetic"}, {"kind": "x"}]
+    "change",
+    [
+        {"inputs": ["assembly"]},
+        {"outputs": ["z"]},
+        {"origin": "synthetic"},
+        {"kind": "x"},
+        {"units": {"z": "mm"}},
+    ],
 )
 def test_a_better_model_must_keep_the_interface(change):
     assert judge(card([0.5] * 12, inputs=["bank", "assembly"]), card()).promote
@@ -52,64 +70,70 @@ def test_a_better_model_must_keep_the_interface(change):
 
 
 @pytest.mark.parametrize(
-    ("units", "settings", "promote"),
+    ("challenger", "promote", "reason"),
     [
-        (["1", "2", "3"], {"method": "default"}, True),
-        (["1", "2", "3"], {"method": "paper"}, False),
-        (["2", "3", "4"], {"method": "default"}, False),
-        (["1", "2"], {"method": "default"}, False),
+        (card([1.0] * 15), True, "more data"),
+        (card([1.1] * 15, settings={"method": "paper"}), True, "more data"),
+        (card([1.0] * 12), False, "no better"),
+        (card([1 - 1e-13] * 12), False, "no better"),
+        (card([1.0] * 11), False, "no better"),
+        (card([2.0] * 15), False, "2 against the champion's 1 on 12 shared held-out"),
+        (card([1.1] * 12 + [9.0] * 3), False, "yet to show"),
+        (card([1.0] * 15, fitted=losses([2.0] * 15)), False, "on 12 earlier cases"),
+        (card([0.1] * 5), False, "only 5 of the champion's 12"),
+        (card([1.0] * 15, metrics=SCORES | {"r2": -0.1}), False, "R2"),
     ],
 )
-def test_more_data_with_the_same_settings_needs_no_win(units, settings, promote):
-    assert judge(card([1.1] * 12, data_units=units, settings=settings), card()).promote is promote
+def test_a_tie_goes_to_more_data_and_nothing_else_does(challenger, promote, reason):
+    verdict = judge(challenger, card())
+    assert (verdict.promote, reason in verdict.reason) == (promote, True), verdict
+    assert verdict.promote or verdict.advice
 
 
-def test_only_shared_cases_count():
-    assert not judge(card([1.1] * 12 + [0.0] * 50), card()).promote
-    assert "shares no" in judge(card(case_scores={"other": 0.1}), card()).reason
-
-
-def test_rounding_is_no_gain():
-    assert not judge(card([1 - 1e-13] * 12), card()).promote
-
-
-def test_many_cases_from_one_lucky_cycle_do_not_win():
-    scores = [0.5] * 40 + [1.02] * 80
-    cycles = {f"case {index}": str(index // 40) for index in range(120)}
-    assert judge(card(scores), card([1.0] * 120)).promote
-    assert not judge(card(scores, case_groups=cycles), card([1.0] * 120)).promote
-    one_cycle = dict.fromkeys(cycles, "0")
-    assert not judge(card(scores, case_groups=one_cycle), card([1.0] * 120)).promote
+def test_one_lucky_cycle_does_not_win():
+    lucky = card([0.5, 1.02, 1.02], held_out=losses([0.5, 1.02, 1.02], 40))
+    verdict = judge(lucky, card([1.0] * 3, held_out=losses([1.0] * 3, 40)))
+    assert not verdict.promote
+    assert "chance" in verdict.reason
+    assert not judge(card([0.1]), card([1.0])).promote
 
 
 @pytest.mark.parametrize("count", [3, 6, 40])
-def test_margin_matches_a_t_test_on_equal_groups(count):
-    gains = np.random.default_rng(count).normal(size=(count, 5))
-    means = gains.mean(axis=1)
-    gain, margin = gain_and_margin(gains.ravel(), np.repeat(np.arange(count), 5))
-    assert gain == pytest.approx(means.mean())
-    # The standard deviation of 1,000 resamples has a standard error of 2.2%.
-    assert margin == pytest.approx(stats.t.ppf(0.95, count - 1) * stats.sem(means), rel=0.09)
+def test_the_margin_is_a_paired_t_test_on_equal_weights(count):
+    new, old = np.random.default_rng(count).uniform(1, 2, (2, count))
+    comparison = Comparison.of(losses(new, 5), losses(old, 5), set(losses(new)))
+    bound = stats.ttest_rel(new, old, alternative="less").confidence_interval(0.95).high
+    assert comparison.margin(0.95) == pytest.approx(bound - (new - old).mean())
 
 
-def rule_card(counts, significant=1, **changes):
-    """`counts`: by held-out batch, the warnings, those borne out, the events, those foretold."""
-    fields = {"kind": "rules", "metrics": {"significant_rules": significant}, "case_counts": counts}
-    return card(scores=(), **fields | changes)
+def test_the_margin_on_unequal_weights_matches_a_bootstrap():
+    random = np.random.default_rng(0)
+    weights = random.integers(1, 30, (2, 200))
+    new, old = np.stack([random.binomial(weights, 0.3), weights], axis=-1)
+    draws = random.integers(200, size=(4000, 200))
+    new_errors, old_errors = (own[draws, 0].sum(1) / own[draws, 1].sum(1) for own in (new, old))
+    # The standard deviation of 4,000 resamples has a standard error of 1.1%.
+    expected = stats.t.ppf(0.95, 199) * np.std(new_errors - old_errors)
+    assert Comparison(new, old).margin(0.95) == pytest.approx(expected, rel=0.05)
+
+
+def rule_card(shares, significant=1, **changes):
+    fields = {"kind": "rules", "metrics": {"significant_rules": significant}}
+    scores = {"held_out": losses(shares, 20), "fitted": losses(shares, 20)}
+    return card(shares, **fields | scores | changes)
 
 
 @pytest.mark.parametrize(
     ("challenger", "promote", "reason"),
     [
-        (rule_card({"b": [4, 4, 4, 4]}, significant=0), False, "no significant rule"),
-        (rule_card({"b": [4, 3, 4, 3], "c": [9, 0, 9, 0]}, inputs=["pump"]), True, "0.750"),
-        (rule_card({"b": [4, 2, 4, 2], "c": [9, 9, 9, 9]}), False, "no better"),
-        (rule_card({"c": [4, 4, 4, 4]}), False, "no held-out batch"),
-        (rule_card({"c": [4, 0, 4, 0]}, data_units=["1", "2", "3"]), True, "more data"),
-        (rule_card({"b": [4, 4, 4, 4]}, settings={"states": [{}]}), False, "state definitions"),
+        (rule_card([0.3] * 5, significant=0), False, "no significant rule"),
+        (rule_card([0.1] * 4, inputs=["pump"]), True, "10% against the champion's 30%"),
+        (rule_card([0.3] * 4), False, "no better"),
+        (rule_card([0.3] * 5), True, "more data"),
+        (rule_card([0.6] * 5), False, "worse"),
+        (rule_card([0.1] * 4, settings={"states": [{}]}), False, "state definitions"),
     ],
 )
-def test_rule_sets_compare_by_f1_on_shared_batches(challenger, promote, reason):
-    verdict = judge(challenger, rule_card({"a": [9, 9, 9, 9], "b": [4, 2, 4, 2]}))
-    assert verdict.promote == promote
-    assert reason in verdict.reason
+def test_rule_sets_pass_the_same_gate(challenger, promote, reason):
+    verdict = judge(challenger, rule_card([0.3] * 4))
+    assert (verdict.promote, reason in verdict.reason) == (promote, True), verdict

@@ -56,18 +56,11 @@ def _build_rules(parameters: Parameters) -> Predictor:
     return RuleSet.from_parameters(parameters)
 
 
+COMMON = ("numpy", "pandas", "pint", "pyarrow", "pydantic", "scipy")
 KINDS = {
-    "flux": Kind(
-        "flux train", _build_flux, ("numpy", "pandas", "pydantic", "scipy", "threadpoolctl")
-    ),
-    "surrogate": Kind(
-        "surrogate train", _build_surrogate, ("numpy", "pandas", "pydantic", "scipy")
-    ),
-    "rules": Kind(
-        "rules mine",
-        _build_rules,
-        ("charset-normalizer", "filelock", "numpy", "pandas", "pyarrow", "pydantic", "scipy"),
-    ),
+    "flux": Kind("flux train", _build_flux, (*COMMON, "threadpoolctl")),
+    "surrogate": Kind("surrogate train", _build_surrogate, COMMON),
+    "rules": Kind("rules mine", _build_rules, (*COMMON, "charset-normalizer", "filelock")),
 }
 
 

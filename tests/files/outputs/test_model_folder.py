@@ -1,4 +1,3 @@
-import json
 import math
 import zipfile
 
@@ -7,8 +6,7 @@ import pytest
 
 from reactorml.errors import InputError
 from reactorml.files.outputs.model_folder import model_hash, read_card, read_model, write_model
-from reactorml.files.outputs.writing import file_hash
-from reactorml.stored import DataFile, ModelCard, Parameters
+from reactorml.stored import ModelCard, Parameters
 
 CARD = ModelCard(
     kind="flux",
@@ -41,16 +39,6 @@ def test_round_trip(folder):
         np.testing.assert_array_equal(parameters.arrays[name], array, strict=True)
 
 
-def test_a_card_that_gives_only_hashes_by_name_opens(folder):
-    card = json.loads((folder / "card.json").read_text()) | {"data": {"a.csv": "ab", "b": "cd"}}
-    (folder / "card.json").write_text(json.dumps(card))
-    manifest = json.loads((folder / "model.json").read_text())
-    manifest["sha256"]["card.json"] = file_hash(folder / "card.json")
-    (folder / "model.json").write_text(json.dumps(manifest))
-    files = [DataFile(name="a.csv", sha256="ab"), DataFile(name="b", sha256="cd")]
-    assert read_model(folder)[0] == CARD.model_copy(update={"data": files})
-
-
 def test_hash_follows_content_only(folder, tmp_path):
     same = dict(reversed(ARRAYS.items())) | {"gp/w": np.asfortranarray(ARRAYS["gp/w"])}
     write_model(tmp_path / "same", CARD, Parameters(DESCRIPTION, same))
@@ -61,10 +49,10 @@ def test_hash_follows_content_only(folder, tmp_path):
         assert {member.date_time[0] for member in archive.infolist()} == {1980}
 
 
-def test_undefined_score_comes_back(tmp_path):
-    card = CARD.model_copy(update={"metrics": {"crps": math.nan}})
+def test_an_undefined_score_is_left_out(tmp_path):
+    card = CARD.model_copy(update={"metrics": {"crps": math.nan, "r2": 0.5}})
     write_model(tmp_path, card, Parameters({}, {}))
-    assert math.isnan(read_card(tmp_path).metrics["crps"])
+    assert read_card(tmp_path).metrics == {"r2": 0.5}
 
 
 @pytest.mark.parametrize("name", ["model.json", "card.json", "parameters.json", "arrays.npz"])

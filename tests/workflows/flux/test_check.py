@@ -84,7 +84,7 @@ def test_a_sound_cycle_passes_however_it_is_given(campaign, model, cycle, tmp_pa
     )
     pd.testing.assert_frame_equal(read(tmp_path / "a"), read(tmp_path / "b"))
     check(model, [history], tmp_path / "c", cycles="c024")
-    assert "trained on cycles named C024" in (tmp_path / "c" / "report.html").read_text()
+    assert "trained on the cycles C024" in (tmp_path / "c" / "report.html").read_text()
 
 
 def test_wires_that_cannot_be_judged_do_not_pass(model, cycle, tmp_path):

@@ -76,8 +76,9 @@ def test_both_families_are_registered_and_validation_alone_picks_the_challenger(
     assert metrics["crps"] == metrics[f"{ranked[0]}.crps"] != metrics[f"{ranked[1]}.crps"]
     entry = RegistryEntry(open_store(), "both")
     assert len(entry.versions()) == 2
+    assert "runner-up" in entry.version("1").description
     assert entry.card(entry.version("challenger")) == read_card(out / "model")
-    other = load_model(resolve_model("models:/both/2")).predict(scans[:5])
+    other = load_model(resolve_model("models:/both/1")).predict(scans[:5])
     pd.testing.assert_frame_equal(other, load_model(out / "runner_up").predict(scans[:5]))
     runs = entry.client.search_runs([open_store().experiment_id("both")])
     assert any(run.info.run_name.endswith("trial 0") for run in runs)

@@ -55,7 +55,7 @@ def test_the_project_reproduces_table_5_with_the_surrogate_and_the_full_model():
     assert (metrics["model_runs"], metrics["training_runs"]) == (20_000, 1000)
     store = open_store()
     experiment = store.experiment_id("ifa432-surrogate-1000")
-    (recorded,) = store.client.search_runs([experiment], "run_name = 'surrogate assimilate'")
+    (recorded,) = store.client.search_runs([experiment], "run_name LIKE '%assimilate%'")
     assert recorded.data.tags["reactorml.surrogate"] == "models:/ifa432-surrogate-1000/1"
     for kind in ("mean", "std"):
         logged = recorded.data.metrics[f"{kind}.fuel_conductivity"]

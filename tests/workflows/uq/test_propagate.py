@@ -39,7 +39,7 @@ def test_a_surrogates_analysis_repeats_and_is_linked_to_its_version(tmp_path):
         assert (tmp_path / "folder" / file).read_bytes() == (tmp_path / "named" / file).read_bytes()
 
     store = open_store()
-    runs = store.client.search_runs([store.experiment_id("code")], "run_name LIKE '%propagate'")
+    runs = store.client.search_runs([store.experiment_id("code")], "run_name LIKE '%propagate%'")
     assert [one.data.tags[VERSION_TAG] for one in runs] == ["models:/code/1"] * 2
     assert runs[0].data.metrics["mean.y"] == metrics["mean.y"]
     assert "report.html" in {file.path for file in store.client.list_artifacts(runs[0].info.run_id)}

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-import pandas as pd
 from pydantic import Field
 
 from reactorml.files.outputs.writing import file_hash
