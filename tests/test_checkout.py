@@ -8,7 +8,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from reactorml.files.settings import load_settings
-from reactorml.tracking.provenance import LIBRARIES
+from reactorml.tracking.runs.provenance import LIBRARIES
 from reactorml.workflows.rules.mine_settings import MineSettings
 from reactorml.workflows.surrogate.train_settings import TrainSettings
 

@@ -10,7 +10,7 @@ import pytest
 
 from reactorml.cli.display import Display
 from reactorml.progress import track
-from reactorml.tracking.store import open_store
+from reactorml.tracking.store.opening import open_store
 
 
 def test_help_imports_nothing_heavy(reactorml):

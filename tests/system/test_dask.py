@@ -20,7 +20,7 @@ from distributed import Client, WorkerPlugin
 from reactorml.errors import InputError
 from reactorml.parallel import run_all
 from reactorml.runner.scheduler import on_scheduler
-from reactorml.tracking.source import PACKAGE
+from reactorml.tracking.runs.source import PACKAGE
 from reactorml.tuning import search
 
 # Notes its start, and a second copy of itself. While the file `hold` exists it does not end.

@@ -15,8 +15,8 @@ from ruamel.yaml import YAML
 
 from reactorml.api.models import KINDS, load_model
 from reactorml.files.outputs.model_folder import read_card
-from reactorml.tracking.registry import RegistryEntry
-from reactorml.tracking.store import open_store
+from reactorml.tracking.registry.entry import RegistryEntry
+from reactorml.tracking.store.opening import open_store
 
 ROOT = Path(__file__).parents[2]
 COPIED = ["MLproject", "conda.yaml", ".dvc/config", ".dvc/.gitignore", ".dvcignore"]

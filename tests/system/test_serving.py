@@ -13,7 +13,7 @@ import pytest
 import requests
 
 from reactorml.rules.model import TABLE
-from reactorml.tracking.source import PACKAGE
+from reactorml.tracking.runs.source import PACKAGE
 
 ANSWERS = {"flux": "flux.csv", "surrogate": "surrogate.csv", "rules": "rules/occurrences.csv"}
 LINEAR = "--outputs=y", "--set=candidates=linear", "--jobs=1"

@@ -13,8 +13,8 @@ from reactorml.api.models import load_model, resolve_model
 from reactorml.errors import InputError
 from reactorml.files.outputs.model_folder import model_hash, write_model
 from reactorml.stored import DataFile, ModelCard, Parameters
-from reactorml.tracking.registry import RegistryEntry
-from reactorml.tracking.store import open_store
+from reactorml.tracking.registry.entry import RegistryEntry
+from reactorml.tracking.store.opening import open_store
 from reactorml.workflows.registering import register_model
 from reactorml.workflows.shared.recording import Child, recorded_run
 from reactorml.workspace.models import (

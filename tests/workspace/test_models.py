@@ -8,9 +8,9 @@ import pytest
 from reactorml.errors import InputError
 from reactorml.files.outputs.model_folder import model_hash, write_model
 from reactorml.stored import DataFile, ModelCard, Parameters
-from reactorml.tracking.client import without_password
-from reactorml.tracking.registry import RegistryEntry, registered_names
-from reactorml.tracking.store import open_store
+from reactorml.tracking.registry.entry import RegistryEntry, registered_names
+from reactorml.tracking.store.client import without_password
+from reactorml.tracking.store.opening import open_store
 from reactorml.workflows.registering import register_models
 from reactorml.workspace.models import promote_model, unpin_model
 

@@ -113,15 +113,15 @@ def resolve_model(reference: str) -> Path:
     if not reference.startswith(REGISTRY_SCHEME):
         return Path(reference)
 
-    from reactorml.tracking.location import CHAMPION
-    from reactorml.tracking.shortcut import local_version
+    from reactorml.tracking.registry.shortcut import local_version
+    from reactorml.tracking.store.location import CHAMPION
 
     name, label = split_reference(reference)
     if found := local_version(name, label or CHAMPION):
         return found[1]
 
-    from reactorml.tracking.registry import RegistryEntry
-    from reactorml.tracking.store import open_store
+    from reactorml.tracking.registry.entry import RegistryEntry
+    from reactorml.tracking.store.opening import open_store
 
     entry = RegistryEntry(open_store(create=False), name)
     version = entry.version(label or CHAMPION)

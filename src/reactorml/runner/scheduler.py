@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 from reactorml.errors import InputError
 from reactorml.parallel import Tasks, cluster, run_all
 from reactorml.settings import Settings
-from reactorml.tracking.source import PACKAGE, code_hash
+from reactorml.tracking.runs.source import PACKAGE, code_hash
 
 logger = logging.getLogger(__name__)
 

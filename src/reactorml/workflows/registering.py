@@ -6,8 +6,8 @@ from pathlib import Path
 
 from reactorml.errors import InputError
 from reactorml.files.outputs.model_folder import model_hash, read_card
-from reactorml.tracking.location import CHAMPION, check_name
-from reactorml.tracking.shortcut import local_version
+from reactorml.tracking.registry.shortcut import local_version
+from reactorml.tracking.store.location import CHAMPION, check_name
 
 COMMAND = "models register"
 
@@ -35,8 +35,8 @@ def register_model(folder: Path, name: str) -> None:
         logger.info("%s version %s is already the champion.", name, champion[0])
         return
 
-    from reactorml.tracking.registry import RegistryEntry
-    from reactorml.tracking.store import open_store
+    from reactorml.tracking.registry.entry import RegistryEntry
+    from reactorml.tracking.store.opening import open_store
     from reactorml.workflows.shared.recording import recorded_run
 
     entry = RegistryEntry(open_store(), name)

@@ -6,7 +6,7 @@ import socket
 import sys
 
 from reactorml.errors import InputError
-from reactorml.tracking.store import SERVER_SCHEMES, open_store
+from reactorml.tracking.store.opening import SERVER_SCHEMES, open_store
 
 HOST = "127.0.0.1"
 

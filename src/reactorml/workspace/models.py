@@ -9,12 +9,17 @@ from mlflow.entities.model_registry import ModelVersion
 from reactorml.api.models import split_reference
 from reactorml.errors import InputError
 from reactorml.reports.page.listing import Listing, format_score
-from reactorml.tracking import provenance
-from reactorml.tracking.descriptions import record_in_words
-from reactorml.tracking.location import CHALLENGER, CHAMPION
-from reactorml.tracking.record import latest_entry
-from reactorml.tracking.registry import DECISION_TAG, HASH_TAG, RegistryEntry, registered_names
-from reactorml.tracking.store import open_store
+from reactorml.tracking.registry.descriptions import record_in_words
+from reactorml.tracking.registry.entry import (
+    DECISION_TAG,
+    HASH_TAG,
+    RegistryEntry,
+    registered_names,
+)
+from reactorml.tracking.registry.record import latest_entry
+from reactorml.tracking.runs import provenance
+from reactorml.tracking.store.location import CHALLENGER, CHAMPION
+from reactorml.tracking.store.opening import open_store
 from reactorml.workspace.lineage.rebuild import Rebuild
 
 SCORES = {

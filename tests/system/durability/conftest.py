@@ -11,13 +11,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from reactorml.tracking.promotion import PROMOTING_TAG
 
 from reactorml.api.models import load_model
 from reactorml.files.outputs.model_folder import model_hash
-from reactorml.tracking.promotion import PROMOTING_TAG
-from reactorml.tracking.registry import RegistryEntry
-from reactorml.tracking.store import open_store
-from reactorml.tracking.turns import FLAG_PREFIX
+from reactorml.tracking.registry.entry import RegistryEntry
+from reactorml.tracking.store.opening import open_store
+from reactorml.tracking.store.turns import FLAG_PREFIX
 
 OLD_ROWS, NEW_ROWS = 60, 100
 USERS_FILES = {"notes.txt": b"mine", "model/notes.txt": b"mine too", "plots/own/a.txt": b"also"}

@@ -4,8 +4,8 @@ import shutil
 import signal
 from pathlib import Path
 
-from reactorml.tracking.registry import RegistryEntry
-from reactorml.tracking.store import open_store
+from reactorml.tracking.registry.entry import RegistryEntry
+from reactorml.tracking.store.opening import open_store
 
 
 def test_a_model_is_trained_promoted_and_used(commands, retraining, mlflow_server, monkeypatch):

@@ -5,11 +5,11 @@ import re
 from pathlib import Path
 
 import pytest
+from reactorml.tracking.promotion import judge
 
 from reactorml.files.outputs.model_folder import model_hash, read_card
-from reactorml.tracking.promotion import judge
-from reactorml.tracking.registry import HASH_TAG, RegistryEntry
-from reactorml.tracking.store import open_store
+from reactorml.tracking.registry.entry import HASH_TAG, RegistryEntry
+from reactorml.tracking.store.opening import open_store
 
 ROWS = [90, 60, 130, 70, 120, 80, 110, 100]
 

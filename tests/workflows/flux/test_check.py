@@ -9,7 +9,7 @@ import pytest
 from reactorml.errors import InputError
 from reactorml.flux.bands.peaking import peaking
 from reactorml.simulators.wires.scans import WireSettings, simulate_campaign
-from reactorml.tracking.store import open_store
+from reactorml.tracking.store.opening import open_store
 from reactorml.workflows.flux.check import check
 from reactorml.workflows.flux.train import train
 

@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from reactorml.errors import InputError
 from reactorml.simulators.wires.scans import WireSettings, simulate_wires
-from reactorml.tracking.store import open_store
+from reactorml.tracking.store.opening import open_store
 from reactorml.workflows.flux.cluster import cluster
 
 

@@ -7,8 +7,8 @@ from reactorml.api.models import load_model, resolve_model
 from reactorml.errors import InputError
 from reactorml.files.outputs.model_folder import read_card
 from reactorml.simulators.wires.scans import WireSettings, simulate_wires
-from reactorml.tracking.registry import CHAMPION, RegistryEntry
-from reactorml.tracking.store import open_store
+from reactorml.tracking.registry.entry import CHAMPION, RegistryEntry
+from reactorml.tracking.store.opening import open_store
 from reactorml.workflows.flux.predict import predict
 from reactorml.workflows.flux.train import train
 

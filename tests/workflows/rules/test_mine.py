@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from reactorml.errors import InputError
-from reactorml.tracking.registry import RegistryEntry
-from reactorml.tracking.store import open_store
+from reactorml.tracking.registry.entry import RegistryEntry
+from reactorml.tracking.store.opening import open_store
 from reactorml.workflows.rules.match import match
 from reactorml.workflows.rules.mine import mine
 from reactorml.workspace.models import list_models, show_model

@@ -7,8 +7,8 @@ import pytest
 
 from reactorml.errors import InputError
 from reactorml.surrogate.families import network_fit
-from reactorml.tracking.registry import RegistryEntry
-from reactorml.tracking.store import open_store
+from reactorml.tracking.registry.entry import RegistryEntry
+from reactorml.tracking.store.opening import open_store
 from reactorml.workflows.shared.tuning_storage import PASSWORD_VARIABLE, database_url
 from reactorml.workflows.surrogate.predict import predict
 from reactorml.workflows.surrogate.train import train

@@ -10,7 +10,7 @@ from reactorml.api.uq.settings import AssimilateSettings
 from reactorml.errors import InputError
 from reactorml.files.settings import load_settings
 from reactorml.simulators.fuel_rod import FuelRod
-from reactorml.tracking.store import open_store
+from reactorml.tracking.store.opening import open_store
 from reactorml.workflows.surrogate.simulate import FuelSettings, simulate_fuel
 from reactorml.workflows.surrogate.train import train
 from reactorml.workflows.uq.assimilate import assimilate

@@ -11,7 +11,7 @@ from mlflow.utils.conda import _get_conda_env_name
 from ruamel.yaml import YAML
 
 from reactorml.errors import InputError
-from reactorml.tracking import source
+from reactorml.tracking.runs import source
 from reactorml.workspace.init import environment
 from reactorml.workspace.init.environment import pin, write_environment
 

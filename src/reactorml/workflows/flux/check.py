@@ -29,7 +29,7 @@ from reactorml.progress import track
 from reactorml.reports.flux.check.page import check_report, fault_counts, faulty, unjudged, verdict
 from reactorml.reports.page.wording import listing
 from reactorml.stored import ModelCard
-from reactorml.tracking.registry import HASH_TAG
+from reactorml.tracking.registry.entry import HASH_TAG
 from reactorml.workflows.flux.inputs import ScanSettings, read_profiles, scan_files
 from reactorml.workflows.shared.recording import recorded_run
 

@@ -16,7 +16,7 @@ from reactorml.reports.rules.matching import matching_report
 from reactorml.rules.cases import RuleCases
 from reactorml.rules.log.building import LogSettings
 from reactorml.rules.model import RuleSet
-from reactorml.tracking.registry import HASH_TAG
+from reactorml.tracking.registry.entry import HASH_TAG
 from reactorml.workflows.rules.inputs import input_files, log_origin
 from reactorml.workflows.shared.recording import recorded_run
 from reactorml.workflows.shared.training import OriginSettings

@@ -14,15 +14,15 @@ from reactorml.cases import Cases
 from reactorml.errors import InputError
 from reactorml.files.outputs.model_folder import FILES, model_hash, read_card, read_model
 from reactorml.files.outputs.writing import file_hash
-from reactorml.tracking.client import StoreError
-from reactorml.tracking.descriptions import run_name
 from reactorml.tracking.gate.trial import Trial
-from reactorml.tracking.location import check_name
-from reactorml.tracking.provenance import COMMAND_NAME_TAG
-from reactorml.tracking.registry import RegistryEntry, versions_of_folder
-from reactorml.tracking.runs import Child, Run, open_run, outlasting_the_store
-from reactorml.tracking.store import Store, open_store
-from reactorml.tracking.version_files import download_folder, upload
+from reactorml.tracking.registry.descriptions import run_name
+from reactorml.tracking.registry.entry import RegistryEntry, versions_of_folder
+from reactorml.tracking.registry.version_files import download_folder, upload
+from reactorml.tracking.runs.provenance import COMMAND_NAME_TAG
+from reactorml.tracking.runs.run import Child, Run, open_run, outlasting_the_store
+from reactorml.tracking.store.client import StoreError
+from reactorml.tracking.store.location import check_name
+from reactorml.tracking.store.opening import Store, open_store
 
 RUNNER_UP = "Not the champion: the runner-up of a training whose other model validated better."
 

@@ -8,8 +8,8 @@ import numpy as np
 from sqlalchemy import exc, make_url
 
 from reactorml.errors import InputError
-from reactorml.tracking.location import workspace
-from reactorml.tracking.source import PACKAGE
+from reactorml.tracking.runs.source import PACKAGE
+from reactorml.tracking.store.location import workspace
 from reactorml.tuning import TrialRecord, check_database
 from reactorml.workflows.shared.recording import Child
 

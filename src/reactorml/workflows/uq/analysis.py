@@ -11,8 +11,8 @@ from reactorml.api.surrogates import FUEL_ROD
 from reactorml.api.uq.models import AnalysedModel
 from reactorml.files.outputs.model_folder import model_hash
 from reactorml.settings import Settings
-from reactorml.tracking.registry import HASH_TAG
-from reactorml.tracking.store import open_store
+from reactorml.tracking.registry.entry import HASH_TAG
+from reactorml.tracking.store.opening import open_store
 from reactorml.workflows.shared.recording import RecordedRun, recorded_run
 
 VERSION_TAG = "reactorml.surrogate"

@@ -19,7 +19,7 @@ from packaging.utils import canonicalize_name
 
 from reactorml.errors import InputError
 from reactorml.files.outputs.writing import output_file
-from reactorml.tracking.source import code_hash, package_files
+from reactorml.tracking.runs.source import code_hash, package_files
 
 logger = logging.getLogger(__name__)
 

@@ -17,7 +17,7 @@ from reactorml.errors import InputError
 from reactorml.files.rules.logs import batch_file
 from reactorml.files.settings import load_settings
 from reactorml.files.tables.folders import SUFFIXES
-from reactorml.tracking.location import check_name
+from reactorml.tracking.store.location import check_name
 from reactorml.workflows.flux.inputs import name_order, scan_files
 from reactorml.workflows.flux.train_settings import TrainSettings as FluxSettings
 from reactorml.workflows.rules.mine_settings import MineSettings

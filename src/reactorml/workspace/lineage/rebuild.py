@@ -21,10 +21,10 @@ from reactorml.errors import InputError
 from reactorml.files.outputs.model_folder import ARRAYS, DESCRIPTION, MANIFEST
 from reactorml.files.outputs.writing import file_hash
 from reactorml.stored import DataFile
-from reactorml.tracking import provenance
-from reactorml.tracking.packaging import SOURCE_FILE
-from reactorml.tracking.registry import RegistryEntry
-from reactorml.tracking.runs import PATH_TAG
+from reactorml.tracking.registry.entry import RegistryEntry
+from reactorml.tracking.registry.packaging import SOURCE_FILE
+from reactorml.tracking.runs import provenance
+from reactorml.tracking.runs.run import PATH_TAG
 from reactorml.workflows import registering
 from reactorml.workspace.lineage.repository import Held
 from reactorml.workspace.lineage.whereabouts import Whereabouts

@@ -7,8 +7,8 @@ from shlex import join, quote
 
 from reactorml.files.outputs.writing import file_hash
 from reactorml.stored import DataFile
-from reactorml.tracking import provenance
-from reactorml.tracking.location import workspace
+from reactorml.tracking.runs import provenance
+from reactorml.tracking.store.location import workspace
 from reactorml.workspace.lineage.repository import Held, Repository, repositories
 
 

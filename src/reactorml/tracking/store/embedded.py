@@ -14,7 +14,7 @@ from mlflow.utils.uri import is_local_uri
 from sqlalchemy import Engine, NullPool, create_engine, event, make_url
 from sqlalchemy.orm import ORMExecuteState, Session
 
-from reactorml.tracking.location import ARTIFACTS
+from reactorml.tracking.store.location import ARTIFACTS
 
 DEFAULT_EXPERIMENT = "0"
 FOLDER_TAG = "reactorml.folder"

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from reactorml.migrations import FORMAT_VERSION, migrate
 from reactorml.stored import ModelCard
-from reactorml.tracking.source import code_hash, package_files
+from reactorml.tracking.runs.source import code_hash, package_files
 
 CARD_FILE = "card.json"
 MODEL_FOLDER = "artifacts/model"

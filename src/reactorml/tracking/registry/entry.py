@@ -15,16 +15,20 @@ from mlflow.exceptions import MlflowException
 
 from reactorml.errors import InputError
 from reactorml.stored import ModelCard
-from reactorml.tracking.checksums import FILES_TAG
-from reactorml.tracking.client import MISSING, TAKEN
-from reactorml.tracking.descriptions import model_description, record_in_words, version_description
 from reactorml.tracking.gate.verdict import Verdict, interface_difference, judge, safety_fault
-from reactorml.tracking.location import CHALLENGER, CHAMPION, PROMOTING_TAG, check_name
-from reactorml.tracking.provenance import in_dvc_experiment
-from reactorml.tracking.record import extend_record, latest_entry
-from reactorml.tracking.store import Store
-from reactorml.tracking.turns import turn
-from reactorml.tracking.version_files import damage, download_card, download_folder
+from reactorml.tracking.registry.checksums import FILES_TAG
+from reactorml.tracking.registry.descriptions import (
+    model_description,
+    record_in_words,
+    version_description,
+)
+from reactorml.tracking.registry.record import extend_record, latest_entry
+from reactorml.tracking.registry.version_files import damage, download_card, download_folder
+from reactorml.tracking.runs.provenance import in_dvc_experiment
+from reactorml.tracking.store.client import MISSING, TAKEN
+from reactorml.tracking.store.location import CHALLENGER, CHAMPION, PROMOTING_TAG, check_name
+from reactorml.tracking.store.opening import Store
+from reactorml.tracking.store.turns import turn
 
 if TYPE_CHECKING:
     from reactorml.tracking.gate.trial import Trial

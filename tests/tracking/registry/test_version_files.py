@@ -11,11 +11,11 @@ from reactorml.api.models import resolve_model
 from reactorml.errors import InputError
 from reactorml.files.outputs import model_folder as folder_format
 from reactorml.files.outputs.model_folder import ARRAYS, MANIFEST, model_hash, read_model
-from reactorml.tracking.shortcut import local_version
+from reactorml.tracking.registry.shortcut import local_version
 from reactorml.workflows.registering import register_model
 from reactorml.workspace.models import promote_model, show_model
 
-RECORDING = runpy.run_path(str(Path(__file__).parents[1] / "workflows" / "test_recording.py"))
+RECORDING = runpy.run_path(str(Path(__file__).parents[2] / "workflows" / "test_recording.py"))
 model_folder, aliases = RECORDING["model_folder"], RECORDING["aliases"]
 CHAMPION = "models:/core@champion"
 
@@ -95,7 +95,7 @@ def test_a_model_in_a_newer_format_is_refused(stored, monkeypatch):
 
 
 def test_a_champion_whose_card_cannot_be_read_is_replaced_only_by_hand(stored):
-    (stored.parents[1] / "card.json").write_text(json.dumps({"kind": "flux"}))
+    (stored.parents[2] / "card.json").write_text(json.dumps({"kind": "flux"}))
     register_model(model_folder(1.0), "core")
     assert aliases() == {"champion": 1, "challenger": 2}
     (versions, _), script = show_model("core", None)

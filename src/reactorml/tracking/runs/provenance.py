@@ -14,7 +14,7 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, distribution, version
 from pathlib import Path
 
-from reactorml.tracking.source import PACKAGE, code_hash
+from reactorml.tracking.runs.source import PACKAGE, code_hash
 
 COMMAND_TAG = "reactorml.command_line"
 COMMAND_NAME_TAG = "reactorml.command"

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from filelock import FileLock, Timeout
 from mlflow.exceptions import MlflowException
 
-from reactorml.tracking.store import Store
+from reactorml.tracking.store.opening import Store
 
 CLAIM_TAG = "reactorml.claim"
 

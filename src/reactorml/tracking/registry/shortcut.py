@@ -9,9 +9,9 @@ from contextlib import closing
 from pathlib import Path
 from urllib.parse import unquote
 
-from reactorml.tracking.checksums import FILES_TAG, altered_file
-from reactorml.tracking.location import ARTIFACTS, DATABASE, PROMOTING_TAG, workspace
-from reactorml.tracking.packaging import CARD_FILE, MODEL_FOLDER, parse_card
+from reactorml.tracking.registry.checksums import FILES_TAG, altered_file
+from reactorml.tracking.registry.packaging import CARD_FILE, MODEL_FOLDER, parse_card
+from reactorml.tracking.store.location import ARTIFACTS, DATABASE, PROMOTING_TAG, workspace
 
 VERSION = """
 SELECT version, source, (

@@ -18,10 +18,10 @@ from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NAME
 from mlflow.utils.validation import MAX_PARAM_VAL_LENGTH, MAX_TAG_VAL_LENGTH
 
 from reactorml.errors import InputError
-from reactorml.tracking.claims import CLAIM_TAG, claim, close_abandoned
-from reactorml.tracking.client import StoreError, without_password
-from reactorml.tracking.provenance import provenance_tags
-from reactorml.tracking.store import Store, without_patience
+from reactorml.tracking.runs.claims import CLAIM_TAG, claim, close_abandoned
+from reactorml.tracking.runs.provenance import provenance_tags
+from reactorml.tracking.store.client import StoreError, without_password
+from reactorml.tracking.store.opening import Store, without_patience
 
 MAX_KEY_LENGTH = 240  # MLflow's 250, less room for a number that tells two keys apart
 MAX_INPUT_TAG_LENGTH = 500

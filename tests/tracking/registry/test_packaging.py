@@ -1,6 +1,6 @@
 import ast
 
-from reactorml.tracking.packaging import renamed_modules
+from reactorml.tracking.registry.packaging import renamed_modules
 
 
 def test_the_copy_never_imports_the_installed_package():

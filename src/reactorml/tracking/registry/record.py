@@ -10,7 +10,7 @@ from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
 from reactorml.tracking.gate.record import Entry
-from reactorml.tracking.store import Store
+from reactorml.tracking.store.opening import Store
 
 RECORD_TAG = "reactorml.record"
 METRIC_PREFIX = "record."

@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 
 from mlflow.exceptions import MlflowException
 
-from reactorml.tracking.client import StoreError
-from reactorml.tracking.store import Store
+from reactorml.tracking.store.client import StoreError
+from reactorml.tracking.store.opening import Store
 
 FLAG_PREFIX = "reactorml.writing."
 # A turn takes about a second. A flag that stays up this long was left by a killed writer.

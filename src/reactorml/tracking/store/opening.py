@@ -18,15 +18,15 @@ from mlflow.utils.file_utils import local_file_uri_to_path
 from sqlalchemy import URL, NullPool, create_engine, inspect, make_url, text
 
 from reactorml.errors import InputError
-from reactorml.tracking import embedded
-from reactorml.tracking.client import (
+from reactorml.tracking.store import embedded
+from reactorml.tracking.store.client import (
     PASSWORD,
     ExplainingClient,
     StoreError,
     explaining_failure,
     without_password,
 )
-from reactorml.tracking.location import ARTIFACTS, DATABASE, workspace
+from reactorml.tracking.store.location import ARTIFACTS, DATABASE, workspace
 
 ARTIFACT_ROOT_VARIABLE = "REACTORML_ARTIFACT_ROOT"
 SERVER_SCHEMES = ("http://", "https://")

@@ -11,12 +11,12 @@ from mlflow.utils.uri import is_local_uri
 
 from reactorml.errors import InputError
 from reactorml.stored import ModelCard
-from reactorml.tracking.checksums import FILES_TAG, altered_file
-from reactorml.tracking.client import explaining_failure
-from reactorml.tracking.packaging import CARD_FILE, MODEL_FOLDER, parse_card, save_pyfunc
-from reactorml.tracking.provenance import without_credentials
-from reactorml.tracking.runs import Run
-from reactorml.tracking.store import Store
+from reactorml.tracking.registry.checksums import FILES_TAG, altered_file
+from reactorml.tracking.registry.packaging import CARD_FILE, MODEL_FOLDER, parse_card, save_pyfunc
+from reactorml.tracking.runs.provenance import without_credentials
+from reactorml.tracking.runs.run import Run
+from reactorml.tracking.store.client import explaining_failure
+from reactorml.tracking.store.opening import Store
 
 RESTORE = "Restore it from a backup, register its model folder again, or use another version."
 

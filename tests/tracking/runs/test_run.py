@@ -3,8 +3,8 @@
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
-from reactorml.tracking.runs import Run
-from reactorml.tracking.store import open_store
+from reactorml.tracking.runs.run import Run
+from reactorml.tracking.store.opening import open_store
 
 WRITERS, ROUNDS = 4, 10
 
