@@ -62,9 +62,17 @@ def match_heading(name: str, headings: Iterable[str]) -> str | None:
     return matches[0] if len(matches) == 1 else None
 
 
+def natural_key(name: object) -> str:
+    """A key that sorts cycle9 before cycle10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(name))
+
+
 def suggestion(name: str, known: Iterable[object]) -> str:
     """A sentence to append, if one of `known` is close to `name`."""
     by_key = {name_key(other): other for other in known}
+    # Old Windows files do not say which alphabet they are in, and are read as Western European.
+    if max(name, default="") > "\xff" and any(re.search("[\xc0-\xff]", key) for key in by_key):
+        return " If the names look garbled, the file is in another encoding: save it as UTF-8."
     close = difflib.get_close_matches(name_key(name), by_key, n=1)
     return f" Did you mean '{by_key[close[0]]}'?" if close else ""
 

@@ -75,6 +75,8 @@ _DIFFERENCE = re.compile(
     r"|(?<![A-Za-z])(?i:dt|dtemp|std|stdev|sd|err|error|rise|drop|change|increase|offset|bias)"
     r"(?![a-z])|(?<![A-Za-z])dT|(?<=[a-z])(Rise|Drop|Change|Error|Offset|Bias)"
 )
+_LENGTHS = ("mm", "cm", "m", "inch", "ft")
+_TIMES = ("ms", "s", "min", "h", "d")
 _SCALES = {"degC", "degF"}
 _DIGITS = 14
 
@@ -92,10 +94,23 @@ def heading_unit(heading: str) -> str | None:
     return stated_unit(split_heading(heading)[1] or "")
 
 
+def ending_unit(heading: str) -> str | None:
+    """The unit of length or time that ends a heading without brackets: `z_mm`, `time/min`."""
+    word = re.split(r"[\s_/,]+", heading.strip())[-1]
+    # `H` and `d` alone are names for a height or a depth.
+    known = _MEANINGS.get(word.casefold()) in _LENGTHS + _TIMES
+    return word if known and (len(word) > 1 or word != heading.strip()) else None
+
+
 def is_familiar(unit: str) -> bool:
     """Whether text is surely a unit, and not a name or a remark."""
     _, powers = _factors(unit)
     return bool(powers) and all(name in _SPELLINGS or _FAMILIAR.fullmatch(name) for name in powers)
+
+
+def is_time(unit: str) -> bool:
+    """Whether a unit is one of milliseconds to days."""
+    return _MEANINGS.get(unit.casefold()) in _TIMES
 
 
 def label(name: str, unit: str | None) -> str:

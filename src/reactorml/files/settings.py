@@ -18,6 +18,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 from reactorml.errors import InputError
 from reactorml.files.tables.text import check_file, read_utf8
 from reactorml.names import name_key, suggestion
+from reactorml.settings import validated
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 1_000_000
@@ -89,10 +90,7 @@ def load_settings[Model: BaseModel](
         typed = _as_typed(layer, model_class)
         values = _merged(values, typed)
         sources |= dict.fromkeys(typed, source)
-    try:
-        return model_class.model_validate(values)
-    except ValidationError as error:
-        raise InputError(_explain(error, model_class, sources)) from error
+    return validated(model_class, values, sources)
 
 
 def _parse(text: str) -> Any:
@@ -216,29 +214,3 @@ def _fields_as_typed(values: Mapping[Any, Any], model_class: type[BaseModel]) ->
             raise InputError(f"The setting '{name}' is given twice, once as '{key}'. Keep one.")
         typed[name] = _as_typed(value, fields[name].annotation if name in fields else Any)
     return typed
-
-
-def _explain(error: ValidationError, model_class: type[BaseModel], sources: dict[str, str]) -> str:
-    fields = model_class.model_fields
-    problems: dict[str, list[str]] = {}
-    for problem in error.errors():
-        path = [str(part) for part in problem["loc"]]
-        message = problem["msg"].removeprefix("Value error, ").rstrip(".")
-        if not path:
-            problems.setdefault(message, [])
-            continue
-        where = f"{sources[path[0]]}: " if path[0] in sources else ""
-        if problem["type"] == "extra_forbidden":
-            unknown = f"{where}there is no setting '{'.'.join(path)}'."
-            if len(path) == 1:
-                unknown += suggestion(path[0], fields) or f" The settings are: {', '.join(fields)}."
-            problems[unknown] = []
-        elif problem["type"] == "missing":
-            problems[f"{where}the setting '{'.'.join(path)}' is required."] = []
-        else:
-            refusal = f"{where}'{path[0]}' cannot be {problem['input']!r}."
-            problems.setdefault(refusal, []).append(message)
-    return "\n".join(
-        f"{refusal} {'; or '.join(rules)}." if rules else refusal
-        for refusal, rules in problems.items()
-    )

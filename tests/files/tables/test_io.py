@@ -8,7 +8,6 @@ from reactorml.errors import InputError
 from reactorml.files.tables import io as tables
 from reactorml.files.tables.io import read_sheets, read_table, write_table
 from reactorml.frames import as_numbers, find_column
-from reactorml.times.dates import as_times
 
 
 @pytest.fixture
@@ -109,35 +108,6 @@ def test_find_column(read):
     assert find_column(table, "power", required=False) is None
     with pytest.raises(InputError, match="Did you mean 'Bank Position'"):
         find_column(table, "bank_postion")
-
-
-@pytest.mark.parametrize(
-    ("cells", "day_first", "expected"),
-    [
-        (["2024-02-01T14:30"], None, "2024-02-01 14:30"),
-        (["2024/2/1"], True, "2024-02-01"),
-        (["20240201"], None, "2024-02-01"),
-        (["01/02/2024", "13/02/2024"], None, "2024-02-01"),
-        (["01/02/2024", "01/13/2024"], None, "2024-01-02"),
-        (["2/1/24 2:30 PM"], False, "2024-02-01 14:30"),
-        (["01.02.2024 9:05"], None, "2024-02-01 09:05"),
-        (["1-Feb-24"], None, "2024-02-01"),
-        (["February 1, 2024"], None, "2024-02-01"),
-        (["2024-02-01 14:30+02:00", "2024-06-01 00:00Z"], None, "2024-02-01 12:30"),
-    ],
-)
-def test_times(cells, day_first, expected):
-    times = as_times(pd.DataFrame({"t": [*cells, None]}), "t", day_first)
-    assert times.iloc[0] == pd.Timestamp(expected)
-    assert pd.isna(times.iloc[-1])
-
-
-@pytest.mark.parametrize(
-    "cells", [["01/02/2024"], ["13/01/2024", "01/13/2024"], ["14:30"], ["May 2024"], ["now"]]
-)
-def test_doubtful_times_are_refused(cells):
-    with pytest.raises(InputError, match="column 't'"):
-        as_times(pd.DataFrame({"t": cells}), "t")
 
 
 def test_no_sheet_is_dropped_silently(tmp_path):

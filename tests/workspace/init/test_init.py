@@ -13,11 +13,11 @@ from dvc.utils.hydra import apply_overrides
 from ruamel.yaml import YAML
 
 from reactorml.errors import InputError
+from reactorml.files.flux.scans import scan_files
 from reactorml.files.settings import load_settings
 from reactorml.files.tables.io import read_table
 from reactorml.surrogate.runs.table import prepare_runs
 from reactorml.workflows.flux import train as flux
-from reactorml.workflows.flux.inputs import scan_files
 from reactorml.workflows.rules.mine import MineSettings
 from reactorml.workflows.surrogate import train as surrogate
 from reactorml.workspace.init import studies

@@ -1,10 +1,11 @@
 """Flux scans, from long tables or wide sheets, as one checked long table."""
 
 import logging
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -12,79 +13,120 @@ import pyarrow.compute as pc
 from pydantic import Field
 
 from reactorml.errors import InputError
+from reactorml.files.flux.cycle_order import chronological_rows
+from reactorml.files.flux.joining import (
+    POINT,
+    join_states,
+    name_keys,
+    one_spelling,
+    stack,
+    without_duplicates,
+)
 from reactorml.files.flux.scan_times import read_scan_times
-from reactorml.files.tables.io import read_sheets, read_table
+from reactorml.files.tables.folders import table_files
+from reactorml.files.tables.io import EmptyTableError, read_sheets, read_table, stored_frame
 from reactorml.files.tables.layout import SUMMARY
 from reactorml.flux.scans.request import MAX_PREDICTED_ROWS
 from reactorml.flux.scans.table import MAX_ASSEMBLIES, MAX_VALUES, check_size
-from reactorml.frames import as_numbers, find_column, numbers, refuse_cells, source_of, text_cells
-from reactorml.names import match_name, name_key, split_heading
-from reactorml.settings import Settings
+from reactorml.frames import as_numbers, numbers, refuse_cells, source_of, text_cells, units_of
+from reactorml.frames.columns import no_column
+from reactorml.names import matching_headings, name_key, natural_key
+from reactorml.settings import validated
+from reactorml.times.settings import TimeSettings
+from reactorml.units import convert, ending_unit, is_familiar
 
 logger = logging.getLogger(__name__)
 
 Column = Literal["cycle", "assembly", "z", "counts", "uncertainty", "date", "time"]
 COLUMNS = ("cycle", "assembly", "z", "counts", "uncertainty", "date", "time")
-POINT = ["cycle", "assembly", "z"]
+type Table = str | os.PathLike[str] | pd.DataFrame
+type Tables = Table | Sequence[Table]
+SETTLED = "read as scans"
+_SIGMAS = re.compile(
+    r"(?i)[\s,]*([1-9](?:\.\d+)?)?[\s-]*(\u03c3|sigma|std|s\.?d\b\.?|abs\w*\.?)[\s,]*"
+)
+_RELATIVE = re.compile(r"(?i)%|(?P<percent>percent|pct)|rel|fraction")
 _QUANTITY = r"-?[\d.,]+( [A-Za-z/]+| ?%)"
 
 
-class ScanLayout(Settings):
+class ScanLayout(TimeSettings):
     """How the user's files name and spell things."""
 
-    columns: dict[Column, str] = Field(
-        default={}, description="The files' name for each column, such as {z: Height}."
+    columns: dict[Column, str | None] = Field(
+        default={},
+        description="The files' name for each column, such as {z: Height}; null for none.",
     )
-    day_first: bool | None = Field(
-        default=None, description="Whether 01/02/2024 is 1 February, if no other date tells."
+    cycle_order: Literal["names", "given"] = Field(
+        default="names",
+        description="Whether cycles without dates go by the numbers in their names, or as given.",
     )
 
 
 def read_scans(
-    paths: Sequence[Path], layout: ScanLayout, states: Path | None = None
+    scans: Tables, layout: ScanLayout | None = None, states: Table | None = None, **settings: Any
 ) -> pd.DataFrame:
-    """One row a measured point, with cycles by date, else in file order.
+    """Read flux scans as one table, with a row a measured point and the oldest cycle first.
 
-    The columns are `cycle` and `assembly` (text), `z` and `counts` (floats; NaN counts are missing
-    points), then those of `uncertainty`, `date` and `time` (datetimes, or hours) that were given,
-    then all others, from the scans and from the `states` table.
+    Parameters
+    ----------
+    scans : a file, a folder or a DataFrame, or several.
+    layout, settings : a `ScanLayout`, or its fields as keywords, such as `columns={"z": "Height"}`.
+    states : a table with a row a cycle, or a row a cycle and assembly.
+
+    Returns
+    -------
+    DataFrame
+        `cycle` and `assembly` (text), `z` and `counts` (floats; NaN counts are missing points),
+        then those of `uncertainty`, `date` and `time` (datetimes, or hours) that were given, then
+        all others. Each column is in the first unit given for it, which `attrs["units"]` names.
     """
-    if not paths:
+    if isinstance(scans, pd.DataFrame) and scans.attrs.get(SETTLED) and not (layout or settings):
+        # What an earlier reading was told must not be guessed anew.
+        unused = dict.fromkeys(name for name in ("date", "time") if name not in scans)
+        settings = {"columns": unused, "cycle_order": "given"}
+    layout = _layout(layout, settings)
+    given = [scans] if isinstance(scans, str | os.PathLike | pd.DataFrame) else list(scans)
+    if not given:
         raise InputError("Give at least one file of scans.")
-    tables, sources, points = [], [], 0
-    for path in map(Path, paths):
-        sheets = read_sheets(path, _text_columns(layout), max_rows=MAX_VALUES)
-        for name, sheet in sheets.items():
-            if len(sheets) > 1 and not _looks_like_scans(sheet, layout):
-                logger.warning("%s has no column of positions, and is skipped.", source_of(sheet))
-                continue
-            untitled = len(sheets) == 1 and re.fullmatch(r"(?i)(sheet|tabelle|feuil) ?1?", name)
-            tables.append(_long_table(sheet, path.stem if untitled else name.strip(), layout))
-            sources.append(source_of(sheet))
-            points += len(tables[-1])
-            check_size(points, MAX_VALUES, "points")
-    if not tables:
-        raise InputError(f"No sheet of {paths[0]} has a column 'z'. Name it: --set columns.z=NAME.")
-    scans = _stack(tables, sources)
+    sheets = list(_scan_sheets(given, states, layout))
+    tables = [_with_cycles(sheet, cycle, layout) for cycle, sheet in sheets]
+    state_table = [] if states is None else [_state_table(states, layout)]
+    timed = any("time" in table for table in tables + state_table)
+    tables = read_scan_times(tables + state_table, layout, _unsaid(layout, timed))
+    state_table = [tables.pop() for _ in state_table]
+    points = 0
+    for number, table in enumerate(tables):
+        tables[number] = _long_table(table, layout)
+        points += len(tables[number])
+        check_size(points, MAX_VALUES, "points")
+
+    sources = list(map(source_of, tables))
+    table, units = stack(tables)
     for name in ("cycle", "assembly"):
-        scans[name] = _one_spelling(scans[name])
-    scans = _without_duplicates(scans, sources).reset_index(drop=True)
-    if states is not None:
-        scans = _join_states(scans, Path(states), layout)
-    scans.attrs = {"source": ", ".join(map(str, paths))}
-    for mapped in layout.columns:
-        _require(scans, mapped, layout)
-    order = np.lexsort((pd.factorize(scans["cycle"])[0], _cycle_starts(scans)))
-    names = [name for name in COLUMNS if name in scans]
-    scans = scans.iloc[order][names + [name for name in scans if name not in names]]
-    return scans.reset_index(drop=True)
+        table[name] = one_spelling(table[name])
+    table = without_duplicates(table, sources).reset_index(drop=True)
+    source = ", ".join(
+        "The table" if isinstance(item, pd.DataFrame) else str(item) for item in given
+    )
+    table.attrs = {"source": source, "units": units}
+    if state_table:
+        table = join_states(table, _checked_states(state_table[0]))
+    for mapped, theirs in layout.columns.items():
+        if theirs:
+            _require(table, mapped, layout)
+    names = [name for name in COLUMNS if name in table]
+    rows = chronological_rows(table, layout.cycle_order == "names")
+    table = table.iloc[rows][names + [name for name in table if name not in names]]
+    table.attrs[SETTLED] = True
+    return table.reset_index(drop=True)
 
 
-def read_states(path: Path, layout: ScanLayout) -> pd.DataFrame:
+def read_states(path: Path, layout: ScanLayout | None = None, **settings: Any) -> pd.DataFrame:
     """The rows to predict: `assembly`, state columns, and optionally `cycle`, `z` and `cluster`.
 
     The index is the file's row number.
     """
+    layout = _layout(layout, settings)
     table = read_table(path, _text_columns(layout), MAX_PREDICTED_ROWS)
     table = _renamed(table, layout, ("cycle", "assembly", "z", "cluster"))
     _require(table, "assembly", layout)
@@ -94,47 +136,93 @@ def read_states(path: Path, layout: ScanLayout) -> pd.DataFrame:
     return table
 
 
-def _cycle_starts(scans: pd.DataFrame) -> np.ndarray:
-    """Each row's cycle's first date or timestamp, or zeros where the file's order holds."""
-    for name in ("date", "time"):
-        if name in scans and scans[name].dtype.kind == "M":
-            starts = scans[name].groupby(scans["cycle"]).transform("min")
-            if starts.notna().all():
-                return starts.to_numpy()
-            if name == "date":
-                raise InputError(
-                    f"Cycle {scans['cycle'][starts.isna()].iloc[0]} has no date, so the cycles "
-                    "cannot be put in order. Give every cycle a date, or none."
-                )
-    return np.zeros(len(scans))
+def scan_files(data: Sequence[Path], beside: Path | None) -> list[Path]:
+    """The files, each once. A folder stands for its tables by name, except the table `beside`."""
+    # A shell's * sorts cycle10 before cycle9.
+    if list(map(str, data)) == sorted(map(str, data)):
+        data = sorted(data, key=natural_key)
+    files = table_files(data)
+    return [f for f in files if f in data or not beside or f.resolve() != beside.resolve()]
+
+
+def _layout(layout: ScanLayout | None, settings: dict[str, Any]) -> ScanLayout:
+    if layout and not settings:
+        return layout
+    before = layout.model_dump(include=set(ScanLayout.model_fields)) if layout else {}
+    return validated(ScanLayout, before | settings)
+
+
+def _unsaid(layout: ScanLayout, timed: bool) -> list[str]:
+    """Which of `date` and `time` may stand under a heading that no setting names."""
+    # The settings of a command also say whether the decay is still to be corrected.
+    needed = not timed and getattr(layout, "signal", None) != "corrected"
+    return [name for name in ("date", "time")[: 1 + needed] if name not in layout.columns]
+
+
+def _sheets(table: Table, layout: ScanLayout) -> dict[str, pd.DataFrame]:
+    if not isinstance(table, pd.DataFrame):
+        return read_sheets(Path(table), _text_columns(layout), max_rows=MAX_VALUES)
+    if table.empty:
+        raise InputError("The scans have no rows. Give a row for each measured point.")
+    if table.columns.has_duplicates:
+        twice = table.columns[table.columns.duplicated()][0]
+        raise InputError(f"The table has two columns named '{twice}'. Rename or remove one.")
+    keep = set(map(name_key, _text_columns(layout)))
+    return {"": stored_frame(table, keep, source_of(table), 0)}
+
+
+def _scan_sheets(
+    given: list[Table], states: Table | None, layout: ScanLayout
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each table of scans, with the name that its cycle has unless a column gives one."""
+    frames = [item for item in given if isinstance(item, pd.DataFrame)]
+    paths = [Path(item) for item in given if not isinstance(item, pd.DataFrame)]
+    files = scan_files(paths, Path(states) if isinstance(states, str | os.PathLike) else None)
+    # Years or cores may each have a folder, with the same file names in it.
+    alike = len({file.stem for file in files}) < len({file.with_suffix("") for file in files})
+    root = os.path.commonpath([file.absolute() for file in files]) if alike else ""
+    found = bool(frames)
+    for file in files:
+        try:
+            sheets = _sheets(file, layout)
+        except EmptyTableError:
+            if len(files) == 1:
+                raise
+            logger.warning("%s has no rows, and is skipped.", file)
+            continue
+        for name, sheet in sheets.items():
+            if len(sheets) > 1 and not _looks_like_scans(sheet, layout):
+                logger.warning("%s has no column of positions, and is skipped.", source_of(sheet))
+                continue
+            if len(sheets) == 1 and re.fullmatch(r"(?i)(sheet|tabelle|feuil) ?1?", name):
+                name = file.stem
+            if alike and name == file.stem:
+                name = file.absolute().relative_to(root).with_suffix("").as_posix()
+            found = True
+            yield name.strip(), sheet
+    for number, frame in enumerate(frames, start=1):
+        yield str(number), _sheets(frame, layout)[""]
+    if not found:
+        raise InputError(f"No table in {given[0]} has a column 'z'. Name it: --set columns.z=NAME.")
 
 
 def _text_columns(layout: ScanLayout) -> list[str]:
-    return ["cycle", "assembly", *(v for k, v in layout.columns.items() if k in POINT[:2])]
+    return ["cycle", "assembly", *(v for k, v in layout.columns.items() if v and k in POINT[:2])]
 
 
 def _their_name(table: pd.DataFrame, name: str, layout: ScanLayout) -> str | None:
     wanted = {str(ours): theirs for ours, theirs in layout.columns.items()}.get(name, name)
-    if found := match_name(wanted, table.columns):
-        twins = [other for other in table if other != found and name_key(other) == name_key(found)]
-        if twins and name not in layout.columns:
-            raise InputError(
-                f"{source_of(table)}: both '{found}' and '{twins[0]}' could be the column "
-                f"'{name}'. Rename one, or choose with --set columns.{name}=NAME."
-            )
-        return found
-    bare = [other for other in table if name_key(split_heading(other)[0]) == name_key(wanted)]
-    if len(bare) != 1:
+    if wanted is None:
         return None
-    in_hours = re.search(r"(?i)[\[(](h|hrs?|hours?)[\])]", bare[0])
-    if name == "time" and table[bare[0]].dtype.kind in "iuf" and not in_hours:
-        raise InputError(f"{source_of(table)}: convert '{bare[0]}' to hours, and name it 'time'.")
-    if name == "uncertainty" and re.search(r"(?i)%|rel", bare[0]):
+    found = matching_headings(wanted, table.columns)
+    if found and name not in layout.columns:
+        found += [h for h in table if h not in found and name_key(h) == name_key(found[0])]
+    if len(found) > 1:
         raise InputError(
-            f"{source_of(table)}: convert '{bare[0]}' to the unit of the counts, and name it "
-            "'uncertainty'."
+            f"{source_of(table)}: both '{found[0]}' and '{found[1]}' could be the column "
+            f"'{name}'. Rename one, or choose with --set columns.{name}=NAME."
         )
-    return bare[0]
+    return found[0] if found else None
 
 
 def _looks_like_scans(sheet: pd.DataFrame, layout: ScanLayout) -> bool:
@@ -144,20 +232,24 @@ def _looks_like_scans(sheet: pd.DataFrame, layout: ScanLayout) -> bool:
 
 
 def _renamed(table: pd.DataFrame, layout: ScanLayout, names: Sequence[str]) -> pd.DataFrame:
+    """`table` with our names for its columns, and the units that their headings had."""
     ours = {theirs: name for name in names if (theirs := _their_name(table, name, layout))}
     # A column of the user's that merely has one of our names must make way for the mapped one.
-    displaced = {name: f"{name} (unused)" for name in ours.values() if name not in ours}
-    return table.rename(columns=displaced | ours)
+    taken = [*ours.values(), *(name for name, theirs in layout.columns.items() if not theirs)]
+    displaced = {name: f"{name} (unused)" for name in taken if name not in ours}
+    units = {
+        h: unit for h, name in ours.items() if name in ("z", "time") and (unit := ending_unit(h))
+    }
+    units |= units_of(table)
+    table = table.rename(columns=displaced | ours)
+    table.attrs["units"] = {(displaced | ours).get(name, name): u for name, u in units.items()}
+    return table
 
 
 def _require(table: pd.DataFrame, name: Column, layout: ScanLayout) -> None:
     if name not in table:
-        try:
-            find_column(table, layout.columns.get(name, name))
-        except InputError as error:
-            raise InputError(
-                f"{error} Name the right one with --set columns.{name}=NAME."
-            ) from None
+        error = no_column(table, layout.columns.get(name) or name)
+        raise InputError(f"{error} Name the right one with --set columns.{name}=NAME.")
 
 
 def _names(table: pd.DataFrame, column: str) -> pd.Series:
@@ -166,48 +258,42 @@ def _names(table: pd.DataFrame, column: str) -> pd.Series:
     return names
 
 
-def _one_spelling(names: pd.Series) -> pd.Series:
-    """Names with one key, all as most of their rows spell them."""
-    spellings = names.value_counts(sort=False).sort_values(ascending=False, kind="stable").index
-    usual = {_key(name): name for name in reversed(spellings)}
-    meant = {name: usual[_key(name)] for name in spellings}
-    if others := [name for name in meant if name.casefold() != meant[name].casefold()]:
-        pairs = ", ".join(f"'{name}' as '{meant[name]}'" for name in others[:10])
-        logger.warning("Several spellings of one %s are read alike: %s.", names.name, pairs)
-    return names if len(usual) == len(spellings) else names.map(meant)
-
-
-def _key(name: str) -> str:
-    """What B3, b-3 and B03 share."""
-    return re.sub(r"(?<=[^\W\d])0+(?=\d)", "", name_key(name))
-
-
-def _keys(names: pd.Series) -> pd.Series:
-    return names.map({name: _key(name) for name in names.unique()})
-
-
-def _long_table(sheet: pd.DataFrame, cycle: str, layout: ScanLayout) -> pd.DataFrame:
+def _with_cycles(sheet: pd.DataFrame, cycle: str, layout: ScanLayout) -> pd.DataFrame:
     table = _renamed(sheet, layout, COLUMNS)
     _require(table, "z", layout)
     table["z"] = as_numbers(table, "z")
     refuse_cells(table, "z", table["z"].isna(), "must give the axial position. Fill it in.")
-    is_long = any(name in table or name in layout.columns for name in ("assembly", "counts"))
-    if "cycle" in table:
-        table["cycle"] = _names(table, "cycle")
-    else:
-        if "cycle" in layout.columns:
-            _require(table, "cycle", layout)
-        table["cycle"] = cycle
-    table = read_scan_times(table, layout.day_first)
-    if not is_long:
+    if layout.columns.get("cycle"):
+        _require(table, "cycle", layout)
+    table["cycle"] = _names(table, "cycle") if "cycle" in table else cycle
+    return table
+
+
+def _long_table(table: pd.DataFrame, layout: ScanLayout) -> pd.DataFrame:
+    if not any(name in table or layout.columns.get(name) for name in ("assembly", "counts")):
         return _melted(table, layout)
     _require(table, "assembly", layout)
     _require(table, "counts", layout)
     table["assembly"] = _names(table, "assembly")
     table["counts"] = as_numbers(table, "counts")
     if "uncertainty" in table:
-        table["uncertainty"] = as_numbers(table, "uncertainty")
+        table["uncertainty"] = _standard_deviations(table)
     return _checked_states(table)
+
+
+def _standard_deviations(table: pd.DataFrame) -> pd.Series:
+    """The column `uncertainty` in the unit of the counts, which `table` then has for both."""
+    values, units = as_numbers(table, "uncertainty"), table.attrs["units"]
+    unit = units.pop("uncertainty", "")
+    if sigmas := _SIGMAS.search(unit):
+        values, unit = values / float(sigmas[1] or 1), _SIGMAS.sub("", unit)
+    if unit != units.get("counts") and (relative := _RELATIVE.search(unit)):
+        logger.info("%s: 'uncertainty' is taken as a share of the counts.", source_of(table))
+        return values * table["counts"].abs() / (100 if "%" in unit or relative["percent"] else 1)
+    if unit and "counts" in units:
+        name = f"{source_of(table)}: 'uncertainty'"
+        values[:] = convert(values, unit, units["counts"], name, difference=True)
+    return values
 
 
 def _melted(table: pd.DataFrame, layout: ScanLayout) -> pd.DataFrame:
@@ -226,9 +312,12 @@ def _melted(table: pd.DataFrame, layout: ScanLayout) -> pd.DataFrame:
         remarks and (len(wires) < len(remarks) + 2 or table.duplicated(["cycle", "z"]).any())
     ):
         _require(table, "assembly", layout)
-    if (again := _keys(pd.Series(wires)).duplicated(keep=False)).any():
+    if (again := name_keys(pd.Series(wires)).duplicated(keep=False)).any():
         twins = " and ".join(f"'{wire}'" for wire in np.array(wires)[again][:2])
         raise InputError(f"{source_of(table)}: the columns {twins} name one wire. Keep one.")
+    # A bracket after a wire's name may be a remark, so only units that we know count.
+    stated = {wire: unit for wire, unit in units_of(table, wires).items() if is_familiar(unit)}
+    unit = next(iter(stated.values()), None)
     parts = []
     for wire in wires:
         if SUMMARY.fullmatch(wire) or wire in remarks:
@@ -246,11 +335,17 @@ def _melted(table: pd.DataFrame, layout: ScanLayout) -> pd.DataFrame:
                 f"{source_of(table)}: column '{wire}' is the same at every z, so it is not a wire. "
                 "Move it to the table given with --states, or remove it."
             )
+        if unit and wire in stated:
+            counts[:] = convert(counts, stated[wire], unit, f"{source_of(table)}: '{wire}'")
         if counts.notna().any():
             parts.append(table[shared].assign(assembly=wire, counts=counts))
     if not parts:
         raise InputError(f"{source_of(table)} has no counts. Fill it in, or remove it.")
-    return pd.concat(parts)
+    melted = pd.concat(parts)
+    melted.attrs = table.attrs | {
+        "units": units_of(table, shared) | ({"counts": unit} if unit else {})
+    }
+    return melted
 
 
 def _mostly_text(values: pd.Series) -> bool:
@@ -276,84 +371,17 @@ def _checked_states(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def _stack(tables: list[pd.DataFrame], sources: list[str]) -> pd.DataFrame:
-    """All tables as one, indexed by (table number, row)."""
-    spelling: dict[str, str] = {}
-    for number, table in enumerate(tables):
-        tables[number] = table.rename(columns={n: spelling.get(name_key(n), n) for n in table})
-        spelling = {name_key(name): name for name in table} | spelling
-    for name in dict.fromkeys(name for table in tables for name in table):
-        kinds = {
-            source: table[name].dtype.kind.replace("i", "f")
-            for source, table in zip(sources, tables, strict=True)
-            if name in table and table[name].notna().any()
-        }
-        if len(set(kinds.values())) > 1 and "f" in kinds.values():
-            numeric = next(source for source, kind in kinds.items() if kind == "f")
-            other = next(source for source, kind in kinds.items() if kind != "f")
-            raise InputError(
-                f"Column '{name}' holds numbers in {numeric} but not in {other}. Make them agree."
-            )
-        if kinds and (lacking := [source for source in sources if source not in kinds]):
-            logger.warning(
-                "%s has no values of '%s', unlike %s.", lacking[0], name, next(iter(kinds))
-            )
-    return pd.concat(tables, keys=range(len(tables)))
-
-
-def _without_duplicates(scans: pd.DataFrame, sources: list[str]) -> pd.DataFrame:
-    def place(position: int) -> str:
-        table, row = scans.index[position]
-        return f"{sources[table]}, row {row}"
-
-    if not scans.duplicated(POINT).any():
-        return scans
-    if (copies := scans.duplicated().to_numpy()).any():
-        logger.warning(
-            "%d rows repeat earlier ones exactly and are dropped, starting with %s.",
-            copies.sum(),
-            place(copies.argmax()),
-        )
-        scans = scans[~copies]
-    if (again := scans.duplicated(POINT).to_numpy()).any():
-        point = scans[POINT].iloc[again.argmax()]
-        first = (scans[POINT] == point).all(axis=1).to_numpy().argmax()
-        raise InputError(
-            f"{place(first)} and {place(again.argmax())} differ, but both are cycle "
-            f"{point['cycle']}, assembly {point['assembly']}, z = {point['z']:g}. Remove one. If "
-            "they are different cycles, name the column that says so: --set columns.cycle=NAME."
-        )
-    return scans
-
-
-def _join_states(scans: pd.DataFrame, path: Path, layout: ScanLayout) -> pd.DataFrame:
+def _state_table(states: Table, layout: ScanLayout) -> pd.DataFrame:
     # The states may be a sheet of the workbook that holds the scans.
-    sheets = read_sheets(path, _text_columns(layout)).values()
-    found = [
-        s for s in sheets if _their_name(s, "cycle", layout) and not _their_name(s, "z", layout)
-    ]
-    table = found[0] if len(found) == 1 else read_table(path, _text_columns(layout))
-    table = _renamed(table, layout, ("cycle", "assembly", "date", "time"))
+    found = list(_sheets(states, layout).values())
+    if len(found) > 1:
+        found = [
+            s for s in found if _their_name(s, "cycle", layout) and not _their_name(s, "z", layout)
+        ]
+    if len(found) != 1 and not isinstance(states, pd.DataFrame):
+        found = [read_table(Path(states), _text_columns(layout))]
+    table = _renamed(found[0], layout, ("cycle", "assembly", "date", "time"))
     _require(table, "cycle", layout)
-    keys = [name for name in ("cycle", "assembly") if name in table]
-    for key in keys:
-        table[key] = _keys(_names(table, key))
-    table = _checked_states(read_scan_times(table.drop_duplicates(), layout.day_first))
-    why = f"has an earlier row with other values. Keep one row for each {' and '.join(keys)}."
-    refuse_cells(table, keys[-1], table.duplicated(keys), why)
-
-    wanted = pd.MultiIndex.from_arrays([_keys(scans[key]) for key in keys])
-    rows = pd.MultiIndex.from_frame(table[keys]).get_indexer(wanted)
-    if (rows < 0).any():
-        lacking = scans.iloc[(rows < 0).argmax()]
-        raise InputError(
-            f"{path} has no row for {', '.join(f'{key} {lacking[key]}' for key in keys)}. Add one. "
-            "Scans without a cycle column take the name of their sheet or file."
-        )
-    states = table.drop(columns=keys).iloc[rows].reset_index(drop=True)
-    for name in states:
-        if (twin := find_column(scans, name, required=False)) is None:
-            scans[name] = states[name]
-        elif not ((scans[twin] == states[name]) | states[name].isna()).all():
-            raise InputError(f"{path} and the scans give different values of '{name}'. Keep one.")
-    return scans
+    for key in table.columns.intersection(POINT[:2]):
+        table[key] = name_keys(_names(table, key))
+    return table.drop_duplicates()

@@ -32,7 +32,8 @@ class Grid:
 
     `separator` is " " for whitespace and "" for a sheet. `lengths` gives the number of cells in
     each row, by position, that has not the usual number, `width`. `stored` says that a sheet holds
-    its fractions as numbers, so that a point in them is a decimal point.
+    its fractions as numbers, so that a point in them is a decimal point. `quoted` says that the
+    rows begin with a cell in quotes, and do not put their numbers in quotes.
     """
 
     source: str
@@ -41,6 +42,7 @@ class Grid:
     width: int = 0
     lengths: dict[int, int] = field(default_factory=dict)
     stored: bool = False
+    quoted: bool = False
 
     def rows(self, positions: np.ndarray) -> list[list[str]]:
         picked = pa.array(positions, pa.int64())
@@ -146,7 +148,8 @@ def read_text_grid(path: Path, piece: bytes | None = None) -> Grid:
     for number, column in enumerate(columns):
         columns[number] = pc.utf8_trim_whitespace(column)
     lengths = {position: len(row) for position, row in uneven.items()}
-    return Grid(str(path), columns, separator, width, lengths)
+    quoted = bool(re.match(r'"[^"]*".*[,;|\s][-+.\d]', sample[-1] if sample else ""))
+    return Grid(str(path), columns, separator, width, lengths, quoted=quoted)
 
 
 def split_lines(lines: list[str]) -> list[list[str]]:
@@ -157,7 +160,16 @@ def split_lines(lines: list[str]) -> list[list[str]]:
 
 def _words(line: str) -> list[str]:
     line = re.sub(r"^\s*([#%])\s+", r"\1", line)
-    return re.findall(r'(?:"[^"]*"|\S)+', line) if '"' in line else line.split()
+    if not ('"' in line or "(" in line or "[" in line):
+        return line.split()
+    # A unit in brackets belongs to the name before it.
+    words: list[str] = []
+    for word in re.findall(r'(?:"[^"]*"|\([^()\t]*\)|\[[^][\t]*\]|\S)+', line):
+        if words and re.fullmatch(r"[#%]?[^\W\d]\w* [\[(]\D.*[\])]", f"{words[-1]} {word}"):
+            words[-1] += f" {word}"
+        else:
+            words.append(word)
+    return words
 
 
 def _split(line: str, separator: str) -> list[str]:

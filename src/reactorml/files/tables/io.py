@@ -36,6 +36,17 @@ _FORMULA = r"('*[-=+@\t\r])"
 _VALUE = r"^[-+.,]*\d\S*( \d.*)?$"
 
 
+class EmptyTableError(InputError):
+    """A file without rows, which may be passed over where there are others."""
+
+
+def no_rows(path: Path) -> EmptyTableError:
+    """The error for a file without rows."""
+    return EmptyTableError(
+        f"{path} has no data. It needs a row of column names, and rows below it."
+    )
+
+
 def read_sheets(
     path: Path, text: Sequence[str] = (), mixed: bool = False, max_rows: int | None = None
 ) -> dict[str, pd.DataFrame]:
@@ -64,7 +75,7 @@ def read_sheets(
         sheets = {path.stem: to_frame(read_text_grid(path), keep, mixed)}
     sheets = {name: frame for name, frame in sheets.items() if not frame.empty}
     if not sheets:
-        raise InputError(f"{path} has no data. It needs a row of column names, and rows below it.")
+        raise no_rows(path)
     for frame in sheets.values():
         if max_rows and len(frame) > max_rows:
             raise _too_long(source_of(frame), max_rows)
@@ -136,13 +147,25 @@ def read_parquet(
             check_cells(str(path), rows, width, MAX_STREAMED_CELLS if cells else MAX_CELLS)
             row = 1
             for piece in file.iter_batches(cells // width + 1) if cells else [file.read()]:
-                yield _stored_frame(piece.to_pandas(), keep, str(path), row)
+                frame = _without_decimals(pa.table(piece)).to_pandas()
+                yield stored_frame(frame, keep, str(path), row)
                 row += len(piece)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path} is damaged ({error}). Export it again.") from error
 
 
-def _stored_frame(frame: pd.DataFrame, keep: set[str], source: str, row: int) -> pd.DataFrame:
+def _without_decimals(table: pa.Table) -> pa.Table:
+    """A database's DECIMAL columns as floats, by way of text, which rounds correctly."""
+    for number, column in enumerate(table.schema):
+        if pa.types.is_decimal(column.type):
+            values = table[number].cast(pa.string()).cast(pa.float64())
+            table = table.set_column(number, column.name, values)
+    return table
+
+
+def stored_frame(frame: pd.DataFrame, keep: set[str], source: str, row: int) -> pd.DataFrame:
+    """A table that has types already, as `to_frame` would give it, numbered from `row`."""
+    units = frame.attrs.get("units")
     indexed = [name for name in frame.index.names if name is not None and name not in frame]
     frame = frame.reset_index(indexed) if indexed else frame
     frame = frame.rename(columns=lambda name: str(name).strip())
@@ -151,7 +174,7 @@ def _stored_frame(frame: pd.DataFrame, keep: set[str], source: str, row: int) ->
             cells = frame[name].astype("str")
             frame[name] = cells.str.removesuffix(".0") if frame[name].dtype.kind == "f" else cells
     frame.index = pd.RangeIndex(row, row + len(frame))
-    frame.attrs = {"source": source}
+    frame.attrs = {"source": source} | ({"units": units} if units else {})
     return frame
 
 

@@ -8,22 +8,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reactorml.errors import InputError
-from reactorml.files.tables.cells import COMMENT, SAMPLE_ROWS, Grid
-from reactorml.frames.numbers import is_missing, is_number
-from reactorml.units import stated_unit
+from reactorml.files.tables.cells import SAMPLE_ROWS, Grid
+from reactorml.files.tables.header import (
+    STARTS_NUMBER,
+    find_header,
+    make_room_for_row_names,
+    present,
+    read_names,
+    read_units,
+)
+from reactorml.frames.numbers import is_number
+from reactorml.units import conversion, heading_unit, is_familiar
 
 logger = logging.getLogger(__name__)
 
 FOOTER_ROWS = 20
-_UNIT = re.compile(
-    r"[\[(].*[\])]|units?:?|-*|=+|%|°?[CFK]|[kMG]?(W|Pa|J)|[cmµu]?m|in|ft|m?s|sec|min|h|hr|d|days?"
-    r"|ppm|pcm|bar|psi|kg|steps?|counts?|cts|cp[sm]|a\.u\.|EFPD"
-    r"|(1|[^\W\d][^\s/]*)/[^\W\d][^\s/]*|deg ?[CF]?",
-    re.IGNORECASE,
-)
 _NOTE = re.compile(r"\D(.* .* |.*: )|\D*:$|[*`]|end$", re.IGNORECASE)
 _WORDED = re.compile(r"(?!\d+[-/.:]\w).*[^\W\d]{3}")
-_STARTS_NUMBER = re.compile(r"[-+\u2212]?[.,]?\d(?!/[^\W\d])")
 _TOTAL = (
     r"((grand|sub) ?)?(totals?|sum|mean|average|avg|median|variance)"
     r"|(std|st\.? ?dev|std\.? ?dev|standard deviation)\.?"
@@ -42,18 +43,20 @@ def find_table(grid: Grid) -> tuple[dict[str, pa.ChunkedArray], np.ndarray, dict
     if not len(positions):
         return {}, positions, {}
 
-    header, numeric = _find_header(grid, positions[:SAMPLE_ROWS])
-    (names,) = grid.rows(np.array([header]))
-    positions, under = _data_rows(grid, positions[positions > header], names, numeric)
+    make_room_for_row_names(grid, positions[:SAMPLE_ROWS])
+    header, numeric = find_header(grid, positions[:SAMPLE_ROWS])
+    below = positions[positions > header]
+    under, positions = read_units(grid, header, below, numeric)
+    heading = grid.rows(np.r_[header, below[: len(below) - len(positions)]])
+    positions = _data_rows(grid, positions, heading, numeric)
     _check_lengths(grid, header, positions)
-    names[0] = re.sub(r"^[#%]\s*(?=\w)", "", names[0])
+    names = read_names(grid, header)
 
     contiguous = len(positions) and positions[-1] - positions[0] == len(positions) - 1
     table: dict[str, pa.ChunkedArray] = {}
     units = {}
-    for number, (written, column) in enumerate(zip(names, grid.columns, strict=True), start=1):
+    for number, (name, column) in enumerate(zip(names, grid.columns, strict=True), start=1):
         cells = column.slice(positions[0], len(positions)) if contiguous else column.take(positions)
-        name = " ".join(written.split())
         if not name:
             if not pc.any(pc.not_equal(cells, "")).as_py():
                 continue
@@ -65,8 +68,13 @@ def find_table(grid: Grid) -> tuple[dict[str, pa.ChunkedArray], np.ndarray, dict
                 f"{grid.source}, row {header + 1}: two columns are named '{name}'. Rename one."
             )
         table[name] = cells
-        if under and (unit := stated_unit(under[number - 1])):
+        if unit := under[number - 1]:
             units[name] = unit
+            stated = heading_unit(name)
+            if stated and is_familiar(stated) and conversion(stated, unit) != (1, 0):
+                raise InputError(
+                    f"{grid.source}: the column '{name}' has {unit} in the row of units. Keep one."
+                )
     return table, positions + 1, units
 
 
@@ -75,84 +83,24 @@ def _counts_rows(cells: pa.ChunkedArray) -> bool:
     return pc.all(pc.ascii_is_decimal(cells)).as_py() and len(cells.unique()) == len(cells)
 
 
-def _is_units(row: list[str]) -> bool:
-    """Whether a row has no digits but those of its units, and mostly units that we know."""
-    cells = [cell for cell in row if cell]
-    unknown = [cell for cell in cells if not _UNIT.fullmatch(cell)]
-    return len(unknown) < len(cells) / 2 and not re.search(r"\d", "".join(unknown))
-
-
-def _find_header(grid: Grid, positions: np.ndarray) -> tuple[int, np.ndarray]:
-    """The position of the row that names most of the data's columns, and which are numeric."""
-    rows = grid.rows(positions)
-    cells = pa.array([cell for row in rows for cell in row])
-    filled, number, missing = (
-        mask.to_numpy(zero_copy_only=False).reshape(len(rows), -1)
-        for mask in (pc.not_equal(cells, ""), is_number(cells), is_missing(cells))
-    )
-    comment = np.array([row[0].startswith(COMMENT) for row in rows])
-    body = np.flatnonzero(~comment | comment.all())
-    body = body[len(body) // 2 :]
-    # In a short table, the later half may still hold a row of units.
-    body = body[number[body].any(1).argmax() :]
-    numeric = number[body].sum(0) > (~missing[body]).sum(0) / 2
-    used = filled[body].mean(0) > 0.25
-    coverage = filled[:, used].sum(1)
-    if grid.separator == " ":
-        coverage[[position in grid.lengths for position in positions]] = 0
-
-    is_data = (number | missing)[:, numeric].all(1) & number.any(1) & ~comment
-    full = is_data & (coverage >= np.median(coverage[body]))
-    end = int(full.argmax()) if full.any() else len(rows)
-    candidates = [row for row in range(end) if not is_data[row]]
-    if not candidates:
-        if not number[0, filled[0]].all():
-            return positions[0], numeric
-        raise InputError(
-            f"{grid.source}, row {positions[0] + 1} holds numbers where the column names should "
-            "be. Add a header row."
-        )
-
-    def rank(row: int) -> tuple[int, ...]:
-        is_units = row > 0 and coverage[row - 1] > used.sum() / 2 and _is_units(rows[row])
-        is_fact = number[row].any() or rows[row][0].endswith(":")
-        set_apart = row + 1 < end and positions[row + 1] > positions[row] + 1
-        is_title = set_apart and numeric.sum() > 1 and not number[row + 1].any()
-        # Of comments the last names the columns, and of other rows the first.
-        order = row if comment[row] else -row
-        return not is_units, coverage[row], not comment[row], not is_fact, not is_title, order
-
-    return positions[max(candidates, key=rank)], numeric
-
-
 def _data_rows(
-    grid: Grid, positions: np.ndarray, names: list[str], numeric: np.ndarray
-) -> tuple[np.ndarray, list[str]]:
-    """`positions` without comments, repeated headers and the footer, and the row of units."""
-    first = grid.columns[0]
+    grid: Grid, positions: np.ndarray, heading: list[list[str]], numeric: np.ndarray
+) -> np.ndarray:
+    """`positions` without comments, repeated headers and the footer."""
+    first, names = grid.columns[0], heading[0]
     marked = pc.match_substring_regex(first, "^(#|//|%)").to_numpy()
     lead = next(number for number, name in enumerate(names) if name)
     repeated = pc.equal(grid.columns[lead], names[lead]).to_numpy()
+    # Files that were joined repeat the rows under their headers too.
+    again = positions[repeated[positions]]
+    repeated = np.isin(np.arange(len(first)), np.add.outer(again, np.arange(len(heading))))
     suspects = positions[(marked | repeated)[positions]]
     dropped = [
         position
         for position, row in zip(suspects, grid.rows(suspects), strict=True)
-        if row == names or (marked[position] and _is_comment(grid, position, row, numeric))
+        if row in heading or (marked[position] and _is_comment(grid, position, row, numeric))
     ]
     positions = positions[~np.isin(positions, dropped)]
-
-    units: list[str] = []
-    for row in grid.rows(positions[:3]):
-        values = _present(row, numeric)
-        is_rule = all(re.fullmatch(r":?[-=]+:?|", cell) for cell in row)
-        if not (is_rule or (values and _is_units(row))):
-            # Units that we do not know, or descriptions: words above every column of numbers.
-            if len(values) < max(2, numeric.sum() / 2) or any(map(_STARTS_NUMBER.match, row)):
-                break
-            logger.warning("%s, row %d is skipped as units.", grid.source, positions[0] + 1)
-        if not is_rule and (_is_units(row) or not units):
-            units = row
-        positions = positions[1:]
 
     last = positions[1:][-FOOTER_ROWS:]
     rows = grid.rows(last)
@@ -161,13 +109,7 @@ def _data_rows(
     start = _footer_start(rows, labels, apart, numeric, sum(map(bool, names)))
     for position, label in zip(last[start:], labels[start:], strict=True):
         logger.warning("%s, row %d is skipped as a footer: %s", grid.source, position + 1, label)
-    return positions[: len(positions) - len(last) + start], units
-
-
-def _present(row: list[str], numeric: np.ndarray) -> list[str]:
-    """What a row has in the columns of numbers, without its missing values."""
-    cells = pa.array([row[column] for column in np.flatnonzero(numeric)], pa.string())
-    return cells.filter(pc.invert(is_missing(cells))).to_pylist()
+    return positions[: len(positions) - len(last) + start]
 
 
 def _footer_start(
@@ -182,7 +124,7 @@ def _footer_start(
         row, label = rows[number], labels[number]
         if named < 2 or sum(map(bool, row)) > 1:
             return False
-        among_numbers = _present(row, numeric) and not _STARTS_NUMBER.match(label)
+        among_numbers = present(row, numeric) and not STARTS_NUMBER.match(label)
         return bool(_NOTE.match(label) or among_numbers)
 
     def is_prose(number: int) -> bool:

@@ -12,7 +12,7 @@ import pyarrow.csv
 
 from reactorml.errors import InputError
 from reactorml.files.tables.cells import COMMENT, MAX_COLUMNS, check_lines, read_text_grid
-from reactorml.files.tables.io import MAX_BYTES, read_parquet, read_sheets, to_frame
+from reactorml.files.tables.io import MAX_BYTES, no_rows, read_parquet, read_sheets, to_frame
 from reactorml.files.tables.layout import SUMMARY
 from reactorml.files.tables.text import check_file
 from reactorml.names import name_key
@@ -45,7 +45,7 @@ def read_pieces(path: Path, text: Sequence[str] = ()) -> Iterator[pd.DataFrame]:
         if len(frame):
             yield frame
     if not rows:
-        raise InputError(f"{path} has no data. It needs a row of column names, and rows below it.")
+        raise no_rows(path)
 
 
 def _text_pieces(path: Path, keep: set[str]) -> Iterator[pd.DataFrame]:

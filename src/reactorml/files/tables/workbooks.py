@@ -8,10 +8,12 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
+from xml.etree.ElementTree import ParseError
 
 import pyarrow as pa
 
 from reactorml.errors import InputError
+from reactorml.files.tables import opendocument
 from reactorml.files.tables.cells import Grid
 from reactorml.files.tables.text import check_file
 
@@ -30,8 +32,8 @@ def read_sheet_grids(path: Path) -> dict[str, Grid]:
 
     _check_size(path)
     grids = {}
-    merges = path.suffix.lower() != ".ods"  # Calamine has none for that format.
     try:
+        marks = opendocument.read_marks(path)
         with path.open("rb") as file:
             workbook = CalamineWorkbook.from_filelike(file)
         for sheet in workbook.sheets_metadata:
@@ -41,11 +43,19 @@ def read_sheet_grids(path: Path) -> dict[str, Grid]:
             if sheet.visible != SheetVisibleEnum.Visible:
                 logger.warning("%s is hidden, and is not read.", source)
                 continue
-            content = workbook.get_sheet_by_name(sheet.name, load_merged_cells=merges)
+            content = workbook.get_sheet_by_name(sheet.name, load_merged_cells=marks is None)
             _check_range(source, *(content.end or (0, 0)))
             rows = content.to_python(skip_empty_area=False)
+            own = (
+                opendocument.Marks(content.merged_cell_ranges or [])
+                if marks is None
+                else marks[sheet.name]
+            )
+            for top, left in own.errors:
+                if top < len(rows) and left < len(rows[top]):
+                    rows[top][left] = ""
             # A cell merged down several rows, such as a cycle's name, holds for each of them.
-            for (top, left), (bottom, right) in content.merged_cell_ranges if merges else ():
+            for (top, left), (bottom, right) in own.merged:
                 if left == right and top < len(rows) and left < len(rows[top]):
                     for row in rows[top + 1 : bottom + 1]:
                         row[left] = rows[top][left]
@@ -55,7 +65,7 @@ def read_sheet_grids(path: Path) -> dict[str, Grid]:
                 [pa.chunked_array([cells]) for cells in columns],
                 stored=any(isinstance(cell, float) and cell % 1 for row in rows for cell in row),
             )
-    except CalamineError as error:
+    except (CalamineError, ParseError) as error:
         # Calamine reports an .ods sheet above its own limit of cells as a file of unknown format.
         raise InputError(
             f"{path} is not a readable workbook ({error}). Save it again, without a password "

@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,8 @@ from reactorml.rules.log.sampling import resolution
 from reactorml.rules.log.series import Clock, Log, Switch, cutter
 from reactorml.rules.log.settings import LogSettings
 from reactorml.rules.log.signals import Signals
-from reactorml.rules.log.times import Times, frame_times, refuse_repeated_hour, settle_dates, to_utc
+from reactorml.rules.log.times import Times, read_times, settle_dates
+from reactorml.times.local import refuse_repeated_hour, to_utc
 
 __all__ = ["LogSettings", "build_log", "finish_log"]
 
@@ -35,14 +37,9 @@ def build_log(
     `batch_table` has the columns `start`, `end` and, optionally, `batch`. `analogs` names the
     only analog signals needed. Signals that are named keep the spelling that they are given.
     """
-
-    def read_times(frame: pd.DataFrame, time: str, date: str | None) -> Times:
-        cells = frame[date].astype("str") + " " + frame[time].astype("str") if date else frame[time]
-        return frame_times(cells, f"The column '{time}'")
-
     if batch_table is not None:
         settings = settings.model_copy(update={"batch": None})
-    rows = Rows(settings, analogs, read_times)
+    rows = Rows(settings, analogs, partial(read_times, settings=settings))
     for source, frame in frames.items():
         if len(frame):
             indexed = isinstance(frame.index, pd.DatetimeIndex) or frame.index.name is not None
@@ -61,7 +58,7 @@ def finish_log(rows: Rows, batch_table: pd.DataFrame | None) -> Log:
         edges = [rows.read_times(batch_table, column, None) for column in columns]
     clock = settle_dates([piece.times for piece in rows.pieces] + edges, rows.settings.timezone)
     if clock.date_format:
-        _leave_local_time(rows.pieces, rows.settings.timezone)
+        _leave_local_time(rows.pieces, clock.timezone)
 
     batches, times = _place(rows.pieces, whole=batch_table is not None)
     all_times = np.unique(np.concatenate(times))

@@ -1,7 +1,7 @@
 """The rows of exports, gathered a piece at a time in little memory."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -84,11 +84,7 @@ class Rows:
                 f"{source}: {np.count_nonzero(~placed)} rows without a time, tag or batch are "
                 f"left out, starting with row {first}."
             )
-            other = None if times.month_first is None else times.month_first[placed]
-            frame, times = (
-                frame[placed],
-                replace(times, seconds=times.seconds[placed], month_first=other),
-            )
+            frame, times = frame[placed], times.select(placed)
         if frame.empty:
             return
         batches = _labels(frame[columns.batch]) if columns.batch else None

@@ -11,8 +11,8 @@ from reactorml.rules.log.batches import Batches
 from reactorml.rules.log.rows import Rows, Signal
 from reactorml.rules.log.sampling import Sampling, changes, mostly_repeats
 from reactorml.rules.log.series import Clock, Series, Switch
-from reactorml.rules.log.times import may_repeat, repeated_hour
 from reactorml.rules.log.values import BAD, WORD
+from reactorml.times.local import may_repeat, repeated_hour
 
 MAX_GUESSED_POSITIONS = 5
 MAX_POSITIONS = 100

@@ -11,7 +11,7 @@ from pydantic import Field, PositiveInt
 
 from reactorml.api.models import open_model
 from reactorml.errors import InputError
-from reactorml.files.flux.scans import ScanLayout
+from reactorml.files.flux.scans import ScanLayout, scan_files
 from reactorml.files.outputs.model_folder import model_hash, read_card
 from reactorml.files.outputs.writing import output_folder, refuse_overwriting, write_json
 from reactorml.files.settings import load_settings
@@ -30,7 +30,7 @@ from reactorml.reports.flux.check.page import check_report, fault_counts, faulty
 from reactorml.reports.page.wording import listing
 from reactorml.stored import ModelCard
 from reactorml.tracking.registry.entry import HASH_TAG
-from reactorml.workflows.flux.inputs import ScanSettings, read_profiles, scan_files
+from reactorml.workflows.flux.inputs import ScanSettings, read_profiles
 from reactorml.workflows.shared.recording import recorded_run
 
 logger = logging.getLogger(__name__)

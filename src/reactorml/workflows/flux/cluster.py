@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from reactorml.files.flux.scans import scan_files
 from reactorml.files.outputs.writing import output_folder, refuse_overwriting, write_json
 from reactorml.files.settings import load_settings
 from reactorml.files.tables.io import write_table
@@ -14,7 +15,7 @@ from reactorml.flux.clustering.groups import cluster_core
 from reactorml.flux.scans.shapes import to_shapes
 from reactorml.reports.flux.clustering.page import cluster_report
 from reactorml.runner.scheduler import SchedulerSettings, on_scheduler
-from reactorml.workflows.flux.inputs import FluxInputSettings, read_profiles, scan_files
+from reactorml.workflows.flux.inputs import FluxInputSettings, read_profiles
 from reactorml.workflows.shared.recording import recorded_run
 
 logger = logging.getLogger(__name__)

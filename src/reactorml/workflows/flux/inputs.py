@@ -1,12 +1,10 @@
 """What the commands that read flux scans share."""
 
 import logging
-import re
 from pathlib import Path
 
 from reactorml.api.origin import stated_origin
 from reactorml.files.flux.scans import ScanLayout, read_scans
-from reactorml.files.tables.folders import table_files
 from reactorml.flux.clustering.settings import ClusterSettings
 from reactorml.flux.scans.preprocessing import PreprocessingSettings, prepare_profiles
 from reactorml.flux.scans.profiles import Profiles
@@ -26,23 +24,6 @@ class FluxInputSettings(
     ScanLayout, PreprocessingSettings, ClusterSettings, OriginSettings, RunSettings
 ):
     """How scans are read, prepared and clustered."""
-
-
-def name_order(file: Path) -> str:
-    """A key that sorts cycle9.csv before cycle10.csv."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), file.name)
-
-
-def scan_files(data: list[Path], beside: Path | None) -> list[Path]:
-    """The files, each once. A folder stands for its tables by name, except the table `beside`."""
-    files: list[Path] = []
-    for path in data:
-        if not path.is_dir():
-            files.append(path)
-            continue
-        tables = sorted(table_files([path]), key=name_order)
-        files += [file for file in tables if not beside or file.resolve() != beside.resolve()]
-    return list(dict.fromkeys(files))
 
 
 def read_profiles(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from reactorml.files.flux.scans import scan_files
 from reactorml.files.outputs.model_folder import write_model
 from reactorml.files.outputs.writing import output_folder, refuse_overwriting, write_json
 from reactorml.files.settings import load_settings
@@ -16,7 +17,7 @@ from reactorml.flux.study import Study, run_study
 from reactorml.reports.flux.drawing.labels import FAMILY_NAMES
 from reactorml.reports.flux.training.page import study_report
 from reactorml.runner.scheduler import on_scheduler
-from reactorml.workflows.flux.inputs import read_profiles, scan_files
+from reactorml.workflows.flux.inputs import read_profiles
 from reactorml.workflows.flux.train_settings import TrainSettings
 from reactorml.workflows.shared.recording import Child, recorded_run
 from reactorml.workflows.shared.training import data_files, model_card

@@ -14,11 +14,12 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from reactorml.errors import InputError
+from reactorml.files.flux.scans import scan_files
 from reactorml.files.rules.logs import batch_file
 from reactorml.files.settings import load_settings
 from reactorml.files.tables.folders import SUFFIXES
+from reactorml.names import natural_key
 from reactorml.tracking.store.location import check_name
-from reactorml.workflows.flux.inputs import name_order, scan_files
 from reactorml.workflows.flux.train_settings import TrainSettings as FluxSettings
 from reactorml.workflows.rules.mine_settings import MineSettings
 from reactorml.workflows.shared.training import StorageSettings, TrainingSettings
@@ -62,7 +63,7 @@ def init(
     files = scan_files(data, states or batches)
     if kind == "surrogate" and len(files) > 1:
         raise InputError(f"A surrogate learns from one table, not {len(files)}. Join them.")
-    files.sort(key=name_order)  # as the pipeline will read them
+    files.sort(key=lambda file: natural_key(file.stem))  # as the pipeline will read them
     copies = _copies([*files, *filter(None, [states])], batches)
     target, stage = folder.resolve(), STAGES[kind]
     joined = enclosing_repository(target)
