@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from reactorml.files.tables.folders import SUFFIXES, table_files
-from reactorml.files.tables.io import read_table
+from reactorml.files.tables.io import EmptyTableError, read_table
 from reactorml.files.tables.pieces import read_pieces
 from reactorml.frames import source_of
 from reactorml.progress import track
@@ -38,12 +38,19 @@ def read_log(
     rows = Rows(settings, analogs, partial(read_times, settings=settings))
     text = [settings.batch or "batch", *([settings.tag] if settings.tag else TAGS[:4])]
     for file in track(files, "Reading logs", len(files)):
-        for frame in read_pieces(file, text):
-            # A workbook often has a sheet of notes beside those of the log.
-            if source_of(frame) != str(file) and not _has_values(frame):
-                logger.warning("%s holds no times with values, and is skipped.", source_of(frame))
-                continue
-            rows.add(source_of(frame), frame)
+        try:
+            for frame in read_pieces(file, text):
+                # A workbook often has a sheet of notes beside those of the log.
+                if source_of(frame) != str(file) and not _has_values(frame):
+                    logger.warning(
+                        "%s holds no times with values, and is skipped.", source_of(frame)
+                    )
+                    continue
+                rows.add(source_of(frame), frame)
+        except EmptyTableError:
+            if len(files) == 1:
+                raise
+            rows.notes.append(f"{file} has no rows, and is skipped.")
     return finish_log(rows, table)
 
 

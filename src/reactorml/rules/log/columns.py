@@ -8,6 +8,7 @@ import pandas as pd
 from reactorml.errors import InputError
 from reactorml.names import listed, match_name, name_key, suggestion
 from reactorml.rules.log.settings import LogSettings
+from reactorml.times.columns import date_and_clock
 
 TIMES: tuple[str, ...] = ("datetime", "timestamp", "time", "date/time", "dateandtime")
 TIMES += (
@@ -61,12 +62,8 @@ def find_columns(frame: pd.DataFrame, source: str, settings: LogSettings) -> Col
             )
         return found
 
-    time, batch = column("time", TIMES) or _likely_time(frame, source), column("batch", ("batch",))
-    date = first_named(names, ("date", "day"))
-    if time == date and not re.search(CLOCK_TIME, first_cell(frame[time])):
-        time = first_named(names, ("time",)) or time
-    if time == date or not re.match(CLOCK_TIME, first_cell(frame[time])):
-        date = None
+    time, batch = column("time", TIMES), column("batch", ("batch",))
+    date, time = date_and_clock(frame, time) or (None, time or _likely_time(frame, source))
 
     tag, value = column("tag", TAGS), column("value", VALUES)
     if tag and value:
