@@ -2,6 +2,7 @@ import hashlib
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from reactorml.errors import InputError
@@ -13,6 +14,7 @@ from reactorml.files.outputs.writing import (
     refuse_overwriting,
     write_json,
 )
+from reactorml.files.tables.io import write_table
 
 
 def write(out, files, command="train"):
@@ -68,3 +70,29 @@ def test_inputs_cannot_be_replaced(tmp_path):
     for out in (data, tmp_path / "link.csv", model / "x", tmp_path):
         with pytest.raises(InputError, match="input"):
             refuse_overwriting([data, model], out)
+
+
+def test_files_that_a_command_did_not_write_are_kept(tmp_path, caplog):
+    write(tmp_path, {"edited": "1", "own": "1"})
+    write(tmp_path, {"model/x": "other", "model/same": "2"}, command="check")
+    for name in ("edited", "mine"):
+        (tmp_path / name).write_text("user")
+    new = dict.fromkeys(["edited", "own", "mine", "model/x", "model/same"], "2")
+    kept = {"edited": "user", "mine": "user", "model/x": "other", "model/same": "2"}
+    for _ in range(2):
+        write(tmp_path, new)
+        assert contents(tmp_path) == new | {f"kept-1/{name}": text for name, text in kept.items()}
+    assert caplog.text.count("edited, mine, model/x. They are kept in") == 1
+
+
+def test_a_single_file_replaces_only_its_own_kind(tmp_path, caplog):
+    path = tmp_path / "p.csv"
+    path.write_text("user")
+    for column, value in (("a", 1), ("a", 2), ("b", 3)):
+        write_table(pd.DataFrame({column: [value]}), path)
+    assert contents(tmp_path) == {
+        "p.kept-1.csv": "user",
+        "p.kept-2.csv": "a\n2\n",
+        "p.csv": "b\n3\n",
+    }
+    assert "kept as p.kept-1.csv" in caplog.text

@@ -13,6 +13,7 @@ from pathlib import Path
 from reactorml.errors import InputError
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+SCRATCH = ".reactorml-"
 NEW, ASIDE = "new", "aside"
 AT_FDCWD, RENAME_EXCHANGE = -100, 2  # from Linux's fcntl.h and fs.h
 
@@ -37,7 +38,7 @@ def scratch_folder(folder: Path, purpose: str) -> Iterator[Path]:
     # Not at the top: registered models read folders with this package, and do not require it.
     from filelock import FileLock
 
-    scratch = folder / f".reactorml-{hashlib.sha256(os.fsencode(purpose)).hexdigest()[:12]}"
+    scratch = folder / f"{SCRATCH}{hashlib.sha256(os.fsencode(purpose)).hexdigest()[:12]}"
     lock = scratch.with_suffix(".lock")
     created = [path for path in (folder, *folder.parents) if not path.exists()]
     try:
@@ -63,6 +64,11 @@ def scratch_folder(folder: Path, purpose: str) -> Iterator[Path]:
             # Nested scratch folders pass this on, so that the user's own folder is named last.
             raise NoRoomError(error.errno, os.strerror(error.errno), str(folder)) from error
         raise
+
+
+def is_scratch(path: Path) -> bool:
+    """Whether a path is inside a scratch folder, where nothing is the user's."""
+    return any(part.startswith(SCRATCH) for part in path.parent.parts)
 
 
 def swap_in(staging: Path, names: Iterable[str], folder: Path) -> None:

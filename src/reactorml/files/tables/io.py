@@ -122,7 +122,7 @@ def write_table(frame: pd.DataFrame, path: Path, units: Mapping[str, str] | None
         label(str(name), (units or {}).get(str(name))): _to_arrow(values)
         for name, values in frame.items()
     }
-    with output_file(path) as temporary:
+    with output_file(path, kind="\n".join(columns)) as temporary:
         if suffix == ".parquet":
             from pyarrow import parquet
 

@@ -70,7 +70,7 @@ def write_environment(folder: Path) -> None:
         "  - pip:",
         *(f"      - {line}" for line in (f"./{_wheel_path(version)}", *installed_libraries())),
     ]
-    with output_file(folder / "conda.yaml") as temporary:
+    with output_file(folder / "conda.yaml", kind=None) as temporary:
         temporary.write_bytes("".join(f"{line}\n" for line in lines).encode())
 
 
@@ -116,7 +116,7 @@ def _write_wheel(version: str, path: Path) -> None:
     files |= {f"{info}/{name}": text.encode() for name, text in texts.items()}
     record = [f"{name},sha256={_digest(data)},{len(data)}\n" for name, data in files.items()]
     files[f"{info}/RECORD"] = "".join([*record, f"{info}/RECORD,,\n"]).encode()
-    with output_file(path) as temporary, zipfile.ZipFile(temporary, "w") as wheel:
+    with output_file(path, kind=None) as temporary, zipfile.ZipFile(temporary, "w") as wheel:
         for name, data in files.items():
             entry = zipfile.ZipInfo(name)  # dated 1980, so that equal code gives equal bytes
             entry.external_attr = 0o100644 << 16
