@@ -108,9 +108,10 @@ def predict(
     assignments: Assignments = None,
 ) -> None:
     """Predict shapes with 95% bands, and their peaking in FILE's <stem>.peaking.csv."""
-    from reactorml.workflows.flux.predict import predict
+    from reactorml.files.settings import load_settings
+    from reactorml.workflows.flux.predict import PredictSettings, predict
 
-    predict(model=model, states=states, out=out, params=params, assignments=assignments or ())
+    predict(model, states, out, load_settings(PredictSettings, params, assignments or ()))
 
 
 @app.command()

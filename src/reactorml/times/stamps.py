@@ -22,7 +22,7 @@ _CELL = (
     r"(?::(?P<s>[0-5]\d|60)(?:[.,](?P<f>\d+)|:(?P<ms>\d{3}(?:\d{3})?))?)?"
     r"\s*(?:(?P<half>[ap])\.? ?m\b\.?)?\s*(?P<after>.*)$"
 )
-_DATE = r"^(\d{8}|\d{1,4}[-/. ]\w+[-/. ]\d{2,4})"
+_DATE = r"^(\d{8}|\w+[-/. ]+\w+[-/., ]+\d{2,4})"
 # Times of day without colons, and how they are written with them.
 _CLOCKS = (
     (r"^(\d{8})(\d\d)(\d\d)(\d\d)\b", r"\1 \2:\3:\4"),

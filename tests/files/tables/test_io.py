@@ -1,3 +1,6 @@
+import zipfile
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +10,7 @@ from hypothesis import strategies as st
 from reactorml.errors import InputError
 from reactorml.files.tables import io as tables
 from reactorml.files.tables.io import read_sheets, read_table, write_table
-from reactorml.frames import as_numbers, find_column
+from reactorml.frames import as_numbers, find_column, units_of
 
 
 @pytest.fixture
@@ -40,6 +43,10 @@ SPELLINGS = {
     "units": "wire,z,counts\n,cm,1/s\nB3,-1.5,1200\nB4,2.25,35\n",
     "footer": "wire,z,counts\nB3,-1.5,1200\nB4,2.25,35\nTotal,,1235\nPrinted on Monday\n",
     "index": ",wire,z,counts\n0,B3,-1.5,1200\n1,B4,2.25,35\n",
+    "row names": '"wire" "z" "counts"\n"4" "B3" -1.5 1200\n"9" "B4" 2.25 35\n',
+    "groups": "Where,Height,Signal\nwire,z,counts\nB3,-1.5,1200\nB4,2.25,35\n",
+    "descriptions": "wire,z,counts\nName,Height,Net signal\nB3,-1.5,1200\nB4,2.25,35\n",
+    "pages, units": "wire,z,counts\n,cm,1/s\nB3,-1.5,1200\nwire,z,counts\n,cm,1/s\nB4,2.25,35\n",
     "trailing": "wire,z,counts\nB3,-1.5,1200,\nB4,2.25,35,\n",
 }
 
@@ -184,3 +191,85 @@ def test_a_sheet_of_notes_is_skipped_but_one_of_dates_is_a_table(tmp_path, caplo
         batches.to_excel(book, sheet_name="Batches", index=False)
     assert list(read_table(path)) == ["start"]
     assert "sheet 'About' holds only notes" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "power,flux\nkW/m,n/cm2s",
+        "power flux\n# kW/m n/cm2s",
+        "power (kW/m)  flux [n/cm2s]",
+        "kW/m,n/cm2s\npower,flux",
+        "power,flux\nLinear power (kW/m),Fast flux (n/cm2s)",
+        "power,flux\nLinear power,Fast flux\n[kW/m],[n/cm2s]\n---,---",
+    ],
+)
+def test_units_are_found_wherever_they_stand(read, head):
+    table = read(f"{head}\n25{',' if ',' in head else ' '}1.2345-103\n")
+    assert list(units_of(table).values()) == ["kW/m", "n/cm2s"]
+    assert table.to_numpy().tolist() == [[25, 1.2345e-103]]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "power,gap\n25,0,15\n26,0,1\n",
+        "run,power\n1,25,0.1\n2,30,0.2\n",
+        "Time,a\n8:00,1,2\n9:00,3,4\n",
+    ],
+)
+def test_a_cell_too_many_is_not_always_a_row_name(read, content):
+    with pytest.raises(InputError, match="row 2 has 3 cells"):
+        read(content)
+
+
+def test_groups_tell_equal_names_apart(read):
+    table = read(",Pump A,,Pump B,\nTime,Flow,Speed,Flow,Speed\n0,1,2,3,4\n")
+    assert list(table) == ["Time", "Pump A Flow", "Pump A Speed", "Pump B Flow", "Pump B Speed"]
+
+
+def test_another_alphabet_gets_a_message_about_the_encoding(read):
+    with pytest.raises(InputError, match="another encoding"):
+        find_column(read("tlak,střed\n1,2\n", "cp1250"), "střed")
+
+
+def test_decimals_of_a_database(tmp_path):
+    pd.DataFrame({"a": [Decimal("25.000"), Decimal("0.150")]}).to_parquet(tmp_path / "a.parquet")
+    assert read_table(tmp_path / "a.parquet")["a"].tolist() == [25, 0.15]
+
+
+def test_opendocument_by_any_name_with_merged_cells_and_errors(tmp_path):
+    def row(*cells, attributes=""):
+        return f"<table:table-row {attributes}>{''.join(cells)}</table:table-row>"
+
+    def cell(value, attributes="", shown=None):
+        kind = '"string"' if isinstance(value, str) else f'"float" office:value="{value}"'
+        text = f"<text:p>{shown or value}</text:p>"
+        return f"<table:table-cell {attributes} office:value-type={kind}>{text}</table:table-cell>"
+
+    rows = [
+        row(cell("a"), cell("b")),
+        row(
+            cell(1, 'table:number-columns-repeated="2"'),
+            attributes='table:number-rows-repeated="2"',
+        ),
+        row(
+            cell(2, 'table:number-rows-spanned="2"'), cell(0, 'table:formula="of:=1/0"', "#DIV/0!")
+        ),
+        row("<table:covered-table-cell/>", cell(3)),
+    ]
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text", "manifest")
+    )
+    sheet = f'<table:table table:name="S">{"".join(rows)}</table:table>'
+    sheet = f"<office:spreadsheet>{sheet}</office:spreadsheet>"
+    with zipfile.ZipFile(tmp_path / "sheet.dat", "w") as file:
+        file.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        file.writestr("META-INF/manifest.xml", f"<manifest:manifest {spaces}/>")
+        file.writestr(
+            "content.xml", f"<office:document-content {spaces}>{sheet}</office:document-content>"
+        )
+    np.testing.assert_array_equal(
+        read_table(tmp_path / "sheet.dat"), [[1, 1], [1, 1], [2, np.nan], [2, 3]]
+    )

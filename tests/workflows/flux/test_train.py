@@ -9,7 +9,7 @@ from reactorml.files.outputs.model_folder import read_card
 from reactorml.simulators.wires.scans import WireSettings, simulate_wires
 from reactorml.tracking.registry.entry import CHAMPION, RegistryEntry
 from reactorml.tracking.store.opening import open_store
-from reactorml.workflows.flux.predict import predict
+from reactorml.workflows.flux.predict import PredictSettings, predict
 from reactorml.workflows.flux.train import train
 
 
@@ -47,12 +47,12 @@ def test_training_is_repeatable_and_bad_data_lose_nothing(tmp_path):
     states = tmp_path / "states.csv"
     states.write_text(f"Assembly;Bank Position\nb3;{scans['bank_position'][0]}\n")
     for model, name in ((str(out / "model"), "a.csv"), ("models:/wires@champion", "b.csv")):
-        predict(model, states, tmp_path / name, None, [])
+        predict(model, states, tmp_path / name, PredictSettings())
     assert (tmp_path / "a.csv").read_bytes() == (tmp_path / "b.csv").read_bytes()
     predicted = pd.read_csv(tmp_path / "a.csv")
     assert list(predicted)[2:8] == ["z", "mean", "std", "lower", "upper", "in_domain"]
     assert predicted["mean"].mean() == pytest.approx(1, abs=0.01)
-    predict(str(out / "model"), states, tmp_path / "c.csv", None, ["peaking=false"])
+    predict(str(out / "model"), states, tmp_path / "c.csv", PredictSettings(peaking=False))
     assert not (tmp_path / "c.peaking.csv").exists()
     peaking = pd.read_csv(tmp_path / "a.peaking.csv")
     assert peaking["peaking_factor"].item() == pytest.approx(predicted["mean"].max(), rel=0.02)

@@ -16,6 +16,7 @@ import pyarrow.csv
 
 from reactorml.errors import InputError
 from reactorml.files.tables.text import read_utf8
+from reactorml.units import is_familiar
 
 SAMPLE_ROWS = 200
 MAX_CELLS = 500_000_000
@@ -162,9 +163,13 @@ def _words(line: str) -> list[str]:
     line = re.sub(r"^\s*([#%])\s+", r"\1", line)
     if not ('"' in line or "(" in line or "[" in line):
         return line.split()
-    # A unit in brackets belongs to the name before it.
+    written = re.findall(r'(?:"[^"]*"|\([^()\t]*\)|\[[^][\t]*\]|\S)+', line)
+    # A unit in brackets belongs to the name before it, unless the row has only units.
+    bare = [word for word in written if not word.startswith(("(", "[", "-"))]
+    if len(written) != 2 * len(bare) and all(map(is_familiar, bare)):
+        return written
     words: list[str] = []
-    for word in re.findall(r'(?:"[^"]*"|\([^()\t]*\)|\[[^][\t]*\]|\S)+', line):
+    for word in written:
         if words and re.fullmatch(r"[#%]?[^\W\d]\w* [\[(]\D.*[\])]", f"{words[-1]} {word}"):
             words[-1] += f" {word}"
         else:
@@ -188,8 +193,13 @@ def _dialect(sample: list[str], separators: str) -> tuple[str, int]:
     """
     lines = [line for line in sample if line.strip()]
     lines = [line for line in lines if not line.startswith(COMMENT)] or lines
+    # What stands in quotes separates nothing, whichever the separator.
+    lines = [
+        re.sub(r'"[^"]*"', lambda cell: '"0"' if cell[0][1].isdigit() else '"a"', line)
+        for line in lines
+    ]
     body = "\n".join(lines[len(lines) // 2 :])
-    commas_may_be_decimal = not re.search(r"\D,|,\D", body)
+    commas_may_be_decimal = not re.search(r"\D,|,\D|,(?!\d{3},)[^\s;|,]*,", body)
     best, best_votes = (",", 1), len(lines) / 4
     for separator in separators:
         counts = Counter(len(_split(line, separator)) for line in lines)

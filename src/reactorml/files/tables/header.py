@@ -12,7 +12,7 @@ from reactorml.errors import InputError
 from reactorml.files.tables.cells import COMMENT, Grid
 from reactorml.frames.numbers import is_missing, is_number
 from reactorml.names import name_key, split_heading
-from reactorml.units import is_familiar, stated_unit
+from reactorml.units import heading_unit, is_familiar, stated_unit
 
 logger = logging.getLogger(__name__)
 
@@ -147,51 +147,48 @@ def read_units(
     grid: Grid, header: int, positions: np.ndarray, numeric: np.ndarray
 ) -> tuple[list[str | None], np.ndarray]:
     """Each column's unit, and which of the `positions` below the header are left as data."""
-    found = (
-        [header - 1] if header and _is_surely_units(grid.rows(np.array([header - 1]))[0]) else []
-    )
+    units: list[str | None] = [None] * len(numeric)
+    if header and _is_surely_units(above := grid.rows(np.array([header - 1]))[0]):
+        units = _aligned(grid, header - 1, list(map(stated_unit, above)))
     rows = grid.rows(positions[: MAX_HEADER_ROWS + 1])
     dated = [bool(_DATED.match(cell)) for cell in rows[-1]] if rows else []
-    skipped = 0
-    for position, row in zip(positions[:MAX_HEADER_ROWS], rows, strict=False):
-        commented = row[0].startswith(COMMENT) and row[0] != "%"
-        row = _uncommented(row)
+    start = 0
+    for position, written in zip(positions[:MAX_HEADER_ROWS], rows, strict=False):
+        row = [re.sub(r"^(#|//|%(?=.))\s*", "", written[0]), *written[1:]]
         values = present(row, numeric)
-        if all(re.fullmatch(r":?[-=]+:?|", cell) for cell in row):
+        # Words stand where data have a time, or above most of the numbers.
+        wordy = any(dated) and bool(values or any(np.compress(dated, row)))
+        wordy |= len(values) >= max(2, numeric.sum() / 2)
+        if all(re.fullmatch(r":?[-=]+:?|\[-\]|\(-\)|", cell) for cell in row):
             pass
-        elif _is_units(row) and (values or (any(dated) and not numeric.any())):
-            found.append(position)
-        elif commented:
+        elif _is_units(row) and (values or wordy):
+            units = _aligned(grid, position, list(map(stated_unit, row)))
+        elif row != written:
             continue
-        elif any(map(STARTS_NUMBER.match, row)):
+        elif not wordy or any(map(STARTS_NUMBER.match, row)):
             break
-        elif len(values) >= max(2, numeric.sum() / 2) or (
-            any(dated) and (values or any(np.compress(dated, row)))
-        ):
-            # Words above the numbers are descriptions, unless there are units among them.
-            if any(map(is_familiar, values)) and not any(cell.count(" ") > 1 for cell in row):
-                found.append(position)
-            else:
-                logger.warning("%s, row %d is skipped as descriptions.", grid.source, position + 1)
+        elif any(map(is_familiar, values)) and not any(map(heading_unit, row)):
+            units = _aligned(grid, position, list(map(stated_unit, row)))
         else:
-            break
-        skipped = position + 1
-    units: list[str | None] = [None] * len(numeric)
-    for position in found[-1:]:
-        if grid.separator == " " and position in grid.lengths:
-            raise InputError(
-                f"{grid.source}, row {position + 1} has units for only some columns, so it is "
-                "unclear for which. Write - for a column without one."
-            )
-        units = list(map(stated_unit, _uncommented(grid.rows(np.array([position]))[0])))
-    return units, positions[positions >= skipped]
+            logger.warning("%s, row %d is skipped as descriptions.", grid.source, position + 1)
+            described = [u if u and is_familiar(u) else None for u in map(heading_unit, row)]
+            described = _aligned(grid, position, described)
+            units = [unit or other for unit, other in zip(units, described, strict=True)]
+        start = position + 1
+    return units, positions[positions >= start]
+
+
+def _aligned(grid: Grid, position: int, units: list[str | None]) -> list[str | None]:
+    """The `units` of a row, unless they may stand under other columns than their own."""
+    if any(units) and grid.separator == " " and position in grid.lengths:
+        raise InputError(
+            f"{grid.source}, row {position + 1} has units for only some columns, so it is "
+            "unclear for which. Write - for a column without one."
+        )
+    return units
 
 
 def present(row: list[str], numeric: np.ndarray) -> list[str]:
     """What a row has in the columns of numbers, without its missing values."""
     cells = pa.array([row[column] for column in np.flatnonzero(numeric)], pa.string())
     return cells.filter(pc.invert(is_missing(cells))).to_pylist()
-
-
-def _uncommented(row: list[str]) -> list[str]:
-    return [re.sub(r"^(#|//|%(?=.))\s*", "", row[0]), *row[1:]]

@@ -1,7 +1,6 @@
 """`flux predict`: shapes and bands for a table of states."""
 
 import logging
-from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import Field
@@ -9,7 +8,6 @@ from pydantic import Field
 from reactorml.api.models import open_model
 from reactorml.files.flux.scans import ScanLayout, read_states
 from reactorml.files.outputs.writing import refuse_overwriting
-from reactorml.files.settings import load_settings
 from reactorml.files.tables.io import write_table
 from reactorml.flux.model import FluxModel
 from reactorml.reports.page.wording import count
@@ -23,14 +21,11 @@ class PredictSettings(ScanLayout):
     peaking: bool = Field(True, description="Also write each cluster's peaking, beside the shapes.")
 
 
-def predict(
-    model: str, states: Path, out: Path, params: str | None, assignments: Sequence[str]
-) -> None:
+def predict(model: str, states: Path, out: Path, settings: PredictSettings) -> None:
     """Predict the rows of `states` with a model folder or a registered model, into `out`.
 
     Each cluster's peaking goes beside it, in `<stem>.peaking<suffix>`.
     """
-    settings = load_settings(PredictSettings, params, assignments)
     beside = out.parent / f"{out.stem}.peaking{out.suffix}"
     for path in (out, beside):
         refuse_overwriting([model, states], path)
