@@ -36,12 +36,16 @@ lint: install
 	$(RUN) mypy
 	$(RUN) lint-imports
 
-bench: install .venv-peers/.installed
+bench: install .venv-peers/.installed .venv-gpflow/.installed
 	$(RUN) python -m benchmarks $(ONLY)
 
-.venv-peers/.installed: benchmarks/requirements.txt
-	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/python -m pip install --quiet --requirement $<
+.venv-peers/.installed: benchmarks/requirements.txt | $(UV)
+.venv-gpflow/.installed: benchmarks/requirements-gpflow.txt | $(UV)
+.venv-gpflow/.installed: OLDER := --python 3.12
+
+.venv-peers/.installed .venv-gpflow/.installed:
+	$(UV) venv --quiet --clear $(OLDER) $(@D)
+	$(UV) pip install --quiet --python $(@D) --requirement $<
 	@touch $@
 
 conda.yaml: uv.lock | $(UV)

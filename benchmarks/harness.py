@@ -24,6 +24,7 @@ ROOT = Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs" / "performance.md"
 PYTHON = Path(sys.executable)
 PEER_PYTHON = ROOT / ".venv-peers" / "bin" / "python"
+GPFLOW_PYTHON = ROOT / ".venv-gpflow" / "bin" / "python"
 REACTORML = PYTHON.with_name("reactorml")
 
 REPEATS = 5
