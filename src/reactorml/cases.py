@@ -82,7 +82,7 @@ def losses(scores: pd.DataFrame) -> Losses:
     return {
         case: (float(loss), float(weight))
         for case, (loss, weight) in zip(scores.index, pairs, strict=True)
-        if weight and np.isfinite(loss)
+        if np.isfinite(loss)
     }
 
 

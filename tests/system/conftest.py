@@ -106,15 +106,16 @@ def postgresql():
 
 
 @contextmanager
-def _mlflow_server(database, folder, port):
+def _mlflow_server(database, folder, port, *options, **variables):
     command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", port]
     command += ["--workers", 1, "--backend-store-uri", database]
-    command += ["--artifacts-destination", folder / "artifacts"]
+    command += ["--artifacts-destination", folder / "artifacts", *options]
     environment = {
         **os.environ,
         "MLFLOW_DISABLE_TELEMETRY": "true",
         "MLFLOW_MODEL_CATALOG_URI": "",
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        **variables,
     }
     log = folder / "log"
     ready = _logged(log, "Uvicorn running")
@@ -134,7 +135,8 @@ def mlflow_server(postgresql, tmp_path_factory):
 def own_mlflow_server(postgresql, tmp_path_factory):
     """A context manager that gives the URL and the process of a server for this test alone.
 
-    Used again, it starts the same server again.
+    It takes the server's further options and environment variables. Used again, it starts the
+    same server again.
     """
     folder = tmp_path_factory.mktemp("mlflow-server")
     return functools.partial(_mlflow_server, postgresql(), folder, _free_port())
@@ -189,6 +191,20 @@ def model_server(tmp_path_factory):
         command += ["--host", HOST, "--port", port]
         with _server(command, log, _logged(log, "Uvicorn running"), cwd=cwd, env=env):
             yield f"http://{HOST}:{port}/invocations"
+
+    return start
+
+
+@pytest.fixture
+def mlflow_page(tmp_path):
+    """A context manager that runs `reactorml ui` in the current folder, and gives its URL."""
+
+    @contextmanager
+    def start():
+        log, port = tmp_path / "ui.log", _free_port()
+        command = [sys.executable, "-m", "reactorml", "ui", "--port", port]
+        with _server(command, log, _logged(log, "Uvicorn running")):
+            yield f"http://{HOST}:{port}"
 
     return start
 

@@ -97,6 +97,26 @@ def test_a_served_model_answers_as_its_command(trained, model_server, uv, tmp_pa
         shutil.rmtree(tmp_path / "environments")
 
 
+def test_a_registered_model_opens_on_python_3_15_with_its_requirements_alone(trained, uv):
+    if subprocess.run([uv, "python", "find", "3.15"], capture_output=True).returncode:
+        pytest.skip("Python 3.15 is not installed")
+    environment = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "VIRTUAL_ENV")}
+    program = """if True:
+        import sys, mlflow, pandas
+        assert sys.version_info[:2] == (3, 15)
+        model = mlflow.pyfunc.load_model(sys.argv[1])
+        model.predict(pandas.read_csv(sys.argv[2])).to_csv("answer.csv", index=False)"""
+    for kind, answer in ANSWERS.items():
+        (pyfunc,) = trained.glob(f"mlruns/{kind}/*/artifacts/models/{kind}")
+        alone = ["--isolated", "--no-project", "--with-requirements", pyfunc / "requirements.txt"]
+        arguments = ["-c", program, pyfunc, trained / f"{kind}-in.csv"]
+        command = [uv, "run", "--python", "3.15", *alone, "python", *arguments]
+        subprocess.run(command, env=environment, check=True)
+        now, expected = (pd.read_csv(file) for file in ("answer.csv", trained / answer))
+        columns = expected.columns.drop("batch", errors="ignore")
+        pd.testing.assert_frame_equal(now[columns], expected[columns], rtol=1e-9)
+
+
 def test_champion_and_challenger_each_run_their_own_code(reactorml):
     write_runs("runs.csv")
     for build, more in (("first", []), ("second", ["--set=refit=false"])):

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from mlflow.environment_variables import _MLFLOW_IS_IN_SERVING_ENVIRONMENT as SERVING
 from mlflow.exceptions import MlflowException
 
 from reactorml.api.models import load_model
 from reactorml.errors import InputError
 from reactorml.files.outputs.model_folder import read_card
+from reactorml.tracking.store.internals import is_serving
 
 
 class ServedModel:
@@ -29,7 +29,7 @@ class ServedModel:
         except InputError as error:
             # The server hides the message of any other exception.
             raise MlflowException.invalid_parameter_value(str(error)) from None
-        return _json_rows(answer) if SERVING.get() else answer
+        return _json_rows(answer) if is_serving() else answer
 
     def _match(self, table: pd.DataFrame) -> pd.DataFrame:
         """Read a log as `rules match` does, from a file, so that dates and words mean the same."""
@@ -69,7 +69,7 @@ def _as_table(given: Any) -> pd.DataFrame:
     blank = table.isna().to_numpy()
     # pandas takes the first cell of such rows for their label, which shifts all the others.
     if (
-        SERVING.get()
+        is_serving()
         and blank[:, -1].all()
         and table.dtypes.iloc[-1].kind == "f"
         and not table.index.equals(pd.RangeIndex(len(table)))

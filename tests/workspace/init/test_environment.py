@@ -24,7 +24,7 @@ def wheels(folder):
 def package(monkeypatch):
     """A small stand-in for the package's folder, which a test may edit."""
     folder = Path("package").resolve()
-    shutil.copytree(source.PACKAGE / "reports" / "templates", folder / "templates")
+    shutil.copytree(source.PACKAGE / "reports/page/templates", folder / "templates")
     (folder / "__init__.py").write_text("")
     monkeypatch.setattr(source, "PACKAGE", folder)
     for module, name in product((source, environment), ("package_files", "code_hash")):

@@ -72,7 +72,7 @@ class Comparison:
         """
         from scipy.special import stdtrit  # here, to keep look-ups in the registry quick
 
-        if len(self) < 2:
+        if len(self) < 2 or np.isnan(self.errors).any():
             return np.inf
         new, old = (
             (own[:, 0] - error * own[:, 1]) / own[:, 1].mean()
@@ -91,9 +91,9 @@ class Comparison:
 
         Both count from the champion's usual error at least, which it may beat by luck on few cases.
         """
-        if not len(self):
-            return False
         new, old = self.errors
+        if np.isnan([new, old]).any():
+            return False
         scale = error_scale(champion, np.fmax(old, pooled(champion.held_out.values())))
         rise, weight = (new - old) / scale, self.champion[:, 1].sum()
         return rise > 0.5 + 3 / weight or (rise > 0.2 and new - old > self.margin(0.99))

@@ -13,29 +13,41 @@ FAR = 2.0
 """An input this many of the other cases' ranges beyond that range is not merely new ground."""
 
 
-def diagnose(cases: Cases, model: Any, odd: np.ndarray, usual: np.ndarray) -> str:
-    """A sentence on the `odd` cases beside the `usual` ones; both are masks of shape (n_cases,)."""
+def diagnose(cases: Cases, model: Any, missed: np.ndarray, usual: np.ndarray) -> str:
+    """A sentence on the cases that disagree with the `usual` ones, or nothing if none does.
+
+    `missed` marks those that the model misses by far. Both are masks of shape (n_cases,).
+    """
+    odd, cause = _odd_input(cases, usual)
+    if not odd.any():
+        odd = missed
+        cause = _odd_output(cases.readings(model, np.flatnonzero(odd))) if odd.any() else None
     if not odd.any():
         return ""
     names = list(dict.fromkeys(cases.names[odd].tolist()))
-    plural = "es" if cases.noun.endswith("h") else "s"
-    subject = f"{cases.noun}{plural * (len(names) > 1)} {listed(names)}"
-    cause = _odd_input(cases, odd, usual) or _odd_output(cases.readings(model, np.flatnonzero(odd)))
-    return f"The champion misses {subject} by far{f': {cause}' if cause else ''}."
+    ending = "" if len(names) == 1 else "es" if cases.noun.endswith("h") else "s"
+    subject = f"The {cases.noun}{ending} {listed(names)} disagree{'' if ending else 's'}"
+    return f"{subject} with the rest{f': {cause}' if cause else ''}."
 
 
-def _odd_input(cases: Cases, odd: np.ndarray, usual: np.ndarray) -> str | None:
+def _odd_input(cases: Cases, usual: np.ndarray) -> tuple[np.ndarray, str | None]:
+    """The cases in which an input lies far beyond its usual range, and that in words."""
     for name, values in cases.sizes().items():
-        low, high, own = values[usual].min(), values[usual].max(), values[odd].median()
-        typical = values[usual].median()
-        ratio = own / typical if typical else np.nan
-        is_tenfold = _power_of_ten(ratio) and not low <= own <= high
-        if is_tenfold or max(low - own, own - high) > FAR * max(high - low, SCATTER * abs(typical)):
-            others = f"{low:g}" if low == high else f"from {low:g} to {high:g}"
-            hint = f", a factor of {_power_of_ten(ratio):g}" if is_tenfold else ""
+        low, typical, high = values[usual].quantile([0, 0.5, 1])
+        reach = FAR * max(high - low, SCATTER * abs(typical))
+        far = ((values < low - reach) | (values > high + reach)).to_numpy()
+        if far.any():
+            own = values[far].median()
+            factor = _power_of_ten(values[~usual].median() / typical if typical else np.nan)
+            factor = factor or _power_of_ten(own / typical if typical else np.nan)
+            hint = f", a factor of {factor:g}" if factor else " or an offset"
             cause = "a fill value" if _is_fill(own) else f"another unit{hint}"
-            return f"{name} reaches {own:g} there and {others} elsewhere, which suggests {cause}"
-    return None
+            others = f"{low:.4g}" if low == high else f"{low:.4g} to {high:.4g}"
+            return (
+                far,
+                f"{name} reaches {own:.4g} there and {others} elsewhere, which suggests {cause}",
+            )
+    return np.zeros_like(usual), None
 
 
 def _odd_output(readings: dict[str, np.ndarray]) -> str | None:
@@ -70,11 +82,8 @@ def _relative_miss(given: np.ndarray, predicted: np.ndarray) -> float:
 def _power_of_ten(ratio: float) -> float | None:
     """The power of ten that `ratio` is close to, unless that is 1."""
     exponent = np.log10(ratio) if ratio > 0 else np.nan
-    return 10.0 ** round(exponent) if abs(exponent) > 0.9 and _near_whole(exponent) else None
-
-
-def _near_whole(number: float) -> bool:
-    return abs(number - round(number)) < 0.1
+    whole = np.rint(exponent)
+    return float(10**whole) if whole and abs(exponent - whole) < 0.15 else None
 
 
 def _is_fill(value: float) -> bool:

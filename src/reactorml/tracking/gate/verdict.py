@@ -144,6 +144,11 @@ class _Contest:
         bar = np.fmax(old, pooled(self.champion.held_out.values()))
         if new - bar > error_scale(self.champion, bar) / 3:
             return f"{self._against(served, 'earlier')}, which is worse"
+        if self.champion.kind == RULES:
+            # Each rule set has its own cut-offs, and one that sees no event misses none.
+            own, former = (np.diff(one).sum() for one in (served.challenger, served.champion))
+            if own < former / 2:
+                return "on the champion's cases it foretells under half as many events"
         return None
 
     def _worse_on_new(self, held_out: Comparison) -> str | None:

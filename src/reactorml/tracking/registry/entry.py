@@ -48,7 +48,7 @@ LOST_TAG = "reactorml.lost_to"
 REPLACEABLE_TAG = "reactorml.replaceable"
 ROLLED_BACK_TAG = "reactorml.rolled_back"
 HISTORY_PREFIX = "reactorml.history."
-MAX_REASON_LENGTH = 2000  # tags hold 5,000 characters
+MAX_REASON_LENGTH = 2000
 
 logger = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ from reactorml.tracking.store.opening import Store
 RECORD_TAG = "reactorml.record"
 METRIC_PREFIX = "record."
 REMEMBERED = 200
-"""How many batches are known to have been entered. A tag holds 5,000 characters."""
+"""How many batches are known to have been entered."""
 
 
 def latest_entry(version: ModelVersion) -> Entry | None:

@@ -11,18 +11,8 @@ from urllib.parse import unquote
 
 from reactorml.tracking.registry.checksums import FILES_TAG, altered_file
 from reactorml.tracking.registry.packaging import CARD_FILE, MODEL_FOLDER, parse_card
+from reactorml.tracking.store.internals import versions_labelled
 from reactorml.tracking.store.location import ARTIFACTS, DATABASE, PROMOTING_TAG, workspace
-
-VERSION = """
-SELECT version, source, (
-    SELECT value FROM model_version_tags
-    WHERE name = :name AND version = model_versions.version AND key = :tag
-) FROM model_versions WHERE name = :name AND (
-    CAST(version AS TEXT) = :label OR version IN (
-        SELECT version FROM registered_model_aliases WHERE name = :name AND alias = :label
-    )
-) AND NOT EXISTS (SELECT 1 FROM registered_model_tags WHERE name = :name AND key = :promoting)
-"""
 
 
 def local_version(name: str, label: str) -> tuple[int, Path] | None:
@@ -30,10 +20,9 @@ def local_version(name: str, label: str) -> tuple[int, Path] | None:
     database = _plain_database()
     if database is None:
         return None
-    asked = {"name": name, "label": label, "tag": FILES_TAG, "promoting": PROMOTING_TAG}
     try:
         with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as connection:
-            rows = connection.execute(VERSION, asked).fetchall()
+            rows = versions_labelled(connection, name, label, FILES_TAG, PROMOTING_TAG)
     except sqlite3.Error:
         return None
     # A source elsewhere may mean that the workspace was moved or copied, and needs repair.

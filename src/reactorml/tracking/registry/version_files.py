@@ -6,8 +6,6 @@ from pathlib import Path
 
 from mlflow.artifacts import download_artifacts, list_artifacts
 from mlflow.entities.model_registry import ModelVersion
-from mlflow.utils.file_utils import local_file_uri_to_path
-from mlflow.utils.uri import is_local_uri
 
 from reactorml.errors import InputError
 from reactorml.stored import ModelCard
@@ -16,6 +14,7 @@ from reactorml.tracking.registry.packaging import CARD_FILE, MODEL_FOLDER, parse
 from reactorml.tracking.runs.provenance import without_credentials
 from reactorml.tracking.runs.run import Run
 from reactorml.tracking.store.client import explaining_failure
+from reactorml.tracking.store.location import local_path
 from reactorml.tracking.store.opening import Store
 
 RESTORE = "Restore it from a backup, register its model folder again, or use another version."
@@ -73,10 +72,8 @@ def _download(store: Store, version: ModelVersion, path: str, parent: Path) -> P
         f"{version.name} version {version.version} has no {path} at "
         f"{without_credentials(str(version.source))}. {RESTORE}"
     )
-    if is_local_uri(uri):
-        # Read in place, which is quicker and works on a full disk.
-        found = Path(local_file_uri_to_path(uri))
-    else:
+    # A local file is read in place, which is quicker and works on a full disk.
+    if (found := local_path(uri)) is None:
         with explaining_failure(store.uri):
             # A download's error does not tell a lost file from a server that is away.
             above, _, name = uri.rpartition("/")

@@ -37,6 +37,7 @@ LIBRARIES = (
     *("numpy", "optuna", "packaging", "pandas", "pint", "plotly", "pyarrow", "pydantic"),
     *("python-calamine", "rich", "ruamel-yaml", "scikit-learn", "scipy", "setuptools"),
     *("sqlalchemy", "tensorflow", "tensorflow-probability", "tf-keras", "threadpoolctl", "typer"),
+    "wheel",
 )
 
 

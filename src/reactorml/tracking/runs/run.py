@@ -14,17 +14,20 @@ from typing import Any, Concatenate
 
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
-from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NAME
-from mlflow.utils.validation import MAX_PARAM_VAL_LENGTH, MAX_TAG_VAL_LENGTH
 
 from reactorml.errors import InputError
 from reactorml.tracking.runs.claims import CLAIM_TAG, claim, close_abandoned
 from reactorml.tracking.runs.provenance import provenance_tags
 from reactorml.tracking.store.client import StoreError, without_password
+from reactorml.tracking.store.internals import (
+    MAX_INPUT_TAG_LENGTH,
+    MAX_PARAMETER_LENGTH,
+    MAX_TAG_LENGTH,
+)
 from reactorml.tracking.store.opening import Store, without_patience
 
 MAX_KEY_LENGTH = 240  # MLflow's 250, less room for a number that tells two keys apart
-MAX_INPUT_TAG_LENGTH = 500
+PARENT_TAG, NAME_TAG = "mlflow.parentRunId", "mlflow.runName"
 PATH_TAG = "path"
 CHILDREN_PER_COMMIT = 32  # half a second, for which other writers wait
 DUPLICATE_ROW = re.compile("unique constraint|duplicate", re.IGNORECASE)
@@ -88,7 +91,7 @@ class Run:
     def log_children(self, children: Iterable[Child]) -> None:
         """Log each part as a finished run under this one."""
         client, waiting = self.store.client, iter(children)
-        tags = {MLFLOW_PARENT_RUN_ID: self.id, CLAIM_TAG: self._claim}
+        tags = {PARENT_TAG: self.id, CLAIM_TAG: self._claim}
         while batch := list(itertools.islice(waiting, CHILDREN_PER_COMMIT)):
             with self.store.few_commits():
                 for child in batch:
@@ -154,7 +157,7 @@ class Run:
 
     def _params(self, values: Mapping[str, Any]) -> list[Param]:
         return [
-            Param(self._key(key), str(value)[:MAX_PARAM_VAL_LENGTH])
+            Param(self._key(key), str(value)[:MAX_PARAMETER_LENGTH])
             for key, value in values.items()
         ]
 
@@ -178,7 +181,7 @@ def open_run(store: Store, name: str, experiment: str) -> Iterator[str]:
     """
     client = store.client
     close_abandoned(store)
-    tags = {MLFLOW_RUN_NAME: name[:MAX_KEY_LENGTH], **provenance_tags()}
+    tags = {NAME_TAG: name[:MAX_KEY_LENGTH], **provenance_tags()}
     # Taken out so that processes which this command starts do not claim the same run.
     launcher = os.environ.pop("MLFLOW_RUN_ID", None)
     experiment_id = _experiment_of(store, launcher) if launcher else store.experiment_id(experiment)
@@ -189,7 +192,7 @@ def open_run(store: Store, name: str, experiment: str) -> Iterator[str]:
             client.log_batch(run_id, tags=_tags(tags))
         else:
             if launcher:
-                tags[MLFLOW_PARENT_RUN_ID] = launcher
+                tags[PARENT_TAG] = launcher
             fitting = {tag.key: tag.value for tag in _tags(tags)}
             run_id = client.create_run(experiment_id, tags=fitting).info.run_id
         try:
@@ -216,7 +219,7 @@ def _experiment_of(store: Store, run_id: str) -> str:
 
 
 def _tags(tags: Mapping[str, str]) -> list[RunTag]:
-    return [RunTag(key, value[:MAX_TAG_VAL_LENGTH]) for key, value in tags.items()]
+    return [RunTag(key, value[:MAX_TAG_LENGTH]) for key, value in tags.items()]
 
 
 def _now() -> int:

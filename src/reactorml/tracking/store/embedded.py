@@ -1,32 +1,19 @@
-"""The store as a SQLite file: created whole, repaired after a move, and written in few commits."""
+"""The store as a SQLite file: created whole, and repaired after a move."""
 
 import contextlib
 import logging
 import sqlite3
 import tempfile
 import uuid
-from collections.abc import Iterator
 from pathlib import Path
 
 from mlflow import MlflowClient
-from mlflow.utils.file_utils import local_file_uri_to_path
-from mlflow.utils.uri import is_local_uri
-from sqlalchemy import Engine, NullPool, create_engine, event, make_url
-from sqlalchemy.orm import ORMExecuteState, Session
 
-from reactorml.tracking.store.location import ARTIFACTS
+from reactorml.tracking.store import internals
+from reactorml.tracking.store.internals import BUSY_SECONDS, DEFAULT_EXPERIMENT
+from reactorml.tracking.store.location import ARTIFACTS, local_path
 
-DEFAULT_EXPERIMENT = "0"
 FOLDER_TAG = "reactorml.folder"
-BUSY_SECONDS = 60
-# Every column in which MLflow keeps an absolute path to artifacts.
-PATH_COLUMNS = (
-    ("experiments", "artifact_location"),
-    ("runs", "artifact_uri"),
-    ("logged_models", "artifact_location"),
-    ("model_versions", "source"),
-    ("model_versions", "storage_location"),
-)
 
 logger = logging.getLogger(__name__)
 
@@ -45,8 +32,8 @@ def create_database(database: Path) -> None:
             MlflowClient(f"sqlite:///{memory}&uri=true")
         with built:
             location = (database.parent / ARTIFACTS / DEFAULT_EXPERIMENT).as_uri()
-            built.execute("UPDATE experiments SET artifact_location = ?", (location,))
-            _record_folder(built, database.parent)
+            internals.set_artifact_location(built, location)
+            internals.tag_default_experiment(built, FOLDER_TAG, str(database.parent))
         partial.unlink(missing_ok=True)
         with contextlib.closing(sqlite3.connect(partial)) as copy:
             built.backup(copy)
@@ -67,39 +54,10 @@ def follow_move(database: Path, client: MlflowClient) -> None:
             old = Path(previous, ARTIFACTS)
             if _stayed_behind(connection, old, new):
                 return
-            for before, after in ((old.as_uri(), new.as_uri()), (old, new.as_uri())):
-                for table, column in PATH_COLUMNS:
-                    connection.execute(
-                        f"UPDATE {table} SET {column} = :after || substr({column}, length(:before)"
-                        f" + 1) WHERE substr({column}, 1, length(:before)) = :before",
-                        {"before": f"{before}/", "after": f"{after}/"},
-                    )
+            for before in (old.as_uri(), old):
+                internals.move_artifacts(connection, before, new.as_uri())
             logger.info("The workspace was at %s. Its registry now points here.", previous)
-        _record_folder(connection, database.parent)
-
-
-@contextlib.contextmanager
-def one_commit(uri: str) -> Iterator[None]:
-    """Join MLflow's calls in the block into one transaction, and so wait for the disk once.
-
-    This is SQLAlchemy's "joining a session into an external transaction". Other writers wait
-    meanwhile, so keep the block short. A call that fails takes all the others back.
-    """
-    url = make_url(uri)
-    engine = create_engine(url, poolclass=NullPool, connect_args={"timeout": BUSY_SECONDS})
-    with engine.begin() as connection:
-
-        def join(statement: ORMExecuteState) -> None:
-            session = statement.session
-            is_store = isinstance(session.bind, Engine) and session.bind.url == url
-            if is_store and not session.in_transaction():
-                session.bind = connection
-
-        event.listen(Session, "do_orm_execute", join)
-        try:
-            yield
-        finally:
-            event.remove(Session, "do_orm_execute", join)
+        internals.tag_default_experiment(connection, FOLDER_TAG, str(database.parent))
 
 
 def _stayed_behind(connection: sqlite3.Connection, old: Path, new: Path) -> bool:
@@ -107,15 +65,7 @@ def _stayed_behind(connection: sqlite3.Connection, old: Path, new: Path) -> bool
 
     `new` may exist all the same, for experiments that were created since.
     """
-    locations = connection.execute("SELECT artifact_location FROM experiments")
-    folders = (Path(local_file_uri_to_path(uri)) for (uri,) in locations if is_local_uri(uri))
+    folders = filter(None, map(local_path, internals.artifact_locations(connection)))
     names = [folder.name for folder in folders if folder.parent == old]
     in_old, in_new = (any((root / name).exists() for name in names) for root in (old, new))
     return in_old and not in_new
-
-
-def _record_folder(connection: sqlite3.Connection, folder: Path) -> None:
-    connection.execute(
-        "INSERT OR REPLACE INTO experiment_tags (key, value, experiment_id) VALUES (?, ?, ?)",
-        (FOLDER_TAG, str(folder), DEFAULT_EXPERIMENT),
-    )

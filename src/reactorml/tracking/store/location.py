@@ -25,6 +25,13 @@ def workspace() -> Path:
     return projects[0] if projects else here
 
 
+def local_path(uri: str) -> Path | None:
+    """The file that a `file:` URI or an absolute path names; None for any other URI."""
+    if uri.startswith("file:"):
+        return Path.from_uri(uri)
+    return Path(uri) if Path(uri).is_absolute() else None
+
+
 def check_name(name: str) -> None:
     """Refuse a name that would not survive as a folder or inside `models:/NAME@champion`."""
     if not re.fullmatch(r"\w([\w .+()-]{0,98}[\w+)-])?", name):

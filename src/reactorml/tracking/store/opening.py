@@ -1,7 +1,6 @@
 """Where runs and models are kept: a SQLite file, a database server or an MLflow server."""
 
 import hashlib
-import importlib
 import logging
 import os
 from collections.abc import Iterator
@@ -14,11 +13,10 @@ from urllib.parse import quote
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
-from mlflow.utils.file_utils import local_file_uri_to_path
 from sqlalchemy import URL, NullPool, create_engine, inspect, make_url, text
 
 from reactorml.errors import InputError
-from reactorml.tracking.store import embedded
+from reactorml.tracking.store import embedded, internals
 from reactorml.tracking.store.client import (
     PASSWORD,
     ExplainingClient,
@@ -33,8 +31,6 @@ SERVER_SCHEMES = ("http://", "https://")
 RETRIES_VARIABLE = "MLFLOW_HTTP_REQUEST_MAX_RETRIES"
 TIMEOUT_VARIABLE = "MLFLOW_HTTP_REQUEST_TIMEOUT"
 CONNECT_SECONDS = 10
-# MLflow's page otherwise takes an experiment for one with language models, and shows no runs.
-TRAINING_VIEW = {"mlflow.experimentKind": "custom_model_development"}
 SCHEMA_LOCK = 0x7265_6163_746F_72  # any number that no other program locks in PostgreSQL
 
 logger = logging.getLogger(__name__)
@@ -85,18 +81,18 @@ class Store:
         """Make a short burst of writes quick."""
         with explaining_failure(self.uri):
             if self.lock:
-                with self.lock, embedded.one_commit(self.uri):
+                with self.lock, internals.one_commit(self.uri):
                     yield
             else:
                 yield
 
     def _create_experiment(self, name: str) -> str:
         if self.artifacts is None:
-            return self.client.create_experiment(name, tags=TRAINING_VIEW)
-        tags = dict(TRAINING_VIEW)
+            return self.client.create_experiment(name, tags=internals.TRAINING_VIEW)
+        tags = dict(internals.TRAINING_VIEW)
         if not self.lock and self.artifacts.startswith("file:"):
             # A machine that wrote to a folder of its own by this name would hide its models.
-            folder = Path(local_file_uri_to_path(self.artifacts), name)
+            folder = Path.from_uri(self.artifacts) / name
             folder.mkdir(parents=True, exist_ok=True)
             tags[embedded.FOLDER_TAG] = str(folder)
             logger.info("All who use %s need its files, which are kept in %s.", name, folder)
@@ -153,15 +149,7 @@ def _configure_mlflow() -> None:
     os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")  # with its password
     # About 15 s of patience with a server that stops answering; MLflow's own is four minutes.
     os.environ.setdefault(RETRIES_VARIABLE, "3")
-    for talkative in ("mlflow", "alembic"):
-        logging.getLogger(talkative).setLevel(logging.WARNING)
-    # It warns at each saved model that uv's environments have no pip, which they do not need.
-    logging.getLogger("mlflow.utils.environment").setLevel(logging.ERROR)
-    logging.getLogger("mlflow.store.db.utils").addFilter(_has_no_traceback)
-
-
-def _has_no_traceback(record: logging.LogRecord) -> bool:
-    return not record.exc_info  # MLflow logs a database's error in full, then raises it
+    internals.quieten()
 
 
 def _client(uri: str) -> MlflowClient:
@@ -181,8 +169,7 @@ def _open_sqlite(given: str, create: bool) -> Store:
             f"There is no registry at {database}. Train a model first, go to the folder where "
             "you trained, or set MLFLOW_TRACKING_URI."
         )
-    # Most of the time that opening takes, and no reason to keep others waiting.
-    importlib.import_module("mlflow.store.tracking.sqlalchemy_store")
+    internals.import_database_store()  # before the lock, so as to keep no one waiting
     lock = FileLock(f"{database}.lock")
     read_only = database.exists() and not os.access(database, os.W_OK)
     with explaining_failure(uri), nullcontext() if read_only else lock:

@@ -5,12 +5,12 @@ colleague's reach. The wheel's version holds a hash of its code. MLflow names a 
 by the text of conda.yaml, which names the wheel, so different code never shares one.
 """
 
-import base64
-import hashlib
 import logging
+import os
 import re
+import subprocess
 import sys
-import zipfile
+import tempfile
 from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
@@ -114,14 +114,16 @@ def _write_wheel(version: str, path: Path) -> None:
     )
     files = {f"{NAME}/{name}": data for name, data in package_files().items()}
     files |= {f"{info}/{name}": text.encode() for name, text in texts.items()}
-    record = [f"{name},sha256={_digest(data)},{len(data)}\n" for name, data in files.items()]
-    files[f"{info}/RECORD"] = "".join([*record, f"{info}/RECORD,,\n"]).encode()
-    with output_file(path, kind=None) as temporary, zipfile.ZipFile(temporary, "w") as wheel:
+    with tempfile.TemporaryDirectory() as scratch, output_file(path, kind=None) as temporary:
         for name, data in files.items():
-            entry = zipfile.ZipInfo(name)  # dated 1980, so that equal code gives equal bytes
-            entry.external_attr = 0o100644 << 16
-            wheel.writestr(entry, data, zipfile.ZIP_DEFLATED)
-
-
-def _digest(data: bytes) -> str:
-    return base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
+            file = Path(scratch, name)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(data)
+            file.chmod(0o644)
+        # With fixed modes and dates, equal code gives equal bytes.
+        subprocess.run(
+            [sys.executable, "-m", "wheel", "pack", scratch, "--dest-dir", temporary.parent],
+            env=os.environ | {"SOURCE_DATE_EPOCH": "0"},
+            stdout=subprocess.DEVNULL,
+            check=True,
+        )

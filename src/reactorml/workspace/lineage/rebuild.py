@@ -11,7 +11,6 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 from shlex import join, quote
-from urllib.parse import unquote, urlsplit
 
 from mlflow.entities import DatasetInput
 from mlflow.entities.model_registry import ModelVersion
@@ -25,6 +24,7 @@ from reactorml.tracking.registry.entry import RegistryEntry
 from reactorml.tracking.registry.packaging import SOURCE_FILE
 from reactorml.tracking.runs import provenance
 from reactorml.tracking.runs.run import PATH_TAG
+from reactorml.tracking.store.location import local_path
 from reactorml.workflows import registering
 from reactorml.workspace.lineage.repository import Held
 from reactorml.workspace.lineage.whereabouts import Whereabouts
@@ -108,8 +108,8 @@ class Rebuild:
             self.doubts.append("Its code was not kept, so the commands use this reactorml.")
             return []
         uri = f"{self._version.source}/{SOURCE_FILE}"
-        if uri.startswith(("file:", "/")):
-            lines, archive = [], unquote(urlsplit(uri).path) if uri.startswith("file:") else uri
+        if local := local_path(uri):
+            lines, archive = [], str(local)
         else:  # the server is the one in MLFLOW_TRACKING_URI, which may hold a password
             uri, archive = provenance.without_credentials(uri), SOURCE_FILE
             lines = [join(["mlflow", "artifacts", "download", "-u", uri, "-d", "."])]
