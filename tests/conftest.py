@@ -34,6 +34,7 @@ def _shared_workspace(tmp_path_factory):
     """Keep fixtures that outlive one test out of the checkout as well."""
     with pytest.MonkeyPatch.context() as patch:
         _enter(patch, tmp_path_factory.mktemp("workspace"))
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         yield
 
 

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import os
+import re
 import shutil
 import signal
 import socket
@@ -197,14 +198,15 @@ def model_server(tmp_path_factory):
 
 @pytest.fixture
 def mlflow_page(tmp_path):
-    """A context manager that runs `reactorml ui` in the current folder, and gives its URL."""
+    """A context manager that runs `reactorml ui` in the current folder, and gives the URL
+    that it prints."""
 
     @contextmanager
     def start():
         log, port = tmp_path / "ui.log", _free_port()
         command = [sys.executable, "-m", "reactorml", "ui", "--port", port]
         with _server(command, log, _logged(log, "Uvicorn running")):
-            yield f"http://{HOST}:{port}"
+            yield re.search(r"Starting MLflow at (\S+)", log.read_text())[1]
 
     return start
 

@@ -1,7 +1,9 @@
 """MLflow's own server as people meet it: behind its login, and in a browser."""
 
 import secrets
+from pathlib import Path
 
+import mlflow.server.auth
 import numpy as np
 import pandas as pd
 import pytest
@@ -29,6 +31,10 @@ def test_a_user_who_may_only_edit_can_change_the_champion(
 ):
     password = secrets.token_hex(12)
     login = {"MLFLOW_AUTH_ADMIN_PASSWORD": password, "MLFLOW_FLASK_SERVER_SECRET_KEY": password}
+    # Without a cache the server hashes the password at each request, which takes most of a second.
+    config = Path(mlflow.server.auth.__file__).with_name("basic_auth.ini").read_text()
+    Path("auth.ini").write_text(f"{config}\nauth_cache_ttl_seconds = 600\n")
+    login["MLFLOW_AUTH_CONFIG_PATH"] = str(Path("auth.ini").resolve())
     with own_mlflow_server("--app-name", "basic-auth", **login) as (url, _):
         monkeypatch.setenv("MLFLOW_TRACKING_URI", url)
         monkeypatch.setenv("MLFLOW_TRACKING_USERNAME", "admin")
@@ -58,10 +64,10 @@ def test_a_newcomer_finds_the_champion_and_reads_its_report(reactorml, mlflow_pa
     page.set_default_timeout(90_000)
     with mlflow_page() as url:
         page.goto(url)
-        page.get_by_role("link", name="rod").first.click()
         page.get_by_text("rod: surrogate train (default) on more.csv").first.wait_for()
 
-        page.goto(f"{url}/#/models/rod")
+        page.get_by_role("link", name="Model registry").click()
+        page.get_by_role("link", name="rod", exact=True).click()
         page.get_by_text("The champion is version 2").wait_for()
         page.get_by_role("link", name="Version 2").click()
         page.get_by_text("The champion: it has learnt from more data").wait_for()

@@ -31,10 +31,12 @@ def flux(
     jobs: Jobs = None,
 ) -> None:
     """For axial flux scans."""
+    from reactorml.files.settings import load_settings
+    from reactorml.workflows.flux.train_settings import TrainSettings
     from reactorml.workspace.init.init import init
 
     options = {"state": state, "name": name, "seed": seed, "jobs": jobs}
-    init("flux", folder, data, options, params, assignments or (), states=states)
+    init(folder, data, load_settings(TrainSettings, params, assignments or (), **options), states)
 
 
 @app.command()
@@ -56,19 +58,15 @@ def surrogate(
     jobs: Jobs = None,
 ) -> None:
     """For a table of a code's runs."""
+    from reactorml.files.settings import load_settings
+    from reactorml.workflows.surrogate.train_settings import TrainSettings, column_lists
     from reactorml.workspace.init.init import init
 
-    columns = {"outputs": outputs, "inputs": inputs}
-    options = {key: ",".join(names) for key, names in columns.items() if names}
-    init(
-        "surrogate",
-        folder,
-        [data],
-        {**options, "name": name, "seed": seed, "jobs": jobs},
-        params,
-        assignments or (),
-        ask=_ask_outputs if sys.stdin.isatty() and sys.stderr.isatty() else None,
-    )
+    options = column_lists(",".join(outputs or ()), ",".join(inputs or ()))
+    options |= {"name": name, "seed": seed, "jobs": jobs}
+    settings = load_settings(TrainSettings, params, assignments or (), **options)
+    is_terminal = sys.stdin.isatty() and sys.stderr.isatty()
+    init(folder, [data], settings, ask=_ask_outputs if is_terminal else None)
 
 
 @app.command()
@@ -82,10 +80,12 @@ def rules(
     jobs: Jobs = None,
 ) -> None:
     """For plant historian exports."""
+    from reactorml.files.settings import load_settings
+    from reactorml.workflows.rules.mine_settings import MineSettings
     from reactorml.workspace.init.init import init
 
     options = {"name": name, "seed": seed, "jobs": jobs}
-    init("rules", folder, data, options, params, assignments or ())
+    init(folder, data, load_settings(MineSettings, params, assignments or (), **options))
 
 
 def pin(

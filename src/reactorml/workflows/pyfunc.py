@@ -33,6 +33,7 @@ class ServedModel:
 
     def _match(self, table: pd.DataFrame) -> pd.DataFrame:
         """Read a log as `rules match` does, from a file, so that dates and words mean the same."""
+        from reactorml.files.outputs.swapping import SCRATCH
         from reactorml.files.rules.logs import read_log
         from reactorml.files.tables.io import write_table
         from reactorml.rules.model import TABLE
@@ -40,7 +41,7 @@ class ServedModel:
         rules, index = self.model, table.index
         if (isinstance(index, pd.DatetimeIndex) or index.name) and index.name not in table:
             table = table.reset_index()
-        with tempfile.TemporaryDirectory() as scratch:
+        with tempfile.TemporaryDirectory(prefix=SCRATCH) as scratch:
             path = Path(scratch, f"{TABLE}.csv")
             write_table(table, path)
             try:

@@ -12,6 +12,7 @@ from dvc.repo import Repo
 from dvc.utils.hydra import apply_overrides
 from ruamel.yaml import YAML
 
+from reactorml.cli.app import app
 from reactorml.errors import InputError
 from reactorml.files.flux.scans import scan_files
 from reactorml.files.settings import load_settings
@@ -20,11 +21,15 @@ from reactorml.surrogate.runs.table import prepare_runs
 from reactorml.workflows.flux import train as flux
 from reactorml.workflows.rules.mine import MineSettings
 from reactorml.workflows.surrogate import train as surrogate
-from reactorml.workspace.init import studies
-from reactorml.workspace.init.init import init
 
 OUTPUTS = {"outputs": "y"}
 ODD = """it's "a" ${b} $c: [d]"""
+
+
+def init(kind, folder, data, options, assignments=()):
+    arguments = [f"--data={path}" for path in data] + [f"--set={text}" for text in assignments]
+    arguments += [f"--{key}={value}" for key, value in options.items()]
+    app(["init", kind, str(folder), *arguments], standalone_mode=False)
 
 
 def contents(folder="."):
@@ -57,7 +62,7 @@ def test_flux_with_an_odd_file_name_and_no_git_identity(git):
     init("flux", Path("a/b c"), [scans], {"name": "my core"}, assignments=["half_life=10"])
 
     settings = load_settings(flux.TrainSettings, "a/b c/params.yaml:train", [])
-    given = {"name": "my core", "half_life": 10, "signal": "raw", "state": ["bank"]}
+    given = {"name": "my core", "half_life": 10, "signal": "raw"}
     assert settings.model_dump() == flux.TrainSettings(**given).model_dump()
     assert "# Half-life in hours" in Path("a/b c/params.yaml").read_text()
     assert training_words("a/b c")[:5] == ["reactorml", "flux", "train", f"data/{ODD}.csv", "data"]
@@ -89,14 +94,27 @@ def test_odd_column_names_survive_an_experiments_override(runs):
     apply_overrides("w/params.yaml", ["train.trials=3"])
     settings = load_settings(surrogate.TrainSettings, "w/params.yaml:train", [])
     prepared = prepare_runs(read_table(runs), settings)
-    assert (settings.trials, len(settings.inputs)) == (3, 2)
+    assert settings.trials == 3
     assert prepared.inputs + prepared.outputs == names
 
 
-def test_doubtful_inputs_are_not_written_out(runs):
-    pd.read_csv(runs).eval("z = a * b").to_csv(runs, index=False)
-    found = studies.infer_surrogate(runs, surrogate.TrainSettings(outputs=["y"]), None)
-    assert found == {"outputs": ["y"], "inputs": None}
+def test_a_column_that_is_constant_at_first_is_used_once_it_varies(runs):
+    table = pd.read_csv(runs)
+    table.assign(c=1.0).to_csv(runs, index=False)
+    init("surrogate", Path("w"), [runs], OUTPUTS)
+    settings = load_settings(surrogate.TrainSettings, "w/params.yaml:train", [])
+    later = table.assign(c=np.random.default_rng(1).random(len(table)))
+    assert prepare_runs(later, settings).inputs == ["a", "b", "c"]
+
+
+def test_subfolders_are_kept():
+    for year, cycles in (("2025", range(3)), ("2026", range(3, 6))):
+        Path("scans", year).mkdir(parents=True)
+        write_scans(f"scans/{year}/wires.csv", cycles)
+    init("flux", Path("w"), [Path("scans")], {})
+    assert scan_files([Path("w/data")], None) == [
+        Path("w/data", year, "wires.csv") for year in ("2025", "2026")
+    ]
 
 
 def test_rules_take_a_folder_and_their_table_of_batches():
@@ -108,7 +126,7 @@ def test_rules_take_a_folder_and_their_table_of_batches():
     Path("logs/runs.csv").write_text("start,end\n0,90\n100,190\n")
     init("rules", Path("w"), [Path("logs")], {}, assignments=["batch=logs/runs.csv", "alarms=trip"])
     settings = load_settings(MineSettings, "w/params.yaml:mine", [])
-    assert (settings.time, settings.controls, settings.change_only) == ("t", ["pump"], False)
+    assert (settings.time, settings.controls, settings.change_only) == ("t", None, False)
     assert settings.batch == "data/runs.csv"
     assert {path.stem for path in Path("w/data").iterdir()} == {"0", "100", "runs"}
     assert training_words("w")[:5] == ["reactorml", "rules", "mine", "data", "--params"]

@@ -16,6 +16,8 @@ DEFAULT_EXPERIMENT = "0"
 MAX_PARAMETER_LENGTH, MAX_TAG_LENGTH, MAX_INPUT_TAG_LENGTH = 6000, 8000, 500
 TRAINING_VIEW = {"mlflow.experimentKind": "custom_model_development"}
 """An experiment's tags, by which MLflow's page knows that it holds no language models."""
+RUNS_PAGE = "#/experiments/{}/runs?workflowType=machine_learning"
+"""Without that parameter, a browser's first visit gets the view for language models."""
 BUSY_SECONDS = 60
 # Every column in which MLflow keeps an absolute path to artifacts.
 PATH_COLUMNS = (

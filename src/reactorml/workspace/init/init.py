@@ -7,7 +7,6 @@ import re
 import shlex
 import shutil
 import sysconfig
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,6 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from reactorml.errors import InputError
 from reactorml.files.flux.scans import scan_files
 from reactorml.files.rules.logs import batch_file
-from reactorml.files.settings import load_settings
 from reactorml.files.tables.folders import SUFFIXES
 from reactorml.names import natural_key
 from reactorml.tracking.store.location import check_name
@@ -24,7 +22,6 @@ from reactorml.workflows.flux.train_settings import TrainSettings as FluxSetting
 from reactorml.workflows.rules.mine_settings import MineSettings
 from reactorml.workflows.shared.training import StorageSettings, TrainingSettings
 from reactorml.workflows.surrogate.train_settings import TrainSettings as SurrogateSettings
-from reactorml.workflows.surrogate.train_settings import column_lists
 from reactorml.workspace.init import studies
 from reactorml.workspace.init.environment import WHEELS, write_environment
 from reactorml.workspace.init.params import params_text, without_interpolation
@@ -33,38 +30,31 @@ from reactorml.workspace.init.repository import commit, enclosing_repository, st
 
 logger = logging.getLogger(__name__)
 
-SETTINGS: dict[str, type[TrainingSettings]] = {
-    "flux": FluxSettings,
-    "surrogate": SurrogateSettings,
-    "rules": MineSettings,
-}
+KINDS = {FluxSettings: "flux", SurrogateSettings: "surrogate", MineSettings: "rules"}
 STAGES = {"flux": "train", "surrogate": "train", "rules": "mine"}
 TEMPLATES = Path(__file__).with_name("templates")
 DVC_FILES = (".dvc/config", ".dvc/.gitignore", ".dvcignore", "data.dvc")
 
 
 def init(
-    kind: str,
     folder: Path,
     data: list[Path],
-    options: dict[str, Any],
-    params: str | None = None,
-    assignments: Sequence[str] = (),
+    settings: TrainingSettings,
     states: Path | None = None,
     ask: studies.Ask | None = None,
 ) -> None:
-    """Make `folder` a workspace of one study. `options` are settings, and None where not given."""
-    if kind == "surrogate":
-        options = options | column_lists(options.get("outputs"), options.get("inputs"))
-    settings = load_settings(SETTINGS[kind], params, assignments, **options)
+    """Make `folder` a workspace of the study whose `settings` these are."""
+    kind = KINDS[type(settings)]
     _check_fit_to_keep(settings)
 
     batches = batch_file(settings) if isinstance(settings, MineSettings) else None
     files = scan_files(data, states or batches)
     if kind == "surrogate" and len(files) > 1:
         raise InputError(f"A surrogate learns from one table, not {len(files)}. Join them.")
-    files.sort(key=lambda file: natural_key(file.stem))  # as the pipeline will read them
-    copies = _copies([*files, *filter(None, [states])], batches)
+    names = {file: _name_in_data(file, data) for file in [*files, *filter(None, [states])]}
+    # As the pipeline will read them.
+    files.sort(key=lambda file: list(map(natural_key, Path(names[file]).with_suffix("").parts)))
+    copies = _copies(names, batches)
     target, stage = folder.resolve(), STAGES[kind]
     joined = enclosing_repository(target)
     check_room(target, f"results/{stage}", copies)
@@ -79,8 +69,10 @@ def init(
         kind=kind,
         stage=stage,
         name=settings.name,
-        command=_command(kind, files, states),
-        files=[f"{DATA}/{file.name}" for file in files],
+        command=_command(
+            kind, [names[file] for file in files], names.get(states) if states else None
+        ),
+        files=[f"{DATA}/{names[file]}" for file in files],
         originals=_originals(copies, target),
     )
     texts["params.yaml"] = params_text(stage, settings, leading)
@@ -117,9 +109,15 @@ def _infer(
     return studies.infer_rules(files, settings)
 
 
-def _copies(files: list[Path], batches: Path | None) -> dict[str, Path]:
+def _name_in_data(file: Path, given: list[Path]) -> str:
+    """A file's path within data/. One from a folder keeps its subfolders."""
+    folder = next((path for path in given if path in file.parents), file.parent)
+    return file.relative_to(folder).as_posix()
+
+
+def _copies(names: dict[Path, str], batches: Path | None) -> dict[str, Path]:
     """The source of each file of data/, by its name there."""
-    named = [(file.name, file) for file in files]
+    named = [(name, file) for file, name in names.items()]
     named += [(without_interpolation(batches.name), batches)] if batches else []
     copies: dict[str, Path] = {}
     for name, file in named:
@@ -133,20 +131,20 @@ def _copies(files: list[Path], batches: Path | None) -> dict[str, Path]:
 def _originals(copies: dict[str, Path], target: Path) -> list[str]:
     """Patterns for the data files in the workspace but outside data/, to keep them out of git."""
     paths = (file.parent.resolve() / file.name for file in copies.values())
-    inside = [p for p in paths if p.is_relative_to(target) and p.parent != target / DATA]
+    inside = [p for p in paths if p.is_relative_to(target) and target / DATA not in p.parents]
     return [re.sub(r"([][*?\\ ])", r"\\\1", p.relative_to(target).as_posix()) for p in inside]
 
 
-def _command(kind: str, files: list[Path], states: Path | None) -> str:
+def _command(kind: str, files: list[str], states: str | None) -> str:
     """The training's command, without its settings and its output."""
     # Scans without dates go in the order of their files, so the first file stays first whatever
     # later ones are called. A folder stands only for the files with a table's suffix.
-    in_folder = [file for file in files if file.suffix.lower() in SUFFIXES]
+    in_folder = [file for file in files if Path(file).suffix.lower() in SUFFIXES]
     leads = kind == "flux" and (len(files) == 1 or states in files)
     named = files if leads or kind == "surrogate" or in_folder != files else []
-    words = ["reactorml", kind, STAGES[kind], *(f"{DATA}/{file.name}" for file in named)]
+    words = ["reactorml", kind, STAGES[kind], *(f"{DATA}/{file}" for file in named)]
     words += [DATA] if in_folder and kind != "surrogate" else []
-    words += ["--states", f"{DATA}/{states.name}"] if states else []
+    words += ["--states", f"{DATA}/{states}"] if states else []
     # DVC expands ${...} even between quotes, and the shell joins the two halves again.
     return shlex.join(words).replace("${", "$''{")
 
@@ -175,8 +173,8 @@ def _write(
         write_environment(staging)
         if (target / DATA).exists():
             shutil.copytree(target / DATA, staging / DATA, copy_function=shutil.copyfile)
-        (staging / DATA).mkdir(exist_ok=True)
         for name, source in copies.items():
+            (staging / DATA / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, staging / DATA / name)
         start_repository(staging)
 

@@ -33,10 +33,10 @@ def check_room(folder: Path, results: str, copies: dict[str, Path]) -> None:
             f"folder, such as {folder / 'study'}. A workspace takes more data in its data/."
         )
     data = folder / DATA
-    for path in sorted(data.iterdir()) if data.exists() else ():
-        if path.name in copies:
-            if not filecmp.cmp(path, copies[path.name], shallow=False):
-                raise InputError(f"{path} differs from {copies[path.name]}. Rename one of them.")
+    for path in sorted(data.rglob("*")):
+        if source := copies.get(path.relative_to(data).as_posix()):
+            if not filecmp.cmp(path, source, shallow=False):
+                raise InputError(f"{path} differs from {source}. Rename one of them.")
         elif is_table(path):
             raise InputError(
                 f"{path} would become part of the workspace's data. Move it, give it with --data "

@@ -1,4 +1,8 @@
-"""What each study finds in a user's files, by its own readers. None of this imports MLflow."""
+"""What each study finds in a user's files, by its own readers. None of this imports MLflow.
+
+State columns, inputs and controls are left for each training to find. Written down, they would
+shut out a column that is constant today and varies later.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -25,8 +29,7 @@ def infer_flux(files: list[Path], states: Path | None, settings: FluxSettings) -
     signal = signal_of(scans, settings)
     profiles = prepare_profiles(scans, settings.model_copy(update={"signal": signal}))
     flux.held_out_cycles(profiles.cycles, settings.test)
-    # Where no column varies yet, later cycles may still show one.
-    return {"signal": signal, "state": list(profiles.state.columns) or settings.state}
+    return {"signal": signal}
 
 
 def infer_surrogate(file: Path, settings: SurrogateSettings, ask: Ask | None) -> dict[str, Any]:
@@ -34,18 +37,12 @@ def infer_surrogate(file: Path, settings: SurrogateSettings, ask: Ask | None) ->
     if ask and not settings.outputs:
         answer = TableSettings.model_validate({"outputs": ask(list(frame.columns))})
         settings = settings.model_copy(update={"outputs": answer.outputs})
-    runs = prepare_runs(frame, settings)
-    # Named inputs are not questioned, so writing out doubtful ones would silence the warning.
-    doubted = any("--inputs" in note for note in runs.notes)
-    return {"outputs": runs.outputs, "inputs": None if doubted else runs.inputs}
+    return {"outputs": prepare_runs(frame, settings).outputs}
 
 
 def infer_rules(files: list[Path], settings: MineSettings) -> dict[str, Any]:
     log = read_log(files, settings, [state.signal for state in settings.states] or None)
-    found: dict[str, Any] = {
-        "controls": [name for name in log.switches if name not in settings.alarms],
-        "change_only": log.change_only,
-    }
+    found: dict[str, Any] = {"change_only": log.change_only}
     if batch_file(settings):
         settings = settings.model_copy(update={"batch": None})
     layouts = [find_columns(next(read_pieces(file)), str(file), settings) for file in files]
