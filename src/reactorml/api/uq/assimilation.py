@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from reactorml.api.origin import stated_origin
+from reactorml.api.results import METRICS, Result
 from reactorml.api.uq.measurements import Covariance, measurements_table, read_measurements, roles
 from reactorml.api.uq.models import open_analysed
-from reactorml.api.uq.results import METRICS, Result
 from reactorml.api.uq.settings import AssimilateSettings, amended
 from reactorml.files.priors import read_priors
 from reactorml.priors import Priors

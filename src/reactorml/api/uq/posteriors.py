@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from reactorml.api.results import METRICS
 from reactorml.api.uq.assimilation import INFORMED, SAMPLES, AssimilationResult
-from reactorml.api.uq.results import METRICS
 from reactorml.errors import InputError
 from reactorml.files.tables.io import read_table
 from reactorml.frames import find_column, numbers_in, refuse_rows

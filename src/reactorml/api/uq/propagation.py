@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reactorml.api.results import METRICS, Result
 from reactorml.api.uq.assimilation import AssimilationResult
 from reactorml.api.uq.models import open_analysed
 from reactorml.api.uq.posteriors import read_posterior
-from reactorml.api.uq.results import METRICS, Result
 from reactorml.api.uq.settings import PropagateSettings, amended
 from reactorml.files.priors import read_priors
 from reactorml.priors import Priors
