@@ -72,7 +72,7 @@ def cluster(folder):
 
 def _fit(folder, model):
     scans, settings = _scans(folder / "scans.csv"), FluxSettings(model=model)
-    return lambda: len(FluxRegressor(settings, jobs=os.cpu_count()).fit(scans).clusters_)
+    return lambda: len(FluxRegressor(settings, n_jobs=os.cpu_count()).fit(scans).clusters_)
 
 
 def fit_dropout(folder):

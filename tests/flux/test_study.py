@@ -107,9 +107,10 @@ def test_training_without_a_state_says_so(scans, caplog):
     assert "No state columns" in caplog.text
 
 
-def test_scan_times_under_another_spelling_are_not_passed_over(scans):
-    with pytest.raises(InputError, match="Rename the column 'Time'"):
-        FluxRegressor().fit(scans.rename(columns={"time": "Time"}))
+def test_scan_times_under_another_spelling_are_not_passed_over(scans, fitted):
+    rows = request(scans, assembly=["B3"])
+    spelt = FluxRegressor().fit(scans.rename(columns={"time": "Time"}))
+    pd.testing.assert_frame_equal(spelt.predict(rows), fitted.predict(rows))
 
 
 def test_the_manuals_example_keeps_the_decay_correction(scans, fitted, tmp_path, monkeypatch):

@@ -41,17 +41,12 @@ def cluster(
     jobs: Jobs = None,
 ) -> None:
     """Find groups of shapes in each assembly."""
-    from reactorml.workflows.flux.cluster import cluster
+    from reactorml.files.settings import load_settings
+    from reactorml.workflows.flux.cluster import FluxClusterSettings, cluster
 
+    options = {"state": ",".join(state or ()) or None, "seed": seed, "jobs": jobs}
     cluster(
-        data=data,
-        out=out,
-        states=states,
-        state=",".join(state or ()) or None,
-        params=params,
-        assignments=assignments or (),
-        seed=seed,
-        jobs=jobs,
+        data, out, load_settings(FluxClusterSettings, params, assignments or (), **options), states
     )
 
 
@@ -79,21 +74,22 @@ def train(
     jobs: Jobs = None,
 ) -> None:
     """Train a model, score it on held-out cycles and register it."""
+    from reactorml.files.settings import load_settings
     from reactorml.workflows.flux.train import train
+    from reactorml.workflows.flux.train_settings import TrainSettings
 
-    train(
-        data=data,
-        out=out,
-        states=states,
-        state=",".join(state or ()) or None,
+    settings = load_settings(
+        TrainSettings,
+        params,
+        assignments or (),
         model=model,
+        state=",".join(state or ()) or None,
         test=test,
         name=name,
-        params=params,
-        assignments=assignments or (),
         seed=seed,
         jobs=jobs,
     )
+    train(data, out, settings, states)
 
 
 @app.command()
@@ -142,18 +138,12 @@ def check(
     seed: Seed = None,
 ) -> None:
     """Find, name and repair faulty scans."""
+    from reactorml.api.flux import ScanCheckSettings
+    from reactorml.files.settings import load_settings
     from reactorml.workflows.flux.check import check
 
-    not_passed = check(
-        model=model,
-        data=data,
-        out=out,
-        states=states,
-        cycles=cycles,
-        params=params,
-        assignments=assignments or (),
-        seed=seed,
-    )
+    settings = load_settings(ScanCheckSettings, params, assignments or (), cycles=cycles, seed=seed)
+    not_passed = check(model, data, out, settings, states)
     if strict and not_passed:
         raise Exit(1)
 

@@ -15,9 +15,11 @@ def wires(
 
     The truth goes beside FILE, to NAME.truth.csv, which training never reads.
     """
+    from reactorml.files.settings import load_settings
+    from reactorml.simulators.wires.scans import WireSettings
     from reactorml.workflows.flux.simulate import simulate_wires
 
-    simulate_wires(out=out, params=params, assignments=assignments or (), seed=seed)
+    simulate_wires(out, load_settings(WireSettings, params, assignments or (), seed=seed))
 
 
 @app.command()

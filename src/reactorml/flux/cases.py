@@ -1,5 +1,6 @@
 """A history's cycles as the cases on which flux models are compared."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +10,7 @@ from reactorml.cases import Cases, content_id
 from reactorml.flux.evaluation import Evaluation, nrmse
 from reactorml.flux.model import FluxModel
 from reactorml.flux.scans.profiles import Profiles
-from reactorml.flux.scans.shapes import to_shapes
+from reactorml.flux.scans.shapes import stray_cycles, to_shapes
 from reactorml.stored import Scorecard
 
 SCORES = ["loss", "nrmse_blind", "coverage", "width"]
@@ -24,7 +25,7 @@ class FluxCases(Cases[FluxModel]):
 
     def __init__(self, profiles: Profiles) -> None:
         self.profiles, self.names = profiles, np.array(profiles.cycles)
-        wires = np.array([content_id(v[np.isfinite(v)].astype("f4")) for v in profiles.values])
+        wires = np.asarray(profiles.ids)
         self.ids = np.array([content_id(np.sort(wires[profiles.cycle == c])) for c in self.names])
 
     def suit(self, card: Scorecard) -> bool:
@@ -60,20 +61,28 @@ class FluxCases(Cases[FluxModel]):
         """The card of a model that has `learnt` some cycles, and may have been scored."""
         metrics, held_out = {}, None
         if evaluation:
-            points = evaluation.points
-            metrics = {"width": (points["upper"] - points["lower"]).mean()} | evaluation.metrics
+            metrics = evaluation.metrics
             held_out = self._by_cycle(evaluation.scores.set_index("cycle")["crps"].to_frame("loss"))
         return Scorecard(
             kind="flux",
             inputs=["assembly", *model.state_columns],
             outputs=["shape"],
+            units=model.units,
             metrics=metrics,
             **self.card_fields(model, held_out, np.isin(self.names, learnt)),
         )
 
     @cached_property
     def _shapes(self) -> Profiles:
-        return to_shapes(self.profiles.select(np.nansum(self.profiles.values, axis=1) > 0))
+        live = self.profiles.select(np.nansum(self.profiles.values, axis=1) > 0)
+        strays = np.isin(live.cycle, stray_cycles(live))
+        if not strays.any():
+            return to_shapes(live)
+        # On one grid with the rest, a cycle with z in another unit would spoil them all.
+        values = np.empty(live.values.shape)
+        for rows in (~strays, *(live.cycle == name for name in set(live.cycle[strays]))):
+            values[rows] = to_shapes(live.select(rows)).values
+        return replace(live, values=values, noise=None)
 
     def _by_cycle(self, wires: pd.DataFrame) -> pd.DataFrame:
         """Scores of wires, indexed by their cycle's name, as scores of cases."""

@@ -7,7 +7,6 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from reactorml.errors import InputError
-from reactorml.flux.bands.domain import overshoot
 from reactorml.flux.check.diagnosis import (
     SHAPE_FAULTS,
     SPIKES,
@@ -131,7 +130,7 @@ def _check_cycle(
     diagnoses = {
         r: diagnose(wires[r], expectations[r], inspector.limits, settings) for r in measured
     }
-    far = overshoot(model.domain.states, states) > FAR_OUTSIDE
+    far = model.domain.beyond(states) > FAR_OUTSIDE
     unfamiliar = {r: far[r] or inspector.spread.counts[assembly[r]] < MIN_HISTORY for r in measured}
     undecided = _undecided(diagnoses, inside, unfamiliar, inspector)
 

@@ -1,10 +1,10 @@
 """A trained flux model, whatever its method, and the table that it predicts."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
+from pydantic import BeforeValidator, Field, SerializeAsAny
 
 from reactorml.errors import InputError
 from reactorml.flux.bands.calibration import Calibration
@@ -13,17 +13,15 @@ from reactorml.flux.bands.domain import Domain
 from reactorml.flux.bands.mixture import Mixture
 from reactorml.flux.bands.peaking import COLUMNS, peaking_of_clusters
 from reactorml.flux.check.inspector import Inspector
-from reactorml.flux.dropout.paper import PaperNetworks
-from reactorml.flux.dropout.pooled import PooledNetworks
-from reactorml.flux.gp.paper import PaperGP
-from reactorml.flux.gp.pooled import PooledGP
+from reactorml.flux.families import restore_regressor
+from reactorml.flux.regression.regressor import Regressor
 from reactorml.flux.scans.request import BLIND, MAX_PREDICTED_ROWS, Request
+from reactorml.flux.trend.core import CoreShape
+from reactorml.frames import in_units
 from reactorml.stored import Fitted
 
 OUTPUTS = ("mean", "std", "lower", "upper", "model_std", "noise_std")
 STATES_PER_BLOCK = 1024
-
-Regressor = PooledGP | PaperGP | PooledNetworks | PaperNetworks
 
 
 class FluxModel(Fitted):
@@ -33,7 +31,11 @@ class FluxModel(Fitted):
     ----------
     grid : ndarray, shape (n_points,), the heights predicted when none are asked for.
     heights : the lowest and highest z at which each assembly was measured.
-    inspector : what `check_scans` needs; the twin without clusters has none.
+    inspector : what a check of new scans needs.
+    core : the shape that all wires share, to which `regressor` adds each one's departure.
+    floor : what no shape or bound falls below.
+    units : of z and the state columns, where the training's table stated them.
+    preprocessing : the settings by which the scans were corrected for decay.
     """
 
     assemblies: list[str]
@@ -43,13 +45,20 @@ class FluxModel(Fitted):
     heights: list[list[float]]
     calibration: Calibration
     correlation: ErrorCorrelation
-    regressor: Annotated[Regressor, Field(discriminator="family")]
+    regressor: Annotated[SerializeAsAny[Regressor], BeforeValidator(restore_regressor)]
     inspector: Inspector | None = None
+    core: CoreShape | None = None
+    floor: float | None = None
+    units: dict[str, str] = Field(default_factory=dict)
+    preprocessing: dict[str, Any] = Field(default_factory=dict)
 
     def mixture(self, assembly: int, states: np.ndarray, z: np.ndarray) -> Mixture:
         """The calibrated prediction at states (k, n_columns) and heights (k, m)."""
         outside = self.domain.overshoot(states, z, *self.heights[assembly])
-        return self.regressor.mixture(assembly, states, z).widened(self.calibration.factor(outside))
+        mixture = self.regressor.mixture(assembly, states, z)
+        if self.core:
+            mixture = mixture.plus(*self.core.predict(states, z))
+        return mixture.widened(self.calibration.factor(outside)).above(self.floor)
 
     def in_domain(self, assembly: int, states: np.ndarray, z: np.ndarray) -> np.ndarray:
         """Whether training saw states and heights like these; shape (k, m)."""
@@ -70,7 +79,7 @@ class FluxModel(Fitted):
             The rows and columns given, plus `z, mean, std, lower, upper, in_domain`, and the two
             parts of `std`: `model_std`, of the true shape, and `noise_std`, of its measurement.
         """
-        request = Request(frame, self.assemblies, self.state_columns, self.regressor.n_clusters)
+        request = self._request(frame)
         if request.z is None and len(frame) * len(self.grid) > MAX_PREDICTED_ROWS:
             raise InputError(
                 f"{len(frame):,} states at {len(self.grid):,} heights each are above the limit of "
@@ -107,7 +116,7 @@ class FluxModel(Fitted):
             `assembly`, the state columns, `cluster, probability`, then `peaking_factor`,
             `peak_position` and `axial_offset`, each with `_lower` and `_upper`, and `in_domain`.
         """
-        request = Request(frame, self.assemblies, self.state_columns, self.regressor.n_clusters)
+        request = self._request(frame)
         asked = pd.DataFrame(np.column_stack([request.assembly, request.states])).drop_duplicates()
         names = ["assembly", *self.state_columns, "cluster", "probability", *COLUMNS, "in_domain"]
         tables = []
@@ -127,3 +136,7 @@ class FluxModel(Fitted):
         if not tables:
             return pd.DataFrame(columns=names)
         return pd.concat(tables).sort_index(kind="stable", ignore_index=True)
+
+    def _request(self, frame: pd.DataFrame) -> Request:
+        frame = in_units(frame, ["z", *self.state_columns], self.units)
+        return Request(frame, self.assemblies, self.state_columns, self.regressor.n_clusters)

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from reactorml.flux.clustering.settings import ClusterSettings
 from reactorml.flux.dropout.settings import DropoutSettings
+from reactorml.flux.families import DEFAULT_FAMILY, FAMILIES
 from reactorml.flux.scans.preprocessing import PreprocessingSettings
 
 
@@ -17,4 +18,6 @@ class FluxSettings(PreprocessingSettings, ClusterSettings, DropoutSettings):
         None,
         description="Leave faulty scans out of the training. By default, unless method=paper.",
     )
-    model: Literal["gp", "dropout"] = Field("gp", description="The family of models.")
+    model: Literal[*FAMILIES] = Field(  # type: ignore[valid-type]
+        DEFAULT_FAMILY, description="The family of models."
+    )

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -9,17 +10,18 @@ import pandas as pd
 from pydantic import Field, NonNegativeInt
 
 from reactorml.errors import InputError
-from reactorml.flux.dropout.search import Tuning
-from reactorml.flux.evaluation import Evaluation, score
+from reactorml.flux.evaluation import Evaluation, score, with_baseline
+from reactorml.flux.families import DEFAULT_FAMILY, FAMILIES
 from reactorml.flux.scans.cycles import COUNT_OR_NAMES, named_cycles
 from reactorml.flux.scans.profiles import Profiles
+from reactorml.flux.scans.shapes import stray_cycles
 from reactorml.flux.settings import FluxSettings
 from reactorml.flux.training import Training, train_families
+from reactorml.flux.trend.core_fit import cycle_timeline
 from reactorml.tuning import TrialRecord
 
 logger = logging.getLogger(__name__)
 
-FAMILIES = ("gp", "dropout")
 FOLDS = 5
 CYCLES_PER_TEST_CYCLE = 8.6
 """The paper holds out 10 of 86."""
@@ -28,8 +30,9 @@ CYCLES_PER_TEST_CYCLE = 8.6
 class StudySettings(FluxSettings):
     """How a training is scored."""
 
-    model: Literal["gp", "dropout", "all"] = Field(  # type: ignore[assignment]
-        "gp", description="The family of models. all trains both, and keeps the better first."
+    model: Literal[*FAMILIES, "all"] = Field(  # type: ignore[valid-type]
+        DEFAULT_FAMILY,
+        description="The family of models. all trains each, and keeps the best first.",
     )
     test: Annotated[NonNegativeInt | list[str] | None, COUNT_OR_NAMES] = Field(
         None,
@@ -80,8 +83,9 @@ def run_study(
     """
     families = list(FAMILIES) if settings.model == "all" else [settings.model]
 
-    def train(part: Profiles, tuned: Tuning | None = None) -> dict[str, Training]:
-        return train_families(part, settings, families, seed, jobs, tuned, **search)
+    def train(part: Profiles, like: dict[str, Training] | None = None) -> dict[str, Training]:
+        tuned = {name: like[name].tuning if like else None for name in families}
+        return train_families(part, settings, tuned, seed, jobs, **search)
 
     def validate(part: Profiles, trainings: dict[str, Training]) -> pd.DataFrame:
         if settings.method != "paper":
@@ -93,6 +97,11 @@ def run_study(
             {n: score(one, part.select(held))[0]["crps"] for n, one in inner.items()}
         )
 
+    if strays := stray_cycles(profiles):
+        logger.warning(
+            "z reaches far higher or lower in %s than in the other cycles. Check its unit.",
+            ", ".join(strays),
+        )
     folds = held_out_cycles(profiles.cycles, settings.test)
     cross_validated = len(folds) > 1
     if not cross_validated:
@@ -101,26 +110,58 @@ def run_study(
     for fold in folds:
         held = np.isin(profiles.cycle, fold)
         trainings = train(profiles.select(~held))
-        results.append({name: score(one, profiles.select(held)) for name, one in trainings.items()})
+        current, ahead = trainings, held
+        for stage in _stages(profiles, fold):
+            if ahead is not held:
+                current = train(profiles.select(~ahead), trainings)
+            now = np.isin(profiles.cycle, stage)
+            scored = profiles.select(now), profiles.cycles
+            results.append({name: score(one, *scored) for name, one in current.items()})
+            ahead = ahead & ~now
         if len(families) > 1:
             validation.append(validate(profiles.select(~held), trainings))
     if settings.refit or cross_validated:
-        trainings = train(profiles, trainings["dropout"].tuning if "dropout" in families else None)
+        trainings = train(profiles, trainings)
 
     studies = [
-        Study(name, one, _evaluation([fold[name] for fold in results], one, profiles.cycles))
+        Study(
+            name,
+            one,
+            _evaluation([fold[name] for fold in results], one, profiles.cycles, cross_validated),
+        )
         for name, one in trainings.items()
     ]
     if len(studies) == 1:
         return studies[0]
     crps = pd.concat(validation).mean()
     compared = (replace(study, validation_crps=float(crps[study.family])) for study in studies)
-    better, other = sorted(compared, key=lambda study: crps[study.family])
+    better, other, *_ = sorted(compared, key=lambda study: crps[study.family])
     return replace(better, runner_up=other)
 
 
+def _stages(profiles: Profiles, held: list[str]) -> list[list[str]]:
+    """The held-out cycles, cut after the first of any new fuel cycle that they end the data with.
+
+    New fuel changes every position, so a user would train again before the next forecast.
+    """
+    cycles = profiles.cycles
+    first = len(cycles) - len(held)
+    if set(cycles[first:]) != set(held):
+        return [held]
+    starts = np.flatnonzero(np.diff(cycle_timeline(profiles)[1].fuel_cycles)) + 1
+    cuts = [
+        first,
+        *(start + 1 for start in starts if first <= start < len(cycles) - 1),
+        len(cycles),
+    ]
+    return [cycles[start:end] for start, end in pairwise(cuts)]
+
+
 def _evaluation(
-    folds: list[tuple[pd.DataFrame, pd.DataFrame]], training: Training, cycles: list[str]
+    folds: list[tuple[pd.DataFrame, pd.DataFrame]],
+    training: Training,
+    cycles: list[str],
+    cross_validated: bool,
 ) -> Evaluation:
     age = {cycle: number for number, cycle in enumerate(cycles)}
     scores, points = (
@@ -131,9 +172,9 @@ def _evaluation(
     )
     model = training.model
     return Evaluation(
-        scores,
+        with_baseline(scores),
         points,
-        len(folds) > 1,
+        cross_validated,
         model.state_columns,
         dict(zip(model.assemblies, model.regressor.n_clusters, strict=True)),
         model.regressor.length_scales(model.state_columns),

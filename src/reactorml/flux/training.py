@@ -1,9 +1,9 @@
 """From profiles to a trained model: shapes, clusters, regression and calibration."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,23 +17,20 @@ from reactorml.flux.bands.mixture import Mixture
 from reactorml.flux.check.learning import learn_inspector
 from reactorml.flux.check.screening import screen
 from reactorml.flux.clustering.groups import AssemblyClusters, cluster_assembly, cluster_core
-from reactorml.flux.dropout.paper import PaperNetworks
-from reactorml.flux.gp.paper_fit import fit_paper_gp
+from reactorml.flux.families import DEFAULT_FAMILY, FAMILIES
 from reactorml.flux.gp.pooled_fit import fit_pooled_gp
 from reactorml.flux.model import FluxModel
-from reactorml.flux.regression.fits import RegressorFit
+from reactorml.flux.regression.fits import RegressorFit, Task
 from reactorml.flux.scans.grid import common_grid
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.flux.scans.shapes import to_shapes
 from reactorml.flux.settings import FluxSettings
+from reactorml.flux.trend.core_fit import CoreFit, fit_core
+from reactorml.flux.trend.ensemble import Moments
 from reactorml.names import match_heading
-
-if TYPE_CHECKING:
-    from reactorml.flux.dropout.search import Tuning
 
 MIN_CYCLES = 4
 MIN_POINTS = 3
-CORRELATION_PASSES = 64
 PAPER_STATE = "bank_position"
 SET_ASIDE = ["cycle", "assembly", "faults"]
 
@@ -50,7 +47,7 @@ class Training:
     unclustered: FluxModel
     shapes: Profiles
     clusters: dict[str, AssemblyClusters]
-    tuning: Tuning | None = None
+    tuning: Any = None
     set_aside: pd.DataFrame = field(default_factory=partial(pd.DataFrame, columns=SET_ASIDE))
     validation: np.ndarray = field(default_factory=partial(np.empty, 0))
 
@@ -60,43 +57,54 @@ def train(
     settings: FluxSettings,
     seed: int,
     jobs: int | None,
-    tuned: Tuning | None = None,
+    tuned: Any = None,
     **search: Any,
 ) -> Training:
     """Train on all of `profiles`.
 
-    Networks take their designs from `tuned`, an earlier training's `tuning`, or else search for
-    them. `search` holds `storage`, `name` and `seconds` for `tuning.search`.
+    A family that searches for its designs takes them from `tuned`, an earlier training's `tuning`,
+    if that is given. `search` holds `storage`, `name` and `seconds` for `tuning.search`.
     """
-    families = [settings.model]
-    return train_families(profiles, settings, families, seed, jobs, tuned, **search)[settings.model]
+    family = settings.model
+    return train_families(profiles, settings, {family: tuned}, seed, jobs, **search)[family]
 
 
 def train_families(
     profiles: Profiles,
     settings: FluxSettings,
-    families: Sequence[str],
+    families: Mapping[str, Any],
     seed: int,
     jobs: int | None,
-    tuned: Tuning | None = None,
     **search: Any,
 ) -> dict[str, Training]:
-    """As `train`, for each of `families`, on one screening and one clustering."""
+    """As `train`, for each of `families` with its `tuned`, on one screening and one clustering."""
     _require_enough(profiles)
     bank = match_heading(PAPER_STATE, profiles.state.columns)
-    if settings.method == "paper" and settings.state is None and bank:
+    paper = settings.method == "paper"
+    if paper and settings.state is None and bank:
         profiles = replace(profiles, state=profiles.state[[bank]])
     # The matrices are small: BLAS threads would cost more than they save.
     with threadpool_limits(1):
         shapes = to_shapes(profiles)
         grid = common_grid(shapes.z)
         clusters = cluster_core(shapes, settings, seed)
-        rows, keep = _rows(shapes, clusters), [_fixed_by_hand(settings, name) for name in clusters]
-        fits, history, set_aside = None, None, pd.DataFrame(columns=SET_ASIDE)
-        if settings.method == "default" if settings.screen is None else settings.screen:
-            fits = fit_pooled_gp(shapes, grid, rows, keep)
-            history = learn_inspector(shapes, grid, fits[0].held_out)
-            set_aside = screen(shapes, history)
+        keep = [_fixed_by_hand(settings, name) for name in clusters]
+
+        def task_on(core: CoreFit | None) -> Task:
+            curves, error = shapes, None
+            if core:
+                curves = replace(shapes, values=shapes.values - core.measured)
+                error = core.held_out[0] - core.measured, core.held_out[1]
+            rows = _rows(shapes, clusters)
+            return Task(curves, grid, rows, keep, error, settings, seed, jobs, search=search)
+
+        core, screening, set_aside = None, None, pd.DataFrame(columns=SET_ASIDE)
+        if not paper if settings.screen is None else settings.screen:
+            core = fit_core(shapes, grid)
+            fits = fit_pooled_gp(task_on(core))
+            held_out = _with_core(shapes, fits.clustered, core and core.held_out)
+            screening = fits, learn_inspector(shapes, grid, held_out)
+            set_aside = screen(shapes, screening[1])
         if len(set_aside):
             sound = ~np.isin(np.arange(len(shapes)), set_aside.index)
             for name in set_aside["assembly"].unique():
@@ -104,32 +112,41 @@ def train_families(
                 clusters[name] = _recluster(
                     shapes.select(own), clusters[name], sound[own], settings, seed
                 )
-            shapes = shapes.select(sound)
-            rows, fits, history = _rows(shapes, clusters), None, None
+            shapes, core, screening = shapes.select(sound), None, None
         set_aside = set_aside.reset_index(drop=True)
+        core = None if paper else core or fit_core(shapes, grid)
 
         trainings = {}
-        for family in families:
-            tuning, known = None, None
-            if family == "dropout":
-                from reactorml.flux.dropout.fit import fit_dropout
-
-                pair, tuning = fit_dropout(
-                    shapes, grid, rows, keep, settings, settings.method, seed, tuned, **search
-                )
-            elif settings.method == "paper":
-                pair = fit_paper_gp(shapes, grid, rows, jobs)
+        for family, tuned in families.items():
+            if screening and family == DEFAULT_FAMILY and not paper:
+                fits, history = screening
             else:
-                pair, known = fits or fit_pooled_gp(shapes, grid, rows, keep), history
-            model, unclustered = (_model(shapes, grid, fit) for fit in pair)
-            held_out = pair[0].held_out
-            known = known or learn_inspector(shapes, grid, held_out or _in_sample(model, shapes))
-            model.inspector = known.inspector
+                fits, history = FAMILIES[family].fit(replace(task_on(core), tuned=tuned)), None
+            model = _model(shapes, grid, core, fits.clustered)
+            split = max(model.regressor.n_clusters) > 1
+            unclustered = _model(shapes, grid, core, fits.whole) if split else model
+            held_out = _with_core(shapes, fits.clustered, core and core.held_out)
+            history = history or learn_inspector(
+                shapes, grid, held_out or _in_sample(model, shapes)
+            )
+            model.inspector = history.inspector
+            model.preprocessing = settings.model_dump(include={"signal", "half_life"})
             crps = _validation(model, shapes, held_out)
             trainings[family] = Training(
-                model, unclustered, shapes, clusters, tuning, set_aside, crps
+                model, unclustered, shapes, clusters, fits.tuning, set_aside, crps
             )
     return trainings
+
+
+def _with_core(shapes: Profiles, fit: RegressorFit, core: Moments | None) -> list[Mixture]:
+    """Each assembly's held-out departures, with a prediction of the core's shape added."""
+    if core is None:
+        return fit.held_out
+    rows = [shapes.assembly == name for name in shapes.assemblies]
+    return [
+        mixture.plus(core[0][own], core[1][own])
+        for mixture, own in zip(fit.held_out, rows, strict=False)
+    ]
 
 
 def _recluster(
@@ -192,20 +209,29 @@ def _fixed_by_hand(settings: FluxSettings, assembly: str) -> bool:
     )
 
 
-def _model(shapes: Profiles, grid: np.ndarray, fit: RegressorFit) -> FluxModel:
+def _model(
+    shapes: Profiles, grid: np.ndarray, core: CoreFit | None, fit: RegressorFit
+) -> FluxModel:
     measured_z = np.where(np.isnan(shapes.values), np.nan, shapes.z)
     heights = [measured_z[shapes.assembly == name] for name in shapes.assemblies]
-    regressor = quick = fit.regressor
-    if isinstance(regressor, PaperNetworks):
-        # Its full passes at every training point would take far longer than the training.
-        quick = regressor.model_copy(update={"draws": regressor.draws[:CORRELATION_PASSES]})
+    forecasts = _with_core(shapes, fit, core and core.forecast)
+    quick = fit.regressor.rough_copy()
+
+    def fitted(assembly: int, rows: np.ndarray) -> Mixture:
+        states = shapes.state.to_numpy(dtype=float)[rows]
+        mixture = quick.mixture(assembly, states, shapes.z[rows])
+        return mixture.plus(core.held_out[0][rows], core.held_out[1][rows]) if core else mixture
+
     return FluxModel(
         assemblies=shapes.assemblies,
         state_columns=list(shapes.state),
         grid=grid,
-        domain=Domain(states=np.unique(shapes.state.to_numpy(dtype=float), axis=0)),
+        domain=Domain.fit(shapes.state.to_numpy(dtype=float), pd.factorize(shapes.cycle)[0]),
         heights=[[np.nanmin(z), np.nanmax(z)] for z in heights],
-        calibration=calibrate(shapes, fit.held_out) if fit.held_out else Calibration(),
-        correlation=learn_correlation(shapes, grid, quick.mixture),
-        regressor=regressor,
+        calibration=calibrate(shapes, forecasts) if forecasts else Calibration(),
+        correlation=learn_correlation(shapes, grid, fitted),
+        regressor=fit.regressor,
+        core=core.model if core else None,
+        floor=0.0,
+        units=shapes.units,
     )

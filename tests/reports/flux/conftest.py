@@ -45,6 +45,8 @@ def _evaluate(shapes, clusters, **changes):
         "nrmse_assigned": 3.0,
         "nrmse_unclustered": 11.0,
         "nrmse_baseline": 20.0,
+        "nrmse_last": 25.0,
+        "width": 0.4,
         "noise_floor": 2.0,
         "crps": 0.01,
         "baseline_crps": 0.02,

@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 
 from reactorml.flux.bands.peaking import COLUMNS
-from reactorml.reports.flux.check.page import check_report, verdict
+from reactorml.flux.check.result import Check
+from reactorml.reports.flux.check.findings import verdict
+from reactorml.reports.flux.check.page import check_report
 
 Z = np.linspace(0, 60, 20)
 
@@ -53,7 +55,7 @@ def test_the_verdict_keeps_faulty_and_unjudged_wires_apart():
     ("names", "kind"), [(["A1", "A2", "B1", "B2"], "heatmap"), (["1", "<b>2", "3", "4"], "bar")]
 )
 def test_the_page_opens_with_the_core_and_draws_the_repair(open_report, names, kind):
-    page = open_report(check_report(*tables(names), [], "measured", peers=False)).page
+    page = open_report(check_report(Check(*tables(names), [], []), "measured", peers=False)).page
     assert page.locator(".plot").first.evaluate("plot => plot._fullData[0].type") == kind
     assert names[1] in page.locator("#section-1 table").inner_text()
     drawn = page.locator("#section-2 .plot").evaluate(

@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from reactorml.api.flux import ScanCheckSettings
 from reactorml.errors import InputError
 from reactorml.flux.bands.peaking import peaking
 from reactorml.simulators.wires.scans import WireSettings, simulate_campaign
 from reactorml.tracking.store.opening import open_store
-from reactorml.workflows.flux.check import check
+from reactorml.workflows.flux import check as workflow
 from reactorml.workflows.flux.train import train
+from reactorml.workflows.flux.train_settings import TrainSettings
 
 POSITIONS = ["B3", "B5", "B7", "C4", "D4", "D6", "F3", "F6"]
 THEIR_NAMES = {"z": "Height", "counts": "Activity"}
@@ -30,14 +32,18 @@ def model(campaign, tmp_path_factory):
     """Trained without the last cycle, on a file with its own column names."""
     folder = tmp_path_factory.mktemp("trained")
     campaign.scans.rename(columns=THEIR_NAMES).to_csv(folder / "scans.csv", index=False)
-    settings = ["refit=false", "register=false", "columns={z: Height, counts: Activity}"]
-    train([folder / "scans.csv"], folder / "out", None, None, settings, None, None, "1", None, 0, 1)
+    settings = TrainSettings(refit=False, register=False, columns=THEIR_NAMES, test=1, jobs=1)
+    train([folder / "scans.csv"], folder / "out", settings)
     return str(folder / "out" / "model")
 
 
 @pytest.fixture
 def cycle(campaign):
     return campaign.scans.query("cycle == 'C025'").reset_index(drop=True)
+
+
+def check(model, data, out, states=None, **settings):
+    return workflow.check(model, data, out, ScanCheckSettings(**settings), states)
 
 
 def saved(scans, path):
@@ -78,10 +84,8 @@ def test_a_sound_cycle_passes_however_it_is_given(campaign, model, cycle, tmp_pa
     assert check(model, [history], tmp_path / "a", cycles="1") == 0
     cycle[["cycle", "bank_position"]][:1].to_csv(tmp_path / "states.csv", index=False)
     cycle.drop(columns=["cycle", "bank_position"]).to_csv(tmp_path / "C025.csv", index=False)
-    usual = ["columns={z: z, counts: counts}"]
-    check(
-        model, [tmp_path / "C025.csv"], tmp_path / "b", tmp_path / "states.csv", assignments=usual
-    )
+    usual = {"z": "z", "counts": "counts"}
+    check(model, [tmp_path / "C025.csv"], tmp_path / "b", tmp_path / "states.csv", columns=usual)
     pd.testing.assert_frame_equal(read(tmp_path / "a"), read(tmp_path / "b"))
     check(model, [history], tmp_path / "c", cycles="c024")
     assert "trained on the cycles C024" in (tmp_path / "c" / "report.html").read_text()
@@ -113,8 +117,8 @@ def test_mistakes_are_named_and_write_nothing(model, cycle, tmp_path):
 
 def test_peers_find_the_real_dropouts(reference_data, tmp_path):
     data = reference_data / "beavrs" / "raw_zero_power_traces.csv"
-    columns = "columns={assembly: trace, z: index_from_top, counts: signal}"
-    check("peers", [data], tmp_path / "out", assignments=[columns])
+    columns = {"assembly": "trace", "z": "index_from_top", "counts": "signal"}
+    check("peers", [data], tmp_path / "out", columns=columns)
     wires, traces = read(tmp_path / "out"), pd.read_csv(data)
     found = wires.index[wires["faults"].str.contains("dropouts", na=False)]
     assert set(found) == set(traces.loc[traces["signal"] == 0, "trace"])

@@ -6,9 +6,10 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from reactorml.errors import InputError
+from reactorml.files.settings import load_settings
 from reactorml.simulators.wires.scans import WireSettings, simulate_wires
 from reactorml.tracking.store.opening import open_store
-from reactorml.workflows.flux.cluster import cluster
+from reactorml.workflows.flux.cluster import FluxClusterSettings, cluster
 
 
 @pytest.fixture
@@ -20,7 +21,11 @@ def truth():
 
 
 def run(out="out", assignments=("origin=synthetic",)):
-    cluster([Path("wires.csv")], Path(out), None, None, assignments, None, 1, None)
+    cluster(
+        [Path("wires.csv")],
+        Path(out),
+        load_settings(FluxClusterSettings, None, assignments, seed=1),
+    )
     return {path.name: path.read_bytes() for path in Path(out).iterdir()}
 
 

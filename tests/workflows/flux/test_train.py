@@ -11,10 +11,11 @@ from reactorml.tracking.registry.entry import CHAMPION, RegistryEntry
 from reactorml.tracking.store.opening import open_store
 from reactorml.workflows.flux.predict import PredictSettings, predict
 from reactorml.workflows.flux.train import train
+from reactorml.workflows.flux.train_settings import TrainSettings
 
 
 def run(data, out):
-    train([data], out, None, None, [], None, None, None, "wires", None, None)
+    train([data], out, TrainSettings(name="wires"))
 
 
 def contents(folder):
@@ -67,7 +68,7 @@ def test_both_families_are_registered_and_validation_alone_picks_the_challenger(
     def trained(table, name):
         data, out = tmp_path / f"{name}.csv", tmp_path / name
         table.to_csv(data, index=False)
-        train([data], out, None, None, ["trials=1"], "all", None, "3", name, None, 1)
+        train([data], out, TrainSettings(trials=1, model="all", test=3, name=name, jobs=1))
         return out, json.loads((out / "metrics.json").read_text())
 
     out, metrics = trained(scans, "both")

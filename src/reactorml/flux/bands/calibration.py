@@ -1,19 +1,26 @@
 """Scaling a model's uncertainty so that its 95% bands hold 95% of unseen points."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
-from reactorml.flux.bands.domain import overshoot
-from reactorml.flux.bands.mixture import LEVEL, Mixture
+from reactorml.flux.bands.domain import MARGIN, Domain
+from reactorml.flux.bands.mixture import LEVEL, NORMAL_QUANTILE, Mixture
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.stored import Fitted
 
 FULLY_OUTSIDE = 0.1
 """Overshoot, as a share of a column's range, from which the outside factor applies in full."""
 
-FACTOR_RANGE = (0.3, 30.0)
-BISECTIONS = 10
-MIN_CYCLES_INSIDE = 5
+FACTOR_RANGE = (0.3, 10.0)
+FIRST_FORECAST = 3
+"""The number of cycles that a forecast must rest on to count."""
+PRIOR_CYCLES = 3.0
+"""The weight, in cycles, of the assumption that the model's own spread is right."""
+MAX_MISSED = 0.3
+"""No cycle counts as missing more of its points, or one freak would widen every band."""
 
 
 class Calibration(Fitted):
@@ -26,39 +33,44 @@ class Calibration(Fitted):
         return np.interp(overshoot, [0.0, FULLY_OUTSIDE], [self.inside, self.outside])
 
 
-def calibrate(shapes: Profiles, held_out: list[Mixture]) -> Calibration:
-    """Calibrate on each of `shapes.assemblies`' profiles, as predicted without their cycle.
+def calibrate(shapes: Profiles, forecasts: list[Mixture]) -> Calibration:
+    """Calibrate on each of `shapes.assemblies`' profiles, as forecast from the earlier cycles.
 
-    A cycle that lies outside the range of the others tests extrapolation, whose errors can be
-    ten times larger. Those cycles set the outside factor, and the rest the inside one.
+    The cycles that lay outside the domain of the earlier ones set the outside factor.
     """
     cycle, states = pd.factorize(shapes.cycle)[0], shapes.state.to_numpy(dtype=float)
-    extreme = np.zeros(len(shapes), dtype=bool)
-    for own in (cycle == number for number in range(cycle.max() + 1)):
-        extreme[own] = overshoot(states[~own], states[own]) > 0
-    if len(np.unique(cycle[~extreme])) < MIN_CYCLES_INSIDE:
-        extreme[:] = False
-
+    numbers = np.arange(cycle.max() + 1)
+    counted = numbers >= FIRST_FORECAST
+    extreme = np.zeros(len(numbers), dtype=bool)
+    first_states = states[np.unique(cycle, return_index=True)[1]]
+    for number in numbers[counted]:
+        domain = Domain.fit(first_states[:number], numbers[:number])
+        extreme[number] = domain.beyond(first_states[[number]])[0] > MARGIN
     rows = [shapes.assembly == name for name in shapes.assemblies]
     n_points = np.isfinite(shapes.values).sum(axis=1)
 
-    def miss_rate(factor: float, chosen: np.ndarray) -> float:
+    def missed(factor: float) -> np.ndarray:
         misses = n_points.copy()
-        for mixture, own in zip(held_out, rows, strict=True):
+        for mixture, own in zip(forecasts, rows, strict=True):
             misses[own] -= mixture.widened(factor).covers(shapes.values[own]).sum(axis=1)
-        missed, seen = (np.bincount(cycle, chosen * count) for count in (misses, n_points))
-        # A cycle's points miss together, and the next cycle may be worse than all those seen.
-        # Counting the worst one twice allows for that, and matters less as cycles accrue.
-        worst = missed.argmax()
-        return (missed.sum() + missed[worst]) / (seen.sum() + seen[worst])
+        return np.bincount(cycle, misses) / np.bincount(cycle, n_points)
 
-    def factor(chosen: np.ndarray) -> float:
-        low, high = FACTOR_RANGE
-        for _ in range(BISECTIONS):
-            middle = np.sqrt(low * high)
-            low, high = (middle, high) if miss_rate(middle, chosen) > 1 - LEVEL else (low, middle)
-        return float(high)
+    inside = find_factor(lambda factor: missed(factor)[counted & ~extreme])
+    outside = find_factor(lambda factor: missed(factor)[extreme])
+    return Calibration(inside=inside, outside=max(inside, outside))
 
-    inside = factor(~extreme)
-    outside = max(inside, factor(extreme)) if extreme.any() else inside
-    return Calibration(inside=inside, outside=outside)
+
+def find_factor(missed: Callable[[float], np.ndarray]) -> float:
+    """The factor on a standard deviation at which cycles miss 5% of their values on average."""
+    from scipy.optimize import brentq
+
+    def excess(logarithm: float) -> float:
+        factor = np.exp(logarithm)
+        shares = np.minimum(missed(factor), MAX_MISSED)
+        expected = PRIOR_CYCLES * 2 * ndtr(-NORMAL_QUANTILE * factor)
+        return (shares.sum() + expected) / (len(shares) + PRIOR_CYCLES) - (1 - LEVEL)
+
+    low, high = np.log(FACTOR_RANGE)
+    if excess(high) > 0:
+        return FACTOR_RANGE[1]
+    return float(np.exp(low if excess(low) < 0 else brentq(excess, low, high, xtol=0.01)))

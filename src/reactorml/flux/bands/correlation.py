@@ -34,9 +34,9 @@ class ErrorCorrelation(Fitted):
 
 
 def learn_correlation(
-    shapes: Profiles, grid: np.ndarray, predict: Callable[[int, np.ndarray, np.ndarray], Mixture]
+    shapes: Profiles, grid: np.ndarray, predict: Callable[[int, np.ndarray], Mixture]
 ) -> ErrorCorrelation:
-    """Learn from a regressor's `mixture` at its training shapes, pooled over assemblies.
+    """Learn from what `predict` gives for an assembly's rows of `shapes`, pooled over assemblies.
 
     Errors are taken in units of the model's standard deviation and expanded in cosines, which
     keeps draws smooth. The noise's share of their covariance is known, and is subtracted.
@@ -47,7 +47,7 @@ def learn_correlation(
         # Staggered, so that the assemblies together still sample every cycle.
         rows = np.roll(np.flatnonzero(shapes.assembly == name), assembly)[::stride]
         measured, z = shapes.values[rows], shapes.z[rows]
-        mixture = predict(assembly, shapes.state.to_numpy(dtype=float)[rows], z)
+        mixture = predict(assembly, rows)
         own = mixture.given(mixture.likeliest_cluster(measured))
         variance = own.model_variance[0] + 1e-12
         errors.append(onto_grid(z, (measured - own.mean) / np.sqrt(variance), grid))

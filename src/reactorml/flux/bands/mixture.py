@@ -21,12 +21,14 @@ class Mixture:
     probability : ndarray, shape (n_clusters,)
     means, model_variance, noise_variance : ndarray, shape (n_clusters, k, m)
         Each cluster's shape, the uncertainty of the true shape, and the measurement's noise.
+    floor : what no end of an interval falls below.
     """
 
     probability: np.ndarray
     means: np.ndarray
     model_variance: np.ndarray
     noise_variance: np.ndarray
+    floor: float | None = None
 
     @property
     def variances(self) -> np.ndarray:
@@ -44,12 +46,19 @@ class Mixture:
         """With the model's standard deviation multiplied by `factor`; the noise stays."""
         return replace(self, model_variance=self.model_variance * np.square(factor))
 
+    def plus(self, mean: np.ndarray | float, variance: np.ndarray | float) -> Mixture:
+        """With an independent normal, of shape (k, m), added to every cluster's shape."""
+        return replace(self, means=self.means + mean, model_variance=self.model_variance + variance)
+
+    def above(self, floor: float | None) -> Mixture:
+        """With no shape or bound below `floor`."""
+        return replace(self, means=np.clip(self.means, floor, None), floor=floor)
+
     def given(self, cluster: np.ndarray) -> Mixture:
         """The single normal that is left when each profile's cluster, shape (k,), is known."""
         pick = (cluster[None], np.arange(len(cluster))[None])
-        return Mixture(
-            np.ones(1), self.means[pick], self.model_variance[pick], self.noise_variance[pick]
-        )
+        parts = self.means[pick], self.model_variance[pick], self.noise_variance[pick]
+        return Mixture(np.ones(1), *parts, self.floor)
 
     def likeliest_cluster(self, measured: np.ndarray) -> np.ndarray:
         """The cluster, shape (k,), that each measured profile lies closest to."""
@@ -62,7 +71,8 @@ class Mixture:
     def covers(self, values: np.ndarray) -> np.ndarray:
         """Whether each value lies inside `interval`; False where it is NaN."""
         rank = self.cdf(values)
-        return (rank >= TAILS[0]) & (rank <= TAILS[1])
+        possible = True if self.floor is None else values >= self.floor
+        return (rank >= TAILS[0]) & (rank <= TAILS[1]) & possible
 
     def interval(self) -> tuple[np.ndarray, np.ndarray]:
         """The central 95% interval."""
@@ -83,7 +93,7 @@ class Mixture:
             middle = (low + high) / 2
             below = self.cdf(middle) < level
             low, high = np.where(below, middle, low), np.where(below, high, middle)
-        return (low + high) / 2
+        return np.clip((low + high) / 2, self.floor, None)
 
     def _average(self, per_cluster: np.ndarray) -> np.ndarray:
         return np.einsum("c,c...->...", self.probability, per_cluster)

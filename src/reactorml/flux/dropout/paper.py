@@ -1,16 +1,18 @@
 """The paper's networks: from z-scored bank position and height to a z-scored count."""
 
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
 from reactorml.flux.bands.mixture import Mixture
 from reactorml.flux.gp.paper import standardise
+from reactorml.flux.regression.regressor import Regressor
 from reactorml.networks.dropout import dropout_moments
 from reactorml.networks.forward import Network
 from reactorml.stored import Fitted
 
 MIN_VARIANCE = 1e-12
+ROUGH_PASSES = 64
 
 
 class PointNetwork(Fitted):
@@ -27,7 +29,7 @@ class PointNetwork(Fitted):
     test_error: float
 
 
-class PaperNetworks(Fitted):
+class PaperNetworks(Regressor):
     """The fitted method. `centre` and `spread` z-score the state columns and, last, z."""
 
     family: Literal["paper_dropout"] = "paper_dropout"
@@ -48,9 +50,8 @@ class PaperNetworks(Fitted):
         sizes = np.array([one.size for one in own])
         return Mixture(sizes / sizes.sum(), means, variances + MIN_VARIANCE, np.zeros_like(means))
 
-    def length_scales(self, names: list[str]) -> dict[str, float]:
-        """Networks have none."""
-        return {}
+    def rough_copy(self) -> Self:
+        return self.model_copy(update={"draws": self.draws[:ROUGH_PASSES]})
 
 
 def point_inputs(

@@ -9,7 +9,7 @@ from reactorml.flux.dropout.design import Design, Schedule, rescaled
 from reactorml.flux.dropout.paper import PaperNetworks, PointNetwork, point_inputs
 from reactorml.flux.dropout.search import RUNGS, Space, Tuner, by_design
 from reactorml.flux.gp.paper_fit import input_scales
-from reactorml.flux.regression.fits import RegressorFit
+from reactorml.flux.regression.fits import Fits, RegressorFit, Task
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.flux.scans.shapes import z_scores
 from reactorml.networks.forward import Array, Network
@@ -66,14 +66,9 @@ def split_points(shapes: Profiles, centre: np.ndarray, spread: np.ndarray, seed:
     )
 
 
-def fit_paper_networks(
-    shapes: Profiles,
-    grid: np.ndarray,
-    clusters: list[list[np.ndarray]],
-    tuner: Tuner,
-    draws: np.ndarray,
-) -> tuple[RegressorFit, RegressorFit]:
+def fit_paper_networks(task: Task, tuner: Tuner, draws: np.ndarray) -> Fits:
     """Fit the paper's method with its clusters, and without."""
+    shapes, grid, clusters = task.curves, task.grid, task.clusters
     centre, spread = input_scales(shapes, grid)
     # An assembly's first entry is all of it. Its clusters follow, if it has several.
     points = [
@@ -117,7 +112,9 @@ def fit_paper_networks(
             )
     split, whole = [own[1:] or own for own in fitted], [own[:1] for own in fitted]
     clustered = PaperNetworks(centre=centre, spread=spread, clusters=split, draws=draws)
-    return RegressorFit(clustered), RegressorFit(clustered.model_copy(update={"clusters": whole}))
+    return Fits(
+        RegressorFit(clustered), RegressorFit(clustered.model_copy(update={"clusters": whole}))
+    )
 
 
 def _repeated(part: np.ndarray, like: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""The default networks: from the state to the axial modes of the core, and of each position."""
+"""The default networks: from the state to the axial modes of each position's departure."""
 
 from typing import Literal
 
@@ -8,6 +8,7 @@ from reactorml.flux.bands.mixture import Mixture
 from reactorml.flux.gp.pooled import shape_moments
 from reactorml.flux.modes.modal import Modes
 from reactorml.flux.modes.state_kernel import StateScale
+from reactorml.flux.regression.regressor import Regressor
 from reactorml.flux.scans.grid import off_grid
 from reactorml.networks.dropout import dropout_moments
 from reactorml.networks.forward import Network
@@ -53,7 +54,7 @@ class ModeNetworks(Fitted):
 
 
 class CoreNetworks(Fitted):
-    """The shape that all wires of a cycle share, as a weighted logarithm like the GP's.
+    """The shape that all wires of a cycle share, as the models of release 0.1.0 hold it.
 
     Attributes
     ----------
@@ -70,19 +71,19 @@ class CoreNetworks(Fitted):
         return shape_moments(*self.group.curves(moments, self.modes), self.weight)
 
 
-class PooledNetworks(Fitted):
+class PooledNetworks(Regressor):
     """The fitted default method.
 
     Attributes
     ----------
-    core : None where too few assemblies were measured to pool them.
+    core : only in the models of release 0.1.0. Later ones have it in `FluxModel.core`.
     modes, clusters : of the departures from the core's shape, for each assembly's clusters.
     draws : decide the masks; see `mask_draws`.
     """
 
     family: Literal["pooled_dropout"] = "pooled_dropout"
     scale: StateScale
-    core: CoreNetworks | None
+    core: CoreNetworks | None = None
     modes: Modes
     clusters: list[list[ModeNetworks]]
     draws: np.ndarray
@@ -93,28 +94,25 @@ class PooledNetworks(Fitted):
 
     def mixture(self, assembly: int, states: np.ndarray, z: np.ndarray) -> Mixture:
         """The prediction at states (k, n_columns) and heights (k, m)."""
-        states, groups, core = self.scale(states), self.clusters[assembly], None
-        if self.core:
-            core = self.core.shapes(self.core.group.moments(states * self.core.used, self.draws))
+        states, groups = self.scale(states), self.clusters[assembly]
         moments = [group.moments(states, self.draws) for group in groups]
-        return combine(self.modes, groups, moments, core, z)
-
-    def length_scales(self, names: list[str]) -> dict[str, float]:
-        """Networks have none."""
-        return {}
+        mixture = combine(self.modes, groups, moments, z)
+        if self.core is None:
+            return mixture
+        core = self.core.shapes(self.core.group.moments(states * self.core.used, self.draws))
+        return mixture.plus(*(off_grid(self.modes.grid, part, z) for part in core))
 
 
 def combine(
     modes: Modes,
     groups: list[ModeNetworks],
     moments: list[Moments],
-    core: Moments | None,
     z: np.ndarray,
 ) -> Mixture:
-    """Add the core's mean and variance to each cluster's, and weigh clusters by their sizes."""
+    """The mixture of each cluster's curves, weighted by the clusters' sizes."""
     parts = []
     for group, own in zip(groups, moments, strict=True):
-        mean, variance = np.add(group.curves(own, modes), core or 0.0)
+        mean, variance = group.curves(own, modes)
         parts.append([off_grid(modes.grid, a, z) for a in (mean, variance, group.noise[None])])
     sizes = np.array([group.size for group in groups])
     return Mixture(sizes / sizes.sum(), *np.stack(parts, axis=1))

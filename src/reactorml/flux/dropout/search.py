@@ -1,4 +1,4 @@
-"""Choosing designs with Optuna: one search for the core, and one for each group of assemblies."""
+"""Choosing designs with Optuna: one search for each group of assemblies."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
@@ -13,8 +13,6 @@ from reactorml.progress import track
 from reactorml.tuning import TrialRecord, search
 
 RUNGS = 2
-CORE_DESIGNS = 4
-"""The core has too few curves to tell the best design from the next, so these predict together."""
 
 Error = Callable[[Any, Design, int, int], float]
 """(data, design, rung, seed) -> the validation error."""
@@ -42,7 +40,6 @@ class Tuning:
     """The searches of one training, by name, and the designs that won them."""
 
     trials: dict[str, list[TrialRecord]] = field(default_factory=dict)
-    core: list[Design] = field(default_factory=list)
     assemblies: dict[str, Design] = field(default_factory=dict)
 
 
@@ -54,10 +51,6 @@ class Tuner:
     seed: int
     found: Tuning
     options: dict[str, Any]
-
-    def core(self, space: Space, error: Error, data: Any) -> list[Design]:
-        self.found.core = self.found.core or self._search("core", space, error, data)[:CORE_DESIGNS]
-        return self.found.core
 
     def assemblies(self, space: Space, error: Error, data: dict[str, list[Any]]) -> list[Design]:
         """A design for each assembly, given the data of each of its clusters."""

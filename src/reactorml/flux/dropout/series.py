@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from reactorml.flux.dropout.design import MASKED_UNITS, Design, Schedule, rescaled
-from reactorml.flux.dropout.pooled import Moments, pool
+from reactorml.flux.dropout.pooled import Moments
 from reactorml.flux.dropout.search import RUNGS, Space
 from reactorml.flux.modes.modal_fit import MIN_DEVIATION_SHARE
 from reactorml.flux.modes.search import MAX_MODES
@@ -49,7 +49,7 @@ SCHEDULE = Schedule(negative_log_likelihood, stack=12, steps=400, batch_size=24,
 
 @dataclass(frozen=True)
 class Series:
-    """An assembly's curves, or the core's, of which `member` marks those of one cluster.
+    """An assembly's curves, of which `member` marks those of one cluster.
 
     Attributes
     ----------
@@ -58,7 +58,6 @@ class Series:
     fold : ndarray of int, shape (n,), the same for all curves of a cycle
     prior : ndarray, shape (n_modes,), what to predict if a fold leaves no curve to learn from.
     n_cycles : in the whole training, and so the most curves of any series.
-    n_networks : how many networks, from different starts, predict together.
     """
 
     states: np.ndarray
@@ -68,23 +67,17 @@ class Series:
     fold: np.ndarray
     prior: np.ndarray
     n_cycles: int
-    n_networks: int = 1
 
 
 Task = tuple[Series, int | None]
 """A series, and the fold to leave out of it."""
 
 
-def train_series(tasks: Sequence[Task], design: Design, seed: int) -> list[list[Network]]:
-    """Each task's networks."""
+def train_series(tasks: Sequence[Task], design: Design, seed: int) -> list[Network]:
+    """Each task's network."""
     prepared = [_prepare(series, fold) for series, fold in tasks]
-    counts = [series.n_networks for series, _ in tasks]
-    data = [own[:2] for own, count in zip(prepared, counts, strict=True) for _ in range(count)]
-    trained = iter(SCHEDULE.train(design, data, MAX_MODES, seed))
-    return [
-        [rescaled(next(trained), centre, unit) for _ in range(count)]
-        for (_, _, centre, unit), count in zip(prepared, counts, strict=True)
-    ]
+    trained = SCHEDULE.train(design, [own[:2] for own in prepared], MAX_MODES, seed)
+    return [rescaled(network, *own[2:]) for network, own in zip(trained, prepared, strict=True)]
 
 
 def validation_error(group: list[Series], design: Design, rung: int, seed: int) -> float:
@@ -100,17 +93,15 @@ def validation_error(group: list[Series], design: Design, rung: int, seed: int) 
     tasks = tasks[: SCHEDULE.stack]
     draws = mask_draws(VALIDATION_PASSES, MASKED_UNITS, seed)
     errors = []
-    for (series, fold), networks in zip(tasks, train_series(tasks, design, seed), strict=True):
+    for (series, fold), network in zip(tasks, train_series(tasks, design, seed), strict=True):
         held = series.member & (series.fold == fold)
-        mean, _ = _moments(networks, design, series.states[held], draws)
+        mean, _ = dropout_moments(network, design.dropout, series.states[held], draws)
         errors.append(np.linalg.norm(mean - series.values[held], axis=1))
     return float(np.exp(np.log(np.concatenate(errors) + TINY).mean()))
 
 
-def cross_validate(
-    group: list[Series], design: Design, seed: int
-) -> list[tuple[list[Network], Moments]]:
-    """Each series' networks, and the moments at all its curves by networks without their fold."""
+def cross_validate(group: list[Series], design: Design, seed: int) -> list[tuple[Network, Moments]]:
+    """Each series' network, and the moments at all its curves by networks without their fold."""
     tasks = [
         (series, fold) for series in group for fold in [None, *np.unique(series.fold).tolist()]
     ]
@@ -122,7 +113,7 @@ def cross_validate(
         n_curves, n_modes = series.values.shape
         mean, covariance = np.empty((n_curves, n_modes)), np.empty((n_curves, n_modes, n_modes))
         for held in (series.fold == fold for fold in np.unique(series.fold)):
-            found = _moments(next(trained), design, series.states[held], draws)
+            found = dropout_moments(next(trained), design.dropout, series.states[held], draws)
             mean[held], covariance[held] = found
         results.append((final, (mean, covariance)))
     return results
@@ -144,10 +135,6 @@ def deviations(group: list[Series], held_out: list[Moments]) -> list[np.ndarray]
         np.maximum(scatter - known, MIN_DEVIATION_SHARE * scatter)
         for scatter, known in zip(scatters, explained, strict=True)
     ]
-
-
-def _moments(networks: list[Network], design: Design, x: np.ndarray, draws: np.ndarray) -> Moments:
-    return pool([dropout_moments(network, design.dropout, x, draws) for network in networks])
 
 
 def _prepare(series: Series, fold: int | None) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:

@@ -8,6 +8,7 @@ import numpy as np
 from reactorml.flux.bands.mixture import Mixture
 from reactorml.flux.modes.features import Features, squared_exponential
 from reactorml.flux.modes.posterior import Posterior
+from reactorml.flux.regression.regressor import Regressor
 from reactorml.flux.scans.grid import off_grid
 from reactorml.stored import Fitted
 
@@ -88,7 +89,7 @@ class PaperCluster(Fitted):
         return IsotropicGP(*data, self.length_scale, self.amplitude)
 
 
-class PaperGP(Fitted):
+class PaperGP(Regressor):
     """The fitted method. `centre` and `spread` z-score the state columns and, last, z."""
 
     family: Literal["paper_gp"] = "paper_gp"

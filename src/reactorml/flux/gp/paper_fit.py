@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from reactorml.flux.gp.paper import IsotropicGP, PaperCluster, PaperGP, standardise
-from reactorml.flux.regression.fits import RegressorFit
+from reactorml.flux.regression.fits import Fits, RegressorFit, Task
 from reactorml.flux.scans.grid import column_means, onto_grid
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.flux.scans.shapes import z_scores
@@ -17,18 +17,14 @@ from reactorml.parallel import run_all
 SEARCH = np.log([(0.5, 0.1, 10.0), (1.0, 0.05, 20.0), (0.2, 1e-3, 2.0)])
 
 
-def fit_paper_gp(
-    shapes: Profiles, grid: np.ndarray, clusters: list[list[np.ndarray]], jobs: int | None
-) -> tuple[RegressorFit, RegressorFit]:
-    """Fit the paper's method with its clusters, and without.
-
-    `clusters` holds, for each of `shapes.assemblies`, the rows of `shapes` in each cluster.
-    """
+def fit_paper_gp(task: Task) -> Fits:
+    """Fit the paper's method with its clusters, and without."""
+    shapes, grid, clusters = task.curves, task.grid, task.clusters
     centre, spread = input_scales(shapes, grid)
     whole = [np.flatnonzero(shapes.assembly == name) for name in shapes.assemblies]
     members = whole + [rows for parts in clusters if len(parts) > 1 for rows in parts]
     tasks = [partial(_fit_cluster, shapes.select(rows), grid, centre, spread) for rows in members]
-    fitted = run_all(tasks, jobs, "Fitting Gaussian processes")
+    fitted = run_all(tasks, task.jobs, "Fitting Gaussian processes")
 
     unsplit = [[cluster] for cluster in fitted[: len(whole)]]
     remaining = iter(fitted[len(whole) :])
@@ -37,7 +33,9 @@ def fit_paper_gp(
         for parts, own in zip(clusters, unsplit, strict=True)
     ]
     clustered = PaperGP(grid=grid, centre=centre, spread=spread, clusters=split)
-    return RegressorFit(clustered), RegressorFit(clustered.model_copy(update={"clusters": unsplit}))
+    return Fits(
+        RegressorFit(clustered), RegressorFit(clustered.model_copy(update={"clusters": unsplit}))
+    )
 
 
 def input_scales(shapes: Profiles, grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

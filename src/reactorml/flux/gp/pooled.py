@@ -1,4 +1,4 @@
-"""The default method: a GP for the whole core's shape, plus one for each position's departure."""
+"""The default GP: one for each position's, or cluster's, departure from the core's shape."""
 
 from typing import Literal
 
@@ -7,6 +7,7 @@ import numpy as np
 from reactorml.flux.bands.mixture import Mixture
 from reactorml.flux.modes.modal import ModalGP
 from reactorml.flux.modes.state_kernel import StateScale
+from reactorml.flux.regression.regressor import Regressor
 from reactorml.flux.scans.grid import off_grid
 from reactorml.stored import Fitted
 
@@ -14,8 +15,8 @@ LOG_OFFSET = 0.05
 """Added to a shape before its logarithm is taken, so that a reading of zero stays finite."""
 
 
-class CoreShape(Fitted):
-    """The shape that all wires of a cycle share.
+class LogCore(Fitted):
+    """The shape that all wires of a cycle share, as the models of release 0.1.0 hold it.
 
     Tilts multiply a flux shape, so the GP models its logarithm, times the mean shape: that
     product keeps errors in proportion to errors of the shape itself.
@@ -53,18 +54,18 @@ def shape_moments(
     return shape, variance * ((shape + LOG_OFFSET) / weight) ** 2
 
 
-class PooledGP(Fitted):
+class PooledGP(Regressor):
     """The fitted default method.
 
     Attributes
     ----------
-    core : None where too few assemblies were measured to pool them.
+    core : only in the models of release 0.1.0. Later ones have it in `FluxModel.core`.
     groups : for each assembly, its clusters' groups in `departures`.
     """
 
     family: Literal["pooled_gp"] = "pooled_gp"
     scale: StateScale
-    core: CoreShape | None
+    core: LogCore | None = None
     departures: ModalGP
     groups: list[list[int]]
 
@@ -78,27 +79,23 @@ class PooledGP(Fitted):
         core = self.core.predict(states, z) if self.core else (0.0, 0.0)
         groups = self.groups[assembly]
         parts = [self.departures.solution(group).predict(states, z) for group in groups]
-        return combine(self.departures, groups, core, parts, z)
+        return combine(self.departures, groups, parts, z).plus(*core)
 
     def length_scales(self, names: list[str]) -> dict[str, float]:
-        """Each input's length scale, roughly in its own unit: the core's, where there is one."""
-        gp = self.core.gp if self.core else self.departures
-        columns = self.core.columns if self.core else list(range(len(names)))
-        lengths = gp.kernel.length_scales * self.scale.spread[columns]
-        found = {names[c]: float(v) for c, v in zip(columns, lengths, strict=True) if v < np.inf}
+        lengths = self.departures.kernel.length_scales * self.scale.spread
+        found = {name: float(v) for name, v in zip(names, lengths, strict=True) if v < np.inf}
         return found | {"z": self.departures.modes.length_scale}
 
 
 def combine(
     departures: ModalGP,
     groups: list[int],
-    core: tuple[np.ndarray | float, np.ndarray | float],
     parts: list[tuple[np.ndarray, np.ndarray]],
     z: np.ndarray,
 ) -> Mixture:
-    """Add the core's mean and variance to each cluster's, and weigh clusters by their sizes."""
+    """The mixture of each cluster's mean and variance, weighted by the clusters' sizes."""
     members = [departures.groups[group] for group in groups]
     sizes = np.array([len(group.values) for group in members])
     means, variances = np.stack(parts, axis=1)
     noise = [off_grid(departures.modes.grid, group.typical_noise[None], z) for group in members]
-    return Mixture(sizes / sizes.sum(), means + core[0], variances + core[1], np.array(noise))
+    return Mixture(sizes / sizes.sum(), means, variances, np.array(noise))

@@ -3,32 +3,20 @@
 import numpy as np
 
 from reactorml.flux.bands.mixture import Mixture
-from reactorml.flux.gp.core_fit import fit_core
 from reactorml.flux.gp.pooled import PooledGP, combine
 from reactorml.flux.modes.modal import GroupSolution, ModalGP
 from reactorml.flux.modes.modal_fit import Curves, fit_modal_gp
 from reactorml.flux.modes.state_kernel import StateScale
-from reactorml.flux.regression.fits import MIN_ASSEMBLIES_TO_POOL, RegressorFit, choose_clusters
-from reactorml.flux.scans.profiles import Profiles
+from reactorml.flux.regression.fits import Fits, Task, choose_clusters
 from reactorml.progress import track
 
 
-def fit_pooled_gp(
-    shapes: Profiles, grid: np.ndarray, clusters: list[list[np.ndarray]], keep: list[bool]
-) -> tuple[RegressorFit, RegressorFit]:
-    """Fit the default method with the clusters that help, and with none.
-
-    Parameters
-    ----------
-    clusters : for each of `shapes.assemblies`, the rows of `shapes` in each of its clusters.
-    keep : for each assembly, whether its clusters stand whatever cross-validation says.
-    """
+def fit_pooled_gp(task: Task) -> Fits:
+    """Fit the default method with the clusters that help, and with none."""
+    shapes, grid, clusters = task.curves, task.grid, task.clusters
     raw_states = shapes.state.to_numpy(dtype=float)
     scale = StateScale.fit(raw_states)
     states = scale(raw_states)
-    pooled = len(clusters) >= MIN_ASSEMBLIES_TO_POOL
-    core = fit_core(shapes, states, grid) if pooled else None
-    departure = shapes.values - core.measured if core else shapes.values
 
     # Every assembly is a group, and so is every cluster of a split one.
     members = [np.flatnonzero(shapes.assembly == name) for name in shapes.assemblies]
@@ -40,7 +28,7 @@ def fit_pooled_gp(
 
     def curves(rows: np.ndarray) -> Curves:
         noise = None if shapes.noise is None else shapes.noise[rows]
-        return Curves(states[rows], shapes.z[rows], departure[rows], noise)
+        return Curves(states[rows], shapes.z[rows], shapes.values[rows], noise)
 
     departures = fit_modal_gp(grid, [curves(rows) for rows in members], rough=False)
 
@@ -50,15 +38,13 @@ def fit_pooled_gp(
             _without_own_profile(departures, group, curves(rows), np.isin(rows, members[group]))
             for group in groups
         ]
-        shared = (core.held_out[0][rows], core.held_out[1][rows]) if core else (0.0, 0.0)
-        return combine(departures, groups, shared, parts, shapes.z[rows])
+        return combine(departures, groups, parts, shapes.z[rows])
 
     def build(choices: list[list[int]]) -> PooledGP:
         used = [group for groups in choices for group in groups]
         kept = [departures.groups[group] for group in used]
         return PooledGP(
             scale=scale,
-            core=core.model if core else None,
             departures=ModalGP(modes=departures.modes, kernel=departures.kernel, groups=kept),
             groups=[[used.index(group) for group in groups] for groups in choices],
         )
@@ -67,7 +53,7 @@ def fit_pooled_gp(
         [(groups, cross_validate(assembly, groups)) for groups in ([assembly], split) if groups]
         for assembly, split in track(enumerate(splits), "Cross-validating", len(splits))
     ]
-    return choose_clusters(shapes, options, keep, build)
+    return choose_clusters(task, options, build)
 
 
 def _without_own_profile(

@@ -18,8 +18,13 @@ def squared_exponential(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def matern(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The Matern-3/2 kernel, for points already divided by their length scales."""
-    distance = np.sqrt(3 * np.sum((first - second) ** 2, axis=-1))
-    return (1 + distance) * np.exp(-distance)
+    return matern_of_distance(np.sqrt(np.sum((first - second) ** 2, axis=-1)))
+
+
+def matern_of_distance(distance: np.ndarray) -> np.ndarray:
+    """The Matern-3/2 kernel at distances in length scales."""
+    scaled = np.sqrt(3) * distance
+    return (1 + scaled) * np.exp(-scaled)
 
 
 class Features:

@@ -1,26 +1,49 @@
-"""What the training of every family returns, and how it decides whether clusters stay."""
+"""What the training of every family takes and returns, and how it decides whether clusters stay."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from reactorml.flux.bands.mixture import Mixture
-from reactorml.flux.model import Regressor
+from reactorml.flux.regression.regressor import Regressor
 from reactorml.flux.scans.profiles import Profiles
-
-MIN_ASSEMBLIES_TO_POOL = 4
-"""With fewer, the core's shape would swallow what is particular to each position."""
 
 MIN_ASSIGNED_GAIN = 0.02
 MAX_BLIND_LOSS = 0.02
 
-"""What a family keeps of one assembly."""
+
+@dataclass(frozen=True)
+class Task:
+    """What a family is to learn.
+
+    Attributes
+    ----------
+    curves : each profile's departure from its cycle's shape or, without a `core`, its shape.
+    clusters : for each of `curves.assemblies`, the rows of `curves` in each of its clusters.
+    keep : for each assembly, whether its clusters stand whatever cross-validation says.
+    core : error and variance, shape (n, m), of each cycle's shape as predicted without it.
+    settings : the training's `FluxSettings`.
+    tuned : the `Fits.tuning` of an earlier fit, whose designs are then used again.
+    search : `storage`, `name` and `seconds`, for each `tuning.search`.
+    """
+
+    curves: Profiles
+    grid: np.ndarray
+    clusters: list[list[np.ndarray]]
+    keep: list[bool]
+    core: tuple[np.ndarray, np.ndarray] | None
+    settings: Any
+    seed: int
+    jobs: int | None
+    tuned: Any = None
+    search: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class RegressorFit:
-    """A regressor, and each assembly's training profiles as predicted without their cycle.
+    """A regressor, and each assembly's training curves as predicted without their cycle.
 
     The paper's methods hold out no cycles, so their `held_out` is empty.
     """
@@ -29,25 +52,36 @@ class RegressorFit:
     held_out: list[Mixture] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Fits:
+    """The fit with clusters, the fit with none, and any searches (with `trials`) behind them."""
+
+    clustered: RegressorFit
+    whole: RegressorFit
+    tuning: Any = None
+
+
 def choose_clusters[Groups](
-    shapes: Profiles,
+    task: Task,
     options: Iterable[list[tuple[Groups, Mixture]]],
-    keep: list[bool],
     build: Callable[[list[Groups]], Regressor],
-) -> tuple[RegressorFit, RegressorFit]:
+) -> Fits:
     """The fit with the clusters that help, and the fit with none.
 
     Parameters
     ----------
-    options : for each of `shapes.assemblies`, its groups and their held-out prediction: as a
-        whole and then, if it has several clusters, split.
-    keep : for each assembly, whether its clusters stand whatever cross-validation says.
+    options : for each assembly, its groups and their held-out prediction: as a whole and then, if
+        it has several clusters, split.
     build : makes the regressor from each assembly's groups.
     """
-    chosen, unsplit = [], []
-    for (whole, *split), name, fixed in zip(options, shapes.assemblies, keep, strict=True):
-        measured = shapes.values[shapes.assembly == name]
-        stays = split and (fixed or _clusters_help(split[0][1], whole[1], measured))
+    chosen, unsplit, curves = [], [], task.curves
+    for (whole, *split), name, fixed in zip(options, curves.assemblies, task.keep, strict=True):
+        rows = curves.assembly == name
+        core = (task.core[0][rows], task.core[1][rows]) if task.core else (0.0, 0.0)
+        stays = split and (
+            fixed
+            or _clusters_help(split[0][1].plus(*core), whole[1].plus(*core), curves.values[rows])
+        )
         chosen.append(split[0] if stays else whole)
         unsplit.append(whole)
 
@@ -55,7 +89,7 @@ def choose_clusters[Groups](
         regressor = build([groups for groups, _ in choices])
         return RegressorFit(regressor, [mixture for _, mixture in choices])
 
-    return assemble(chosen), assemble(unsplit)
+    return Fits(assemble(chosen), assemble(unsplit))
 
 
 def _clusters_help(clustered: Mixture, whole: Mixture, measured: np.ndarray) -> bool:

@@ -11,6 +11,7 @@ from reactorml.errors import InputError
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.flux.scans.state_columns import read_state
 from reactorml.flux.scans.table import ScanTable
+from reactorml.frames import units_of
 from reactorml.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -88,14 +89,26 @@ def prepare_profiles(
         growth = np.exp2(hours / settings.half_life)
         logger.info("Correcting for decay with a half-life of %g h.", settings.half_life)
     noise = _noise(table, signal)
+    state = read_state(table, settings.state)
     return Profiles(
         cycle=table.cycle_names[table.cycle[table.starts]],
         assembly=table.assembly_names[table.assembly[table.starts]],
-        state=read_state(table, settings.state),
+        state=state,
         z=table.grid,
         values=table.spread(table.counts * growth),
         noise=None if noise is None else table.spread(noise * growth),
+        ids=_wire_ids(table),
+        units=units_of(scans, ["z", *state.columns]),
     )
+
+
+def _wire_ids(table: ScanTable) -> np.ndarray:
+    """A hash of each wire's counts, in the order of z, that blank rows do not change."""
+    wire, counts = table.wire[table.measured], table.counts[table.measured].astype(np.float32)
+    place = np.arange(len(wire)) - np.searchsorted(wire, wire)
+    ids = np.zeros(len(table.starts), dtype=np.uint64)
+    np.add.at(ids, wire, pd.util.hash_array(counts) * (2 * place + 1).astype(np.uint64))
+    return ids
 
 
 def signal_of(scans: pd.DataFrame, settings: PreprocessingSettings) -> Signal:

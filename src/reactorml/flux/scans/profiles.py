@@ -1,6 +1,6 @@
 """Axial profiles as arrays: the form in which every flux method takes its data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,11 @@ class Profiles:
         Decay-corrected signal, or shape. NaN where nothing was measured, and in the padding.
     noise : ndarray, shape (n_profiles, n_points), or None
         Standard deviation of `values`, in its unit. None where the data do not tell it.
+    means : ndarray, shape (n_profiles,), or None
+        For shapes, the mean over the height by which each profile was divided.
+    ids : ndarray of uint64, shape (n_profiles,), or None
+        A hash of each wire's counts as they were given, by which it is known under any name.
+    units : of z and the state columns, where the table stated them.
     """
 
     cycle: np.ndarray
@@ -30,6 +35,9 @@ class Profiles:
     z: np.ndarray
     values: np.ndarray
     noise: np.ndarray | None
+    means: np.ndarray | None = None
+    ids: np.ndarray | None = None
+    units: dict[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.cycle)
@@ -46,11 +54,17 @@ class Profiles:
 
     def select(self, rows: np.ndarray) -> Profiles:
         """The profiles picked by a boolean mask or an array of row numbers."""
+        noise, means, ids = (
+            None if part is None else part[rows] for part in (self.noise, self.means, self.ids)
+        )
         return Profiles(
             self.cycle[rows],
             self.assembly[rows],
             self.state.iloc[rows].reset_index(drop=True),
             self.z[rows],
             self.values[rows],
-            None if self.noise is None else self.noise[rows],
+            noise,
+            means,
+            ids,
+            self.units,
         )

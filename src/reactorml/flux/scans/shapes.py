@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from reactorml.errors import InputError
 from reactorml.flux.scans.grid import common_grid, onto_grid, point_widths
@@ -13,6 +14,7 @@ MAX_MODES = 4
 ROUNDS_PER_MODE = 3
 # With fewer profiles than this, a stretch that all of them lack is a gap, not the assembly's end.
 MIN_PROFILES_FOR_HEIGHT = 3
+STRAY_HEIGHT = 1.5
 
 
 def to_shapes(profiles: Profiles, reference: Profiles | None = None) -> Profiles:
@@ -39,7 +41,15 @@ def to_shapes(profiles: Profiles, reference: Profiles | None = None) -> Profiles
             family = core = core or _ShapeFamily.learn(known, grid)
         means[rows] = family.mean(family.fill(values[rows]))
     noise = None if profiles.noise is None else profiles.noise / means[:, None]
-    return replace(profiles, values=profiles.values / means[:, None], noise=noise)
+    return replace(profiles, values=profiles.values / means[:, None], noise=noise, means=means)
+
+
+def stray_cycles(profiles: Profiles) -> list[str]:
+    """The cycles whose heights are so unlike the median cycle's that their unit may differ."""
+    heights = np.where(np.isfinite(profiles.values), np.abs(profiles.z), 0).max(axis=1)
+    tops = pd.Series(heights).groupby(profiles.cycle, sort=False).max()
+    usual = tops.median()
+    return tops.index[(tops > STRAY_HEIGHT * usual) | (tops < usual / STRAY_HEIGHT)].tolist()
 
 
 def z_scores(values: np.ndarray) -> np.ndarray:

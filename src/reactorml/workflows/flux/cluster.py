@@ -1,14 +1,12 @@
 """`flux cluster`: find the groups among each assembly's measured shapes."""
 
 import logging
-from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from reactorml.files.flux.scans import scan_files
 from reactorml.files.outputs.writing import output_folder, refuse_overwriting, write_json
-from reactorml.files.settings import load_settings
 from reactorml.files.tables.io import write_table
 from reactorml.flux.clustering.comparison import label_table, similarity_between, summary_table
 from reactorml.flux.clustering.groups import cluster_core
@@ -28,23 +26,13 @@ class FluxClusterSettings(FluxInputSettings, SchedulerSettings):
 
 
 def cluster(
-    data: list[Path],
-    out: Path,
-    states: Path | None,
-    params: str | None,
-    assignments: Sequence[str],
-    state: str | None,
-    seed: int | None,
-    jobs: int | None,
+    data: list[Path], out: Path, settings: FluxClusterSettings, states: Path | None = None
 ) -> None:
     """Cluster the scans in `data`, write the results to the folder `out`, and log a run.
 
     Beside `metrics.json` and `report.html` it writes `clusters.csv` (a row a profile),
     `assemblies.csv` (a row an assembly) and `similarity.csv` (a row a pair of split assemblies).
     """
-    settings = load_settings(
-        FluxClusterSettings, params, assignments, state=state, seed=seed, jobs=jobs
-    )
     data = scan_files(data, states)
     inputs = [*data, states] if states else list(data)
     refuse_overwriting(inputs, out)

@@ -22,10 +22,6 @@ logger = logging.getLogger(__name__)
 STILL_CYCLES = 3
 
 
-class ScanSettings(ScanLayout, PreprocessingSettings, OriginSettings, RunSettings):
-    """How scans are read and prepared."""
-
-
 class FluxInputSettings(
     ScanLayout, PreprocessingSettings, ClusterSettings, OriginSettings, RunSettings
 ):
@@ -35,12 +31,11 @@ class FluxInputSettings(
 def read_profiles(
     data: list[Path],
     states: Path | None,
-    settings: ScanSettings | FluxInputSettings,
-    keep_dead: bool = False,
+    settings: FluxInputSettings,
 ) -> tuple[Profiles, Origin]:
     """Read and pre-process scans, and say whether they are measured, simulated or synthetic."""
     scans = read_scans(data, settings, states)
-    profiles = prepare_profiles(scans, settings, keep_dead)
+    profiles = prepare_profiles(scans, settings)
     _point_out_new_states(scans, list(profiles.state.columns))
     origin = settings.origin or stated_origin(scans, "measured")
     logger.info(

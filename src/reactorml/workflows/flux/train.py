@@ -1,7 +1,6 @@
 """`flux train`: score a model on held-out cycles, refit it, report and register."""
 
 import logging
-from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -9,7 +8,6 @@ import pandas as pd
 from reactorml.files.flux.scans import scan_files
 from reactorml.files.outputs.model_folder import write_model
 from reactorml.files.outputs.writing import output_folder, refuse_overwriting, write_json
-from reactorml.files.settings import load_settings
 from reactorml.files.tables.io import write_table
 from reactorml.flux.cases import FluxCases
 from reactorml.flux.evaluation import agreement, band_width
@@ -39,22 +37,8 @@ PLOTTED = {
 }
 
 
-def train(
-    data: list[Path],
-    out: Path,
-    states: Path | None,
-    params: str | None,
-    assignments: Sequence[str],
-    model: str | None,
-    state: str | None,
-    test: str | None,
-    name: str | None,
-    seed: int | None,
-    jobs: int | None,
-) -> None:
+def train(data: list[Path], out: Path, settings: TrainSettings, states: Path | None = None) -> None:
     """Train on the scans in `data`, and write the model, its scores and its report to `out`."""
-    options = {"model": model, "state": state, "test": test, "name": name}
-    settings = load_settings(TrainSettings, params, assignments, **options, seed=seed, jobs=jobs)
     data = scan_files(data, states)
     inputs = [*data, states] if states else list(data)
     refuse_overwriting(inputs, out)
@@ -107,12 +91,14 @@ def train(
         if len(training.set_aside):
             logger.info("Faulty scans set aside: %d. See set_aside.csv.", len(training.set_aside))
         logger.info(
-            "Held-out NRMSE: %.2f%% blind, %.2f%% assigned (each position's mean shape: %.2f%%). "
-            "The 95%% bands cover %.1f%%. Report: %s",
+            "Held-out NRMSE: %.2f%% blind, %.2f%% assigned (each position's mean shape: %.2f%%; "
+            "its last trace: %.2f%%). The 95%% bands cover %.1f%%, and are %.2f wide. Report: %s",
             metrics["nrmse_blind"],
             metrics["nrmse_assigned"],
             metrics["nrmse_baseline"],
+            metrics["nrmse_last"],
             100 * metrics["coverage"],
+            metrics["width"],
             out / "report.html",
         )
 

@@ -2,66 +2,35 @@
 
 import pandas as pd
 
+from reactorml.flux.check.result import Check
 from reactorml.reports.flux.check.figures import (
     ESTIMATED,
     FAULTY,
     PASSED,
-    UNJUDGED,
     status,
     verdict_map,
     wire_figure,
 )
+from reactorml.reports.flux.check.findings import (
+    check_findings,
+    fault_counts,
+    faulty,
+    intervals,
+    wire_names,
+)
 from reactorml.reports.flux.drawing.core_map import core_map
-from reactorml.reports.page.content import Block, Choice, Finding, Section, Table, render_page
-from reactorml.reports.page.wording import count, listing
+from reactorml.reports.page.content import Block, Choice, Section, Table, render_page
+from reactorml.reports.page.wording import listing
 
 # Bounds on the page, for a check of a whole history. The tables beside it hold everything.
 MAX_CYCLES = 40
 MAX_FIGURES = 200
-MAX_NOTES = 8
 SHOWN_AT_ONCE = 16
 
 
-def faulty(wires: pd.DataFrame) -> pd.DataFrame:
-    """The wires that were measured and did not pass."""
-    return wires[status(wires) == FAULTY]
-
-
-def unjudged(wires: pd.DataFrame) -> pd.DataFrame:
-    """The wires that were measured, and got no verdict."""
-    return wires[status(wires) == UNJUDGED]
-
-
-def fault_counts(wires: pd.DataFrame) -> dict[str, int]:
-    """How many wires have each fault, the commonest first."""
-    names = (name for faults in faulty(wires)["faults"] for name in faults.split("; "))
-    return pd.Series(sorted(names)).value_counts(sort=True).to_dict()
-
-
-def verdict(wires: pd.DataFrame) -> str:
-    """The result in a sentence or two."""
-    bad, unknown, measured = faulty(wires), unjudged(wires), int(wires["measured"].sum())
-    sentences = []
-    if len(bad):
-        named = listing(_names(wires, bad) + " (" + bad["faults"] + ")", limit=6)
-        sentences.append(f"Measure {len(bad):,} of {count(measured, 'wire')} again: {named}.")
-    elif measured > len(unknown):
-        sentences.append(f"No fault was found in {count(measured - len(unknown), 'wire')}.")
-    if len(unknown):
-        named = listing(_names(wires, unknown), limit=6)
-        sentences.append(f"There is no verdict on {count(len(unknown), 'wire')}: {named}.")
-    return " ".join(sentences)
-
-
-def check_report(
-    wires: pd.DataFrame,
-    points: pd.DataFrame,
-    cycles: pd.DataFrame,
-    notes: list[str],
-    origin: str,
-    peers: bool,
-) -> str:
-    """The HTML page of a check, from its tables `profiles.csv`, `points.csv` and `cycles.csv`."""
+def check_report(found: Check, origin: str, peers: bool) -> str:
+    """The HTML page of a check."""
+    wires, points, cycles = found.profiles, found.points, found.cycles
     source = "the other traces" if peers else "the reactor's state and the cycle's other wires"
     by_cycle = dict(list(wires.groupby("cycle", sort=False))[::-1][:MAX_CYCLES])
     sections = [
@@ -70,33 +39,7 @@ def check_report(
         Section("Peaking", _peaking(by_cycle)),
         Section("Cycles", [] if peers else [_cycle_table(wires, cycles)]),
     ]
-    return render_page("Check of flux scans", origin, _findings(wires, notes), sections)
-
-
-def _names(wires: pd.DataFrame, chosen: pd.DataFrame) -> pd.Series:
-    if wires["cycle"].nunique() == 1:
-        return chosen["assembly"]
-    return chosen["assembly"] + " in " + chosen["cycle"]
-
-
-def _findings(wires: pd.DataFrame, notes: list[str]) -> list[Finding]:
-    findings = [Finding(verdict(wires), worrying=status(wires).isin([FAULTY, UNJUDGED]).any())]
-    findings += [Finding(note, worrying=True) for note in notes[:MAX_NOTES]]
-    if len(notes) > MAX_NOTES:
-        findings.append(Finding(f"cycles.csv has {count(len(notes) - MAX_NOTES, 'more note')}."))
-    if len(absent := wires[~wires["measured"]]):
-        names = listing(_names(wires, absent))
-        findings.append(Finding(f"Not measured, and estimated from the other wires: {names}."))
-    if wires["peaking_factor"].notna().any():
-        top = wires.nlargest(1, "peaking_factor")
-        text = (
-            f"The highest axial peaking factor is {_interval(top, 'peaking_factor', '.3f').item()}"
-            f", for {_names(wires, top).item()} at z = {top['peak_position'].item():.4g}."
-        )
-        if len(faulty(top)):
-            text += " That wire is faulty, so the figure rests on its repair."
-        findings.append(Finding(text))
-    return findings
+    return render_page("Check of flux scans", origin, check_findings(found), sections)
 
 
 def _per_cycle(blocks: dict[str, list[Block]]) -> list[Block]:
@@ -129,7 +72,7 @@ def _wire_sections(wires: pd.DataFrame, points: pd.DataFrame, source: str) -> li
         latest = chosen.assign(status=status(chosen)).tail(MAX_FIGURES)
         drawn: dict[str, list[Block]] = {
             name: [wire_figure(name, wire, points.iloc[rows_of[wire.cycle, wire.assembly]])]
-            for name, wire in zip(_names(wires, latest), latest.itertuples(), strict=True)
+            for name, wire in zip(wire_names(wires, latest), latest.itertuples(), strict=True)
             if (wire.cycle, wire.assembly) in rows_of
         }
         if len(drawn) <= at_once:
@@ -149,12 +92,6 @@ def _wire_sections(wires: pd.DataFrame, points: pd.DataFrame, source: str) -> li
     ]
 
 
-def _interval(wires: pd.DataFrame, name: str, form: str) -> pd.Series:
-    ends = wires[[name, f"{name}_lower", f"{name}_upper"]].dropna()
-    texts = [f"{mid:{form}} ({low:{form}} to {high:{form}})" for mid, low, high in ends.to_numpy()]
-    return pd.Series(texts, ends.index, dtype=str)
-
-
 def _peaking(by_cycle: dict[str, pd.DataFrame]) -> list[Block]:
     def blocks(own: pd.DataFrame) -> list[Block]:
         ranked = own.sort_values("peaking_factor", ascending=False, kind="stable")
@@ -162,9 +99,9 @@ def _peaking(by_cycle: dict[str, pd.DataFrame]) -> list[Block]:
         table = pd.DataFrame(
             {
                 "Assembly": ranked["assembly"],
-                "Peaking factor": _interval(ranked, "peaking_factor", ".3f"),
-                "Peak position (unit of z)": _interval(ranked, "peak_position", ".4g"),
-                "Axial offset": _interval(ranked, "axial_offset", "+.3f"),
+                "Peaking factor": intervals(ranked, "peaking_factor", ".3f"),
+                "Peak position (unit of z)": intervals(ranked, "peak_position", ".4g"),
+                "Axial offset": intervals(ranked, "axial_offset", "+.3f"),
                 "Rests on": status(ranked).map(basis),
             },
             index=ranked.index,

@@ -1,5 +1,6 @@
 """Words and colours that mean the same throughout the flux reports."""
 
+from reactorml.flux.families import FAMILIES
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.reports.page.style import INK, colour
 from reactorml.reports.page.wording import count
@@ -7,7 +8,7 @@ from reactorml.reports.page.wording import count
 # The data do not say their unit of length.
 Z_TITLE = "Axial position z (unit of the data)"
 SHAPE_TITLE = "Flux shape (axial mean = 1)"
-FAMILY_NAMES = {"gp": "Gaussian process", "dropout": "dropout networks"}
+FAMILY_NAMES = {name: family.title for name, family in FAMILIES.items()}
 
 
 def cluster_name(label: int) -> str:

@@ -11,11 +11,9 @@ from reactorml.reports.flux.training.bands import pick_profiles
 from reactorml.reports.page.content import Block, Choice, Figure, Finding, Section, Table
 from reactorml.reports.page.style import BLUE, ORANGE, axis, category_axis
 
-COLOURS = {"gp": BLUE, "dropout": ORANGE}
-MARKERS = {
-    "gp": {"color": BLUE, "size": 7},
-    "dropout": {"color": ORANGE, "size": 11, "symbol": "diamond-open"},
-}
+# For the better family, and the other.
+COLOURS = (BLUE, ORANGE)
+MARKERS = ({"color": BLUE, "size": 7}, {"color": ORANGE, "size": 11, "symbol": "diamond-open"})
 
 
 def family_findings(better: Study, other: Study) -> list[Finding]:
@@ -41,9 +39,9 @@ def family_section(better: Study, other: Study) -> Section:
     studies = [better, other]
     apart = agreement(better.evaluation, other.evaluation).groupby("assembly").mean()
     errors, widths = [], []
-    for study in studies:
+    for study, marker in zip(studies, MARKERS, strict=True):
         points = study.evaluation.points
-        look = {"name": _title(study), "marker": MARKERS[study.family]}
+        look = {"name": _title(study), "marker": marker}
         error = study.evaluation.scores.groupby("assembly")["nrmse_blind"].mean()
         errors.append(look | {"mode": "markers", "x": list(error.index), "y": error.to_numpy()})
         slices = pd.cut(points["z"], 20, labels=False)
@@ -104,10 +102,10 @@ def _typical_profiles(studies: list[Study]) -> dict[str, list[Block]]:
         rows = rows_of[assembly, cycle]
         z, measured = np.transpose(first.points[["z", "measured"]].iloc[rows].to_numpy(float))
         traces = []
-        for study in studies:
+        for study, colour in zip(studies, COLOURS, strict=True):
             band = study.evaluation.points.iloc[rows][["mean", "lower", "upper"]].to_numpy(float)
             mean, lower, upper = band.T
-            traces += band_traces(z, mean, lower, upper, _title(study), COLOURS[study.family])
+            traces += band_traces(z, mean, lower, upper, _title(study), colour)
         caption = f"Both blind predictions for {assembly} in {cycle}, its typical held-out cycle."
         options[assembly] = [
             Figure([*traces, measured_trace(z, measured)], shape_layout(), caption)

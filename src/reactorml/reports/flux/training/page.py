@@ -7,6 +7,7 @@ import pandas as pd
 
 from reactorml.flux.clustering.groups import AssemblyClusters
 from reactorml.flux.evaluation import Evaluation
+from reactorml.flux.families import DEFAULT_FAMILY
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.flux.study import Study
 from reactorml.reports.flux.clustering.study import ClusterStudy
@@ -30,7 +31,7 @@ def study_report(study: Study, origin: str, method: str) -> str:
     if study.runner_up:
         findings += family_findings(study, study.runner_up)
         sections.append(family_section(study, study.runner_up))
-    elif study.family != "gp":
+    elif study.family != DEFAULT_FAMILY:
         findings.append(Finding(f"The model consists of {FAMILY_NAMES[study.family]}."))
     searches = {name: search_blocks(trials) for name, trials in study.trials.items()}
     sections.append(Section("Search for networks", [Choice("Search", searches)] * bool(searches)))
