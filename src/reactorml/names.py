@@ -12,6 +12,7 @@ _BRACKET = re.compile(
     r"(?P<name>.*?\S)[\s_]*(?:\[(?P<square>[^\[\]]*)\]|\((?P<round>(?:[^()]|\([^()]*\))*)\))"
     r"(?P<ending>_(?:std|lower|upper))?\s*"
 )
+_WIDE_BRACKETS = str.maketrans("\uff08\uff09\uff3b\uff3d", "()[]")
 
 
 def name_key(name: object) -> str:
@@ -36,7 +37,7 @@ def match_name(name: str, known: Iterable[str]) -> str | None:
 def split_heading(heading: object) -> tuple[str, str | None]:
     """A heading such as `Z (cm)` as its name, and what its bracket holds."""
     text = str(heading)
-    if len(text) < 500 and (found := _BRACKET.fullmatch(text)):
+    if len(text) < 500 and (found := _BRACKET.fullmatch(text.translate(_WIDE_BRACKETS))):
         inside = (found["square"] or found["round"] or "").strip()
         if not re.fullmatch(r"[-+]?\d[\d\s,.:;]*", inside):
             return found["name"] + (found["ending"] or ""), inside

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -45,7 +44,7 @@ class Stamps:
     ----------
     readings : for each order of day, month and year that fits, the seconds since 1970, shape
         (n_rows,), NaN where there is none. Times of day without a date count from midnight.
-    dated, zoned : whether they have dates, and whether they are in UTC.
+    dated, zoned : whether they have dates, and zones. With both, they are in UTC.
     zones : the offset [s] taken for each abbreviation, such as CST.
     example : where the first date stands, for a message.
     """
@@ -119,7 +118,7 @@ def split_cells(
     """
     cells = pc.replace_substring_regex(cells, "[\u00a0\u202f]", " ")
     cells = pc.replace_substring(cells, "\u2212", "-")
-    if not pc.all(pc.match_substring_regex(cells, r"^[^+]*[\sT]\d\d?:\d\d")).as_py():
+    if not pc.all(pc.match_substring_regex(cells, r"(^|[\sT])\d+:\d\d")).as_py():
         for written, plain in _CLOCKS:
             cells = pc.replace_substring_regex(cells, written, plain)
     parts = pc.extract_regex(cells, _CELL)
@@ -162,13 +161,8 @@ def _read_text(
 
     if not dates[0]:
         why = "is not a time of day like the others. Write it as 14:30, or all as 2024-01-31 14:30."
-        refuse(
-            np.array(
-                [bool(date) or zone != zones[0] for date, zone in zip(dates, zones, strict=True)]
-            ),
-            why,
-        )
-        return Stamps(dict.fromkeys(ORDERS, by_row(clock)), dated=False)
+        refuse(np.array([*map(bool, dates)]), why)
+        return Stamps(dict.fromkeys(ORDERS, by_row(clock)), False, zones != [None])
 
     refuse_cells(frame, column, by_row(clock > DAY, False), _NO_DATE)
     days = _days(dates, settings, refuse)
@@ -178,17 +172,13 @@ def _read_text(
         why = "has no time zone, unlike other rows. Give all or none one."
         refuse(np.array([zone is None for zone in zones]), why)
     offsets = np.array([named[zone] if isinstance(zone, str) else zone or 0 for zone in zones])
-    read = partial(_seconds, offsets=offsets, codes=codes, clock=np.nan_to_num(clock))
-    distinct_readings = {id(midnights): by_row(read(midnights)) for midnights in days.values()}
-    readings = {order: distinct_readings[id(midnights)] for order, midnights in days.items()}
+    clock = np.nan_to_num(clock) - offsets[codes]
+    # Orders that agree share one array.
+    shared = {id(midnights): midnights for midnights in days.values()}
+    shared = {key: by_row(midnights[codes] + clock) for key, midnights in shared.items()}
+    readings = {order: shared[id(midnights)] for order, midnights in days.items()}
     example = f"{source_of(frame)}, column '{column}': '{distinct[0]}'"
     return Stamps(readings, True, zoned, named, example)
-
-
-def _seconds(
-    days: np.ndarray, offsets: np.ndarray, codes: np.ndarray, clock: np.ndarray
-) -> np.ndarray:
-    return (days - offsets)[codes] + clock
 
 
 def _days(dates: list[str], settings: TimeSettings, refuse: Refuse) -> dict[Order, np.ndarray]:

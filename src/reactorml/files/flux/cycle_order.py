@@ -73,7 +73,7 @@ def _readings(names: list[str]) -> list[list[str]]:
     """The orders that the names may mean, the likeliest first. Equal names stay as given."""
     # A date may follow a word, and may lack its day.
     for form in (str, lambda name: re.sub(r"^\D+", "", name), "1 {}".format):
-        days = [read_day(form(name)) for name in names]
+        days = [read_day(form(name)) for name in names] if read_day(form(names[0])) else [{}]
         if orders := [order for order in ORDERS if all(order in d for d in days)]:
             return [_sorted(names, [day[order] for day in days]) for order in orders]
     plain = [re.sub("|".join(_STAGES), lambda m: _STAGES[m[0]], name.lower()) for name in names]

@@ -12,7 +12,7 @@ from reactorml.frames import as_numbers, refuse_cells, source_of, text_cells, un
 from reactorml.frames.numbers import is_missing, is_number
 from reactorml.names import split_heading
 from reactorml.times.columns import TIME_HEADING, clock_text, date_text, is_compact, joined, kind_of
-from reactorml.times.days import SPREADSHEET_DAYS, settle_order
+from reactorml.times.days import DAY, SPREADSHEET_DAYS, settle_order
 from reactorml.times.local import SET_ZONE, to_utc
 from reactorml.times.settings import TimeSettings
 from reactorml.times.stamps import Stamps, as_datetimes, read_stamps
@@ -25,7 +25,7 @@ _OTHER_TIME = re.compile(
     r"(?i)export|print|creat|modif|updat|calib|load|irradiat|insert|remov|withdr|expos|burn|efp"
     r"|dwell|live|real|dead|count|preset|duration|acq\w* ?time|half|unused"
 )
-_ELAPSED = re.compile(rf"(?i)elapsed|decay|cooling|delay|^t$|{TIME_HEADING.pattern[4:]}")
+_TIME_WORDS = re.compile(rf"{TIME_HEADING.pattern}|elapsed|decay|cooling|delay|^t$|ed.at$|when")
 
 
 def read_scan_times(
@@ -39,14 +39,14 @@ def read_scan_times(
     tables = [_with_headings(table, unsaid) for table in tables]
     for number, table in enumerate(tables):
         if "date" in table:
-            if table["date"].dtype.kind in "fiu":
-                table["date"] = date_text(table["date"])
             found[number, "date"] = read_stamps(table, "date", settings)
-        if "time" in table and (stamps := _read_time(table, settings)):
+        if "time" in table and (stamps := _read_time(table, found.get((number, "date")), settings)):
             found[number, "time"] = stamps
     for (number, name), stamps in found.items():
         if not stamps.dated:
             refuse_cells(tables[number], name, tables[number][name].notna(), "is not a date.")
+    if "time" in unsaid and not any("time" in table for table in tables):
+        logger.info("The scans have no times, so they are not corrected for decay.")
     if not found:
         return tables
 
@@ -88,6 +88,8 @@ def _with_headings(table: pd.DataFrame, unsaid: Collection[str]) -> pd.DataFrame
         columns=[n for n in ("date", "time") if n in table and table[n].isna().all()]
     )
     others = [name for name in table if name not in ("cycle", "assembly", "z", "counts", "time")]
+    if "date" in table and table["date"].dtype.kind in "fiu":
+        table["date"] = date_text(table["date"])
     kinds = {name: kind_of(table, name) for name in others}
 
     def varies(name: str) -> bool:
@@ -96,7 +98,7 @@ def _with_headings(table: pd.DataFrame, unsaid: Collection[str]) -> pd.DataFrame
     if "time" in unsaid and "time" not in table:
         stamps = [name for name in others if kinds[name] in ("timestamp", "clock") and varies(name)]
         times = [n for n in stamps if not _OTHER_TIME.search(n)]
-        elapsed = [name for name in others if _is_elapsed(table, name) and varies(name)]
+        elapsed = [n for n in others if not kinds[n] and _may_be_time(table, n) and varies(n)]
         if len(times) > 1 or (not times and (stamps or elapsed)):
             name = (times or elapsed or stamps)[0]
             raise InputError(
@@ -115,66 +117,84 @@ def _with_headings(table: pd.DataFrame, unsaid: Collection[str]) -> pd.DataFrame
         if len(dates) == 1 and (table[dates[0]].groupby(table["cycle"]).count() > 0).all():
             logger.info("%s: '%s' is taken for the dates of the scans.", source_of(table), dates[0])
             table = table.rename(columns={dates[0]: "date"})
+            return _with_headings(table, [name for name in unsaid if name != "date"])
     return table
 
 
-def _is_elapsed(table: pd.DataFrame, name: str) -> bool:
-    """Whether a column of numbers is a time, by its heading or its unit."""
-    if table[name].dtype.kind not in "fium" or _OTHER_TIME.search(name):
+def _may_be_time(table: pd.DataFrame, name: str) -> bool:
+    """Whether a column is a time by its unit, its heading, or values like a spreadsheet's days."""
+    if _OTHER_TIME.search(name):
         return False
     unit = units_of(table, [name]).get(name) or ending_unit(name) or ""
-    worded = _ELAPSED.search(split_heading(name)[0]) and name != "T"
-    return is_time(unit) or bool(worded and not is_familiar(unit))
+    if is_familiar(unit):
+        return is_time(unit)
+    if table[name].dtype.kind == "f" and table[name].min() > SPREADSHEET_DAYS[0]:
+        days = table[name].groupby(table["cycle"])
+        if table[name].max() < SPREADSHEET_DAYS[1] and (days.max() - days.min()).max() < 2:
+            return True
+    return name != "T" and bool(_TIME_WORDS.search(split_heading(name)[0]))
 
 
-def _read_time(table: pd.DataFrame, settings: TimeSettings) -> Stamps | None:
+def _read_time(table: pd.DataFrame, dates: Stamps | None, settings: TimeSettings) -> Stamps | None:
     """The column `time` as timestamps or, in place, as hours."""
     values, unit = table["time"], table.attrs["units"].pop("time", "")
+    kind = kind_of(table, "time")
     if values.dtype.kind == "m":
         table["time"] = values / pd.Timedelta(hours=1)
-    elif _is_numeric(values) and not re.fullmatch(r"(?i)hh\.?mm(\.?ss)?", unit):
-        table["time"] = _elapsed_hours(table, unit)
-    elif kind_of(table, "time") in ("date", "timestamp") or not _is_clock(table):
-        return read_stamps(
-            table.rename(columns={"time": label("time", unit)}), label("time", unit), settings
-        )
+    elif kind != "clock" and (kind or not _is_numeric(values)):
+        heading = label("time", unit)
+        return read_stamps(table.rename(columns={"time": heading}), heading, settings)
+    elif kind or _is_compact_clock(values, unit):
+        if stamps := _read_clock(table, unit, dates, settings):
+            return stamps
     else:
-        days = table["date"].nunique() if "date" in table else 1
-        clocks = table[["time"]].assign(time=clock_text(table, "time", days, unit))
-        hours = pd.Series(read_stamps(clocks, "time", settings).readings["ymd"] / 3600, table.index)
-        _refuse_midnight(table, hours)
-        if "date" in table and hours.max() <= 24:
-            return read_stamps(
-                joined(clocks.assign(date=_dates(table, hours)), "date", "time"), "time", settings
-            )
-        table["time"] = hours
+        table["time"] = _elapsed_hours(table, unit)
     table.attrs["units"]["time"] = "h"
     return None
 
 
 def _is_numeric(values: pd.Series) -> bool:
-    """Whether a column is mostly numbers, and not times of day with a leading zero, as 0830 is."""
     if values.dtype.kind in "fiuM":
         return values.dtype.kind != "M"
     cells = text_cells(values)
-    padded = values.astype("str").str.fullmatch(r"0\d{3}(\d\d)?").any()
-    return (
-        not padded
-        and np.asarray(is_number(cells)).sum() > np.sum(~np.asarray(is_missing(cells))) / 2
+    return np.asarray(is_number(cells)).sum() > np.sum(~np.asarray(is_missing(cells))) / 2
+
+
+def _is_compact_clock(values: pd.Series, unit: str) -> bool:
+    """Whether numbers are times of day, by their unit or by a leading zero, as in 0830."""
+    if unit or values.dtype.kind in "fiu":
+        return bool(re.fullmatch(r"(?i)hhmm(ss)?", unit))
+    return values.astype("str").str.fullmatch(r"0\d{3}(\d\d)?").any()
+
+
+def _read_clock(
+    table: pd.DataFrame, unit: str, dates: Stamps | None, settings: TimeSettings
+) -> Stamps | None:
+    """Times of day as timestamps or, without `dates`, in place as hours."""
+    days = table["date"].nunique() if dates else 1
+    written = table[["time"]].assign(time=clock_text(table, "time", days, unit))
+    clock = read_stamps(written, "time", settings)
+    hours = pd.Series(clock.readings["ymd"] / 3600, table.index)
+    _refuse_midnight(table, hours)
+    if not dates:
+        if clock.zoned:
+            refuse_cells(table, "time", hours.notna(), "has a zone, and so needs a date.")
+        table["time"] = hours
+        return None
+    # One date may stand for a whole cycle.
+    rows = pd.Series(range(len(table)), table.index).where(table["date"].notna())
+    if rows.isna().any():
+        alone = table["date"].groupby(table["cycle"]).transform("nunique") == 1
+        rows = rows.fillna(rows.groupby(table["cycle"]).transform("first").where(alone))
+        refuse_cells(table, "date", rows.isna() & hours.notna(), "must give the day of the scan.")
+    own = rows.fillna(0).to_numpy(int)
+    if clock.zoned:
+        written["date"] = table["date"].to_numpy()[own]
+        return read_stamps(joined(written, "date", "time"), "time", settings)
+    midnights = {order: times[own] // DAY * DAY for order, times in dates.readings.items()}
+    return Stamps(
+        {o: day + clock.readings["ymd"] for o, day in midnights.items()}, example=dates.example
     )
-
-
-def _is_clock(table: pd.DataFrame) -> bool:
-    return kind_of(table, "time") == "clock" or is_number(text_cells(table["time"]))[0].as_py()
-
-
-def _dates(table: pd.DataFrame, hours: pd.Series) -> pd.Series:
-    """Each row's date as text, where one date may stand for a whole cycle."""
-    dates = date_text(table["date"]).str.replace(r"[ T]\d\d?:.*", "", regex=True)
-    by_cycle = dates.groupby(table["cycle"])
-    dates = dates.fillna(by_cycle.transform("first").where(by_cycle.transform("nunique") == 1))
-    refuse_cells(table, "date", dates.isna() & hours.notna(), "must give the day of the scan.")
-    return dates
 
 
 def _elapsed_hours(table: pd.DataFrame, unit: str) -> pd.Series:
@@ -200,13 +220,15 @@ def _elapsed_hours(table: pd.DataFrame, unit: str) -> pd.Series:
 
 def _refuse_midnight(table: pd.DataFrame, hours: pd.Series) -> None:
     """Refuse a cycle with at most one date whose clock times may belong to two days."""
-    for rows in table.groupby("cycle", sort=False).indices.values():
-        clock = hours.iloc[rows].dropna()
-        if clock.max() >= 24 or ("date" in table and table["date"].iloc[rows].nunique() > 1):
-            continue
+    cycles = pd.factorize(table["cycle"])[0]
+    ranges = hours.groupby(cycles).agg(["min", "max"])
+    doubtful = (ranges["max"] - ranges["min"] > 12) & (ranges["max"] < 24)
+    if "date" in table and doubtful.any():
+        doubtful &= table["date"].groupby(cycles).nunique() < 2
+    for cycle in ranges.index[doubtful]:
+        clock = hours[cycles == cycle].dropna()
         # Times that rise steadily down the file are one long day.
-        steady = clock.is_monotonic_increasing and clock.diff().max() <= 12
-        if clock.max() - clock.min() > 12 and not steady:
+        if not (clock.is_monotonic_increasing and clock.diff().max() <= 12):
             why = "is over 12 h after the cycle's earliest time, so the scans may have run past "
             why += "midnight. Write the times in full, as 2024-01-31 23:30."
             refuse_cells(table, "time", table.index == clock.idxmax(), why)
