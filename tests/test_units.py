@@ -52,6 +52,7 @@ def test_conversions_agree_with_the_definitions(value, unit, to, expected):
         ("wt%", "at%"),
         ("°C", "fuel"),
         ("a.u.", "cm"),
+        ("dB", "W"),
     ],
 )
 def test_other_quantities_and_other_labels_are_refused(unit, to):
@@ -67,7 +68,8 @@ def test_a_difference_of_temperatures_has_no_offset(name):
 
 def test_a_converted_height_is_the_same_float():
     assert convert(range(0, 600, 3), "mm", "cm").tolist() == [z / 10 for z in range(0, 600, 3)]
-    assert conversion("cm", "CM") == (1, 0)
+    assert conversion("cm", "CM") == conversion("kJ/kg", "J/g") == (1, 0)
+    assert convert(32, "°F", "°C") == 0
 
 
 def test_headings_and_labels():

@@ -41,7 +41,7 @@ _SPELLINGS = {
     "t": "t tu thm mt mtu mthm tonne",
     "lb": "lb lbs lbm",
     "kW": "kw kwt kwth",
-    "MW": "mwt mwth",
+    "MW": "mw mwt mwth",
     "kPa": "kpa",
     "MPa": "mpa",
     "psi": "psi psia",
@@ -59,7 +59,7 @@ _SPELLINGS = {
 }
 _MEANINGS = {word: unit for unit, words in _SPELLINGS.items() for word in words.split()}
 # Where the letter case is all that tells a prefix.
-_AS_WRITTEN = ("mPa", "mT", "Mm", "mS")
+_AS_WRITTEN = ("mW", "mPa", "mT", "Mm", "mS")
 _FACTOR = re.compile(
     r"""((?:[^\W\d_]|[°%$"])+)(?:(?:\^|\*\*)?([-+]?\d)(?![\d.]))?[\s*.·⋅-]*""",
 )
@@ -78,7 +78,7 @@ _DIFFERENCE = re.compile(
 _LENGTHS = ("mm", "cm", "m", "inch", "ft")
 _TIMES = ("ms", "s", "min", "h", "d")
 _SCALES = {"degC", "degF"}
-_DIGITS = 14
+_DIGITS = 13
 
 
 def stated_unit(cell: str) -> str | None:
@@ -137,9 +137,11 @@ def conversion(unit: str, to: str, difference: bool = False) -> tuple[float, flo
         return size / wanted_size, 0.0
     registry = _registry()
     labels: Counter[str] = Counter()
-    factor, left = size / wanted_size, registry.Quantity(1.0)
+    left = registry.Quantity(size / wanted_size)
     for name, power in ratio.items():
-        if name.isalpha() and registry.parse_unit_name(name):
+        known = name in _SCALES or (name.isalpha() and registry.parse_unit_name(name))
+        # Pint cannot multiply decibels and the like.
+        if known and (name in _SCALES or not registry.Quantity(0.0, name).to_root_units()):
             left *= registry.Quantity(1.0, f"delta_{name}" if name in _SCALES else name) ** power
         else:
             labels[name.casefold().removesuffix("s")] += power
@@ -148,9 +150,9 @@ def conversion(unit: str, to: str, difference: bool = False) -> tuple[float, flo
     if any(labels.values()) or left.unit_items():
         return None
     offset = 0.0
-    if not difference and [*given.values()] == [*wanted.values()] == [1]:
-        offset = registry.Quantity(0.0, *given).to(*wanted).magnitude if {*ratio} & _SCALES else 0.0
-    return factor * left.magnitude, offset
+    if not difference and {*ratio} & _SCALES and [*given.values()] == [*wanted.values()] == [1]:
+        offset = registry.Quantity(0.0, *given).to(*wanted).magnitude
+    return float(f"{left.magnitude:.15g}"), round(offset, 12)
 
 
 def convert(values: Any, unit: str, to: str, name: str = "", difference: bool = False) -> Any:
@@ -162,14 +164,14 @@ def convert(values: Any, unit: str, to: str, name: str = "", difference: bool = 
         )
     values = np.asarray(values, float)
     if found != (1, 0):
-        values = _rounded(values * found[0] + found[1])
+        values = _rounded(values * found[0] + found[1], abs(found[1]))
     return values if values.ndim else float(values)
 
 
-def _rounded(values: np.ndarray) -> np.ndarray:
+def _rounded(values: np.ndarray, offset: float) -> np.ndarray:
     """Without the last bits' noise, so that 30 mm is the same height as 3 cm."""
     with np.errstate(all="ignore"):
-        scale = 10.0 ** (_DIGITS - 1 - np.floor(np.log10(np.abs(values))))
+        scale = 10.0 ** (_DIGITS - 1 - np.floor(np.log10(np.abs(values) + offset)))
         return np.where((scale >= 1) & (scale <= 1e22), np.round(values * scale) / scale, values)
 
 
@@ -182,7 +184,7 @@ def _factors(unit: str) -> tuple[float, dict[str, int]]:
     text = re.sub("[⁺⁻]?[⁰¹²³⁴-⁹]+", r"^\g<0>", unit.strip()).replace("\u02da", "°")
     text = unicodedata.normalize("NFKC", text).replace("\u2212", "-")
     text = re.sub(r"(?i)(°|\bdeg(?:rees?)?)[ ._]*(?=[CFKR]\b|celsius|fahrenheit)", "°", text)
-    size = 1.0
+    text, size = re.sub(r"(?<=t)[\s.]+%", "%", text), 1.0
     if multiple := _MULTIPLE.match(text):
         size = float(multiple[3] or f"1e{multiple[2]}")
         text = text[multiple.end() :]

@@ -22,15 +22,15 @@ _SIGN = "[-+\u2212]"
 # Fortran writes D or Q for E, may put a blank before it or for a plus, and drops the letter before
 # an exponent of three digits.
 _EXPONENT = rf"(?:[eEdDqQ]{_SIGN}?| [eEdD]{_SIGN}|[ED] \d)\d+"
-_BARE_EXPONENT = r"\d?\.\d+[-+][1-3]\d\d"
-NUMBER = rf"{_SIGN}?(?:{_BARE_EXPONENT}|(?:\d+\.?\d*|\.\d+)(?:{_EXPONENT})?)"
+NUMBER = rf"{_SIGN}?(?:\d?\.\d+[-+][1-3]\d\d|(?:\d+\.?\d*|\.\d+)(?:{_EXPONENT})?)"
 """A number as a program writes it. The expression has no groups, so it can be part of another."""
 _RESPELLINGS = (("\u2212", "-"), (" ", ""), ("[dDqQ]", "e"), (r"(\d)([-+])", r"\1e\2"))
 
 
 def _pattern(decimal: str, group: str) -> str:
     whole = rf"\d+|[1-9]\d{{0,2}}([{group}{_GAP}]\d{{3}})+"
-    bare = f"|{_BARE_EXPONENT}" if decimal == "." else ""
+    # In a table, 0.5-100 is more likely a range.
+    bare = r"|\d?\.(\d+\+|\d{3,}-)[1-3]\d\d" if decimal == "." else ""
     return rf"^{_SIGN}?((({whole})([{decimal}]\d*)?|[{decimal}]\d+)({_EXPONENT})?{bare})$"
 
 

@@ -144,7 +144,7 @@ def _read_time(table: pd.DataFrame, dates: Stamps | None, settings: TimeSettings
     elif kind != "clock" and (kind or not _is_numeric(values)):
         heading = label("time", unit)
         return read_stamps(table.rename(columns={"time": heading}), heading, settings)
-    elif kind or _is_compact_clock(values, unit):
+    elif kind or _is_compact_clock(values, unit, dates is not None):
         if stamps := _read_clock(table, unit, dates, settings):
             return stamps
     else:
@@ -160,10 +160,12 @@ def _is_numeric(values: pd.Series) -> bool:
     return np.asarray(is_number(cells)).sum() > np.sum(~np.asarray(is_missing(cells))) / 2
 
 
-def _is_compact_clock(values: pd.Series, unit: str) -> bool:
-    """Whether numbers are times of day, by their unit or by a leading zero, as in 0830."""
-    if unit or values.dtype.kind in "fiu":
+def _is_compact_clock(values: pd.Series, unit: str, dated: bool) -> bool:
+    """Whether numbers are times of day: by their unit, as 0830 is, or as 83000 beside a date."""
+    if unit:
         return bool(re.fullmatch(r"(?i)hhmm(ss)?", unit))
+    if values.dtype.kind in "fiu":
+        return dated and values.max() >= 10_000 and is_compact(values)
     return values.astype("str").str.fullmatch(r"0\d{3}(\d\d)?").any()
 
 

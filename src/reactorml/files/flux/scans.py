@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -41,6 +41,7 @@ Column = Literal["cycle", "assembly", "z", "counts", "uncertainty", "date", "tim
 COLUMNS = ("cycle", "assembly", "z", "counts", "uncertainty", "date", "time")
 type Table = str | os.PathLike[str] | pd.DataFrame
 type Tables = Table | Sequence[Table]
+_ONE = (str, os.PathLike, pd.DataFrame)
 SETTLED = "read as scans"
 _SIGMAS = re.compile(
     r"(?i)[\s,]*([1-9](?:\.\d+)?)?[\s-]*(\u03c3|sigma|std|s\.?d\b\.?|abs\w*\.?)[\s,]*"
@@ -85,9 +86,9 @@ def read_scans(
         unused = dict.fromkeys(name for name in ("date", "time") if name not in scans)
         settings = {"columns": unused, "cycle_order": "given"}
     layout = _layout(layout, settings)
-    given = [scans] if isinstance(scans, str | os.PathLike | pd.DataFrame) else list(scans)
-    if not given:
-        raise InputError("Give at least one file of scans.")
+    given = list(scans) if isinstance(scans, Iterable) and not isinstance(scans, _ONE) else [scans]
+    if not given or not all(isinstance(item, _ONE) for item in given):
+        raise InputError("Give at least one file of scans, a folder of them, or a DataFrame.")
     sheets = list(_scan_sheets(given, states, layout))
     tables = [_with_cycles(sheet, cycle, layout) for cycle, sheet in sheets]
     state_table = [] if states is None else [_state_table(states, layout)]

@@ -24,6 +24,7 @@ MAX_COLUMNS = 20_000
 MAX_LINE_BYTES = 4_000_000
 # Titles, comments and totals that a count of lines takes for rows.
 SPARE_LINES = 1000
+_SEPARATORS = "\t;|, "
 COMMENT = ("#", "//", "%")
 
 
@@ -108,7 +109,7 @@ def read_text_grid(path: Path, piece: bytes | None = None) -> Grid:
     if declared := re.match(rb'"?sep=([\t -~])"?[,;]*(?=[\r\n])', data, re.IGNORECASE):
         data = data[declared.end() :]
     sample = [line.decode(errors="ignore") for line in data[:4_000_000].splitlines()[:SAMPLE_ROWS]]
-    separator, width = _dialect(sample, declared[1].decode() if declared else "\t;|, ")
+    separator, width = _dialect(sample, declared[1].decode() if declared else _SEPARATORS)
     check_width(str(path), width)
     check_cells(str(path), max(data.count(b"\n"), data.count(b"\r")), width)
     delimiter = separator
@@ -153,9 +154,14 @@ def read_text_grid(path: Path, piece: bytes | None = None) -> Grid:
     return Grid(str(path), columns, separator, width, lengths, quoted=quoted)
 
 
+def find_separator(lines: list[str]) -> str:
+    """The separator of a few lines of a table, which is " " for whitespace."""
+    return _dialect(lines[-SAMPLE_ROWS:], _SEPARATORS)[0]
+
+
 def split_lines(lines: list[str]) -> list[list[str]]:
     """The cells of a few lines of a table, at the separator that a file of them would have."""
-    separator, _ = _dialect(lines[-SAMPLE_ROWS:], "\t;|, ")
+    separator = find_separator(lines)
     return [[cell.strip().strip('"') for cell in _split(line, separator)] for line in lines]
 
 

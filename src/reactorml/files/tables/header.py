@@ -118,7 +118,8 @@ def find_header(grid: Grid, positions: np.ndarray) -> tuple[int, np.ndarray]:
         )
         keys = [name_key(split_heading(cell)[0]) for cell in rows[row] if cell]
         # Above `Time, Pump`, a row `Area, Feed` names groups, and a row `Tag, P101` the columns.
-        has_role = any(key in _ROLES for key in keys) or keys[0] in _LABELS
+        has_role = keys[0] in (*_LABELS, "t") or len({*keys} & {*_ROLES}) > 1
+        has_role |= bool(re.search("time|date|stamp", keys[0]))
         is_distinct = len({*filter(None, rows[row])}) == len(keys)
         is_fact = number[row].any() or rows[row][0].endswith(":")
         set_apart = row + 1 < end and positions[row + 1] > positions[row] + 1

@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +12,13 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from reactorml.errors import InputError
-from reactorml.files.tables.cells import COMMENT, MAX_COLUMNS, check_lines, read_text_grid
+from reactorml.files.tables.cells import (
+    COMMENT,
+    MAX_COLUMNS,
+    check_lines,
+    find_separator,
+    read_text_grid,
+)
 from reactorml.files.tables.io import MAX_BYTES, no_rows, read_parquet, read_sheets, to_frame
 from reactorml.files.tables.layout import SUMMARY
 from reactorml.files.tables.text import check_file
@@ -85,7 +92,11 @@ def _plain_frame(data: bytes, keep: set[str]) -> pd.DataFrame | None:
     A column of nothing but numbers or times shows that there are no titles, units or notes.
     """
     header = data[: data.find(b"\n")].decode("utf-8-sig", errors="replace")
-    separator = max(",;\t", key=header.count)
+    separator = find_separator(
+        [line.decode(errors="replace") for line in islice(io.BytesIO(data), 10)]
+    )
+    if separator not in ",;\t":
+        return None
     names = [" ".join(name.strip().strip('"').split()) for name in header.split(separator)]
     worded = all(name[:1].isalnum() and any(map(str.isalpha, name)) for name in names)
     if not worded or len(set(names)) < max(len(names), 2) or "\ufffd" in header:
