@@ -28,7 +28,7 @@ ODD = """it's "a" ${b} $c: [d]"""
 
 def init(kind, folder, data, options, assignments=()):
     arguments = [f"--data={path}" for path in data] + [f"--set={text}" for text in assignments]
-    arguments += [f"--{key}={value}" for key, value in options.items()]
+    arguments += [f"--set={key}={value}" for key, value in options.items()]
     app(["init", kind, str(folder), *arguments], standalone_mode=False)
 
 
