@@ -62,16 +62,18 @@ def test_a_newcomer_finds_the_champion_and_reads_its_report(reactorml, mlflow_pa
         reactorml(*TRAIN, f"{table}.csv", f"--out={table}")
     page = browser.new_page(viewport={"width": 1400, "height": 900})
     page.set_default_timeout(90_000)
+    close = page.get_by_role("dialog").get_by_role("button", name="Close")
+    page.add_locator_handler(close, lambda button: button.click())  # MLflow announces its news
     with mlflow_page() as url:
         page.goto(url)
-        page.get_by_text("rod: surrogate train (default) on more.csv").first.wait_for()
+        page.get_by_text("v2 default: surrogate train of rod on more.csv").first.wait_for()
 
         page.get_by_role("link", name="Model registry").click()
-        page.get_by_role("link", name="rod", exact=True).click()
+        page.get_by_role("row").get_by_role("link", name="rod", exact=True).click()
         page.get_by_text("The champion is version 2").wait_for()
         page.get_by_role("link", name="Version 2").click()
         page.get_by_text("The champion: it has learnt from more data").wait_for()
-        page.get_by_role("link", name="rod: surrogate train (default) on more.csv").click()
+        page.get_by_role("link", name="v2 default: surrogate train of rod on more.csv").click()
         page.get_by_role("tab", name="Artifacts").click()
         page.get_by_text("report.html").click()
         report = page.frame_locator("iframe.mlflow-html-iframe")

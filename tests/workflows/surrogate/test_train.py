@@ -40,7 +40,7 @@ def test_a_training_resumes_repeats_registers_and_predicts(tmp_path, monkeypatch
     store = open_store()
     recorded = store.client.search_runs([store.experiment_id("code")])
     assert {one.info.run_name for one in recorded} == {
-        "code: surrogate train (default) on runs.csv",
+        "v1 default: surrogate train of code on runs.csv",
         "trial 0",
     }
 

@@ -19,10 +19,10 @@ HEADLINE = {
 
 
 def run_name(command: str, model: str, settings: Mapping[str, Any], data: Sequence[str]) -> str:
-    """Such as `core: flux train (gp, paper) on scans.csv`."""
+    """Such as `gp paper: flux train of core on scans.csv`. MLflow's table shows only its start."""
     how = [settings[key] for key in ("model", "method") if isinstance(settings.get(key), str)]
-    method = f" ({', '.join(how)})" if how else ""
-    return f"{model}: {command}{method}{f' on {listed(data, 2)}' if data else ''}"
+    method = f"{' '.join(how)}: " if how else ""
+    return f"{method}{command} of {model}{f' on {listed(data, 2)}' if data else ''}"
 
 
 def headline(scores: Mapping[str, float]) -> str:

@@ -65,7 +65,7 @@ class Run:
         self.store = store
         record = store.client.get_run(run_id)
         self.info = record.info
-        self.id = run_id
+        self.id, self.name = run_id, record.data.tags.get(NAME_TAG, "")
         self.failure: StoreError | None = None
         self._claim = record.data.tags.get(CLAIM_TAG, "")
         self._keys: dict[str, str] = {}

@@ -19,7 +19,7 @@ from reactorml.tracking.registry.descriptions import run_name
 from reactorml.tracking.registry.entry import RegistryEntry, versions_of_folder
 from reactorml.tracking.registry.version_files import download_folder, upload
 from reactorml.tracking.runs.provenance import COMMAND_NAME_TAG
-from reactorml.tracking.runs.run import Child, Run, open_run, outlasting_the_store
+from reactorml.tracking.runs.run import NAME_TAG, Child, Run, open_run, outlasting_the_store
 from reactorml.tracking.store.client import StoreError
 from reactorml.tracking.store.location import check_name
 from reactorml.tracking.store.opening import Store, open_store
@@ -79,6 +79,7 @@ class RecordedRun(Run):
             tag = "reactorml.model" if challenges else "reactorml.runner_up"
             self.log_tags({tag: f"models:/{name}/{version.version}"})
             if challenges:
+                self.log_tags({NAME_TAG: f"v{version.version} {self.name}"})
                 entry.challenge(version, card, self._trial)
 
         # A runner-up goes first, so that the better model is the latest version.
