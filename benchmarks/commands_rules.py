@@ -1,7 +1,6 @@
 """Each rules command through every way in."""
 
 import json
-import os
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,6 @@ from reactorml.api.models import load_model
 from reactorml.files.rules.spmf import read_sequences
 from reactorml.rules.estimator import RuleMiner
 from reactorml.rules.patterns.prefixspan import PatternSettings, frequent_patterns
-from reactorml.rules.study import RuleSettings
 from reactorml.simulators.startup.logs import (
     PAPER_ROWS,
     STARTUP_STATES,
@@ -60,7 +58,7 @@ def simulate(folder):
 
 def mine(folder):
     log = pd.read_csv(folder / "log.csv")
-    return lambda: len(RuleMiner(RuleSettings(**SETTINGS), jobs=os.cpu_count()).fit(log).rules_)
+    return lambda: len(RuleMiner(**SETTINGS, n_jobs=-1).fit(log).rules_)
 
 
 def match(folder):

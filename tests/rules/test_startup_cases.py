@@ -3,10 +3,10 @@
 import pandas as pd
 import pytest
 
+from reactorml.rules.attribution.ranking import mine
 from reactorml.rules.events.extraction import fit_events
 from reactorml.rules.events.settings import EventSettings
 from reactorml.rules.log.building import LogSettings, build_log
-from reactorml.rules.mining.ranking import mine
 from reactorml.rules.mining.rule import MiningSettings
 from reactorml.simulators.startup.logs import (
     PAPER_ROWS,
@@ -49,7 +49,9 @@ def test_leaving_the_lower_limit_after_another_group_brings_a_jump(rules, group)
 
 
 def test_detector_1_has_fewer_and_weaker_rules(rules):
-    first, second = ([r.score for r in rules if r.event.startswith(d)] for d in ("SR1", "SR2"))
+    # Any withdrawal raises both rates a little, which is none of the planted cases.
+    planted = [rule for rule in rules if "withdraw" not in rule.antecedent[-1][0]]
+    first, second = ([r.score for r in planted if r.event.startswith(d)] for d in ("SR1", "SR2"))
     assert len(first) < len(second)
     assert max(first, default=0) < max(second)
 

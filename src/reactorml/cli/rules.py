@@ -27,17 +27,12 @@ def mine(
     jobs: Jobs = None,
 ) -> None:
     """Find rules, score them on held-out batches and register them."""
+    from reactorml.files.settings import load_settings
     from reactorml.workflows.rules.mine import mine
+    from reactorml.workflows.rules.mine_settings import MineSettings
 
-    mine(
-        logs=logs,
-        out=out,
-        params=params,
-        assignments=assignments or (),
-        name=name,
-        seed=seed,
-        jobs=jobs,
-    )
+    given = {"name": name, "seed": seed, "jobs": jobs}
+    mine(logs, out, load_settings(MineSettings, params, assignments or (), **given))
 
 
 @app.command()
@@ -49,9 +44,10 @@ def match(
     assignments: Assignments = None,
 ) -> None:
     """Show where each rule fires in new logs, and whether its event follows."""
-    from reactorml.workflows.rules.match import match
+    from reactorml.files.settings import load_settings
+    from reactorml.workflows.rules.match import MatchSettings, match
 
-    match(model=model, logs=logs, out=out, params=params, assignments=assignments or ())
+    match(model, logs, out, load_settings(MatchSettings, params, assignments or ()))
 
 
 app.command()(patterns)

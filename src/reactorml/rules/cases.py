@@ -70,7 +70,8 @@ class RuleCases(Cases[RuleSet]):
         self, model: RuleSet, mined: Matches, held_out: Matches | None, metrics: dict[str, float]
     ) -> Scorecard:
         """The card of a rule set that fires as in `mined`, and whose trial gave `held_out`."""
-        if mined.log is self.log:
+        # The paper's own counting is not that of `match`.
+        if mined.log is self.log and model.mining.method != "paper":
             self._matched[id(model)] = model, mined
         blind = None
         if held_out:
@@ -80,6 +81,7 @@ class RuleCases(Cases[RuleSet]):
             inputs=model.inputs,
             outputs=[target.name for target in mined.timeline.targets],
             metrics=metrics,
+            units=model.events.units,
             **self.card_fields(model, blind),
         )
 

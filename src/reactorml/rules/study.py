@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from reactorml.errors import InputError
-from reactorml.rules.events.extraction import fit_events
+from reactorml.rules.attribution.ranking import mine
+from reactorml.rules.events.extraction import find_signal, fit_events
+from reactorml.rules.events.responses import Responses
 from reactorml.rules.events.settings import EventSettings
 from reactorml.rules.events.timeline import Timeline
 from reactorml.rules.log.building import LogSettings
 from reactorml.rules.log.series import Log
 from reactorml.rules.matches import Matches
-from reactorml.rules.mining.ranking import mine
+from reactorml.rules.mining.occurrences import firing_table, firings
+from reactorml.rules.mining.paper import paper_occurrences
 from reactorml.rules.mining.rule import MiningSettings
 from reactorml.rules.model import RuleSet, part_of
 
@@ -23,6 +26,11 @@ UNSCORED = "The rules have no held-out score: the log cannot be mined without it
 
 class RuleSettings(MiningSettings, EventSettings, LogSettings):
     """How a log is read, reduced to events and mined."""
+
+    @property
+    def signals(self) -> list[str] | None:
+        """The analog signals to read; None is all."""
+        return [state.signal for state in self.states] or None
 
 
 class StudySettings(RuleSettings):
@@ -57,9 +65,10 @@ class Study:
         return metrics
 
 
-def mine_log(log: Log, settings: RuleSettings, seed: int, jobs: int | None) -> RuleSet:
-    """Fit the states' cut-offs to a log, and find its rules."""
-    return _mine(log, settings, seed, jobs)[0]
+def mine_log(log: Log, settings: RuleSettings, seed: int, jobs: int | None) -> Study:
+    """Fit the states' cut-offs to a whole log and find its rules, with no trial."""
+    model, timeline = _mine(log, settings, seed, jobs)
+    return Study(model, _as_mined(model, log, timeline), None)
 
 
 def run_study(log: Log, settings: StudySettings, seed: int, jobs: int | None) -> Study:
@@ -73,14 +82,14 @@ def run_study(log: Log, settings: StudySettings, seed: int, jobs: int | None) ->
             raise
         scored = None
     else:
-        scored = trial.match(held_out)
+        scored = trial.match(held_out) if trial.events.actions else None
         if not settings.refit:
-            return Study(trial, trial.match(training, timeline), scored)
+            return Study(trial, _as_mined(trial, training, timeline), scored)
     del training
     model, timeline = _mine(log, settings, seed, jobs)
     if not scored:
         logger.warning(UNSCORED)
-    return Study(model, model.match(log, timeline), scored)
+    return Study(model, _as_mined(model, log, timeline), scored)
 
 
 def hold_out(log: Log, share: float) -> tuple[Log, Log]:
@@ -93,15 +102,26 @@ def hold_out(log: Log, share: float) -> tuple[Log, Log]:
     return log.select(range(kept)), log.select(range(kept, count))
 
 
+def _as_mined(model: RuleSet, log: Log, timeline: Timeline) -> Matches:
+    """The occurrences that the rules' own counts are made of."""
+    if model.mining.method == "paper":
+        counted = paper_occurrences(timeline, model.rules, model.mining)
+        fired = [firing_table(timeline, *columns) for columns in counted]
+    else:
+        fired = firings(timeline, model.rules, model.mining)
+    return Matches(model.events, model.rules, log, timeline, fired)
+
+
 def _mine(
     log: Log, settings: RuleSettings, seed: int, jobs: int | None
 ) -> tuple[RuleSet, Timeline]:
+    # Reading lets these be absent, as they may be from a later export of changes.
+    present = [*log.switches, *log.setpoints]
+    for name in [*(settings.controls or []), *(settings.setpoints or [])]:
+        find_signal(name, present, "control")
     events = fit_events(log, settings)
     timeline = events.timeline(log)
-    model = RuleSet(
-        events=events,
-        log_settings=part_of(settings, LogSettings),
-        mining=part_of(settings, MiningSettings),
-        rules=mine(timeline, settings, seed, jobs),
-    )
-    return model, timeline
+    mining = part_of(settings, MiningSettings).model_copy(update={"max_gap": events.alarm_lag})
+    reading = part_of(settings, LogSettings).model_copy(update={"setpoints": events.setpoints})
+    rules = mine(timeline, mining, seed, jobs, Responses(log, events, timeline))
+    return RuleSet(events=events, log_settings=reading, mining=mining, rules=rules), timeline

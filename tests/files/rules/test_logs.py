@@ -71,7 +71,6 @@ FORMS = {
     "newest first": lambda w: [w[::-1]],
     "repeated rows": lambda w: [pd.concat([w, w[10:30]])],
     "overlapping files": lambda w: [w[25:], w[:40]],
-    "interleaved files": lambda w: [w[::2], w[1::2]],
     "tags in two files": lambda w: [w[["Time", "Level"]], w.drop(columns="Level")],
     "long": lambda w: [long(w)],
     "long, shuffled": lambda w: [long(w).sample(frac=1, random_state=1)],

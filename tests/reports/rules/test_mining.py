@@ -52,7 +52,7 @@ def test_a_thinned_trace_keeps_its_peak_and_stays_in_its_batch():
     values = np.select([times == 1203, times >= 2000], [7.0, 99.0])
     bounds = np.array([[0.0, 1999.0], [2000.0, 3999.0]])
     log = Log(["a", "b"], bounds, 1.0, False, {"level": Series(times, values)}, {})
-    firings = pd.DataFrame({"time": [1000.0], "batch": [0], "outcome": ["hit"]})
+    firings = pd.DataFrame({"time": [1000.0], "batch": [0], "outcome": ["hit"], "lag": [203.0]})
     hits, misses = trace_figure(log, "level", firings, window=900).data
     peak = np.nanargmax(hits["y"])
     assert (hits["x"][peak], hits["y"][peak]) == (203, 7)

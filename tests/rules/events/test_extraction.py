@@ -93,12 +93,18 @@ def test_alarms_are_targets_both_ways_and_never_actions():
     assert (cleared.times.tolist(), cleared.possible.tolist()) == ([200], [[100, 200], [300, 399]])
 
 
+def test_a_log_whose_controls_stand_still_has_no_action_and_says_why():
+    log = make_log(a=0 * SLOW)
+    fitted = fit_events(log, EventSettings())
+    assert fitted.timeline(log).actions == []
+    assert "never switching: a" in fitted.notes[-1]
+
+
 @pytest.mark.parametrize(
     ("switches", "alarms", "message"),
     [
         ({}, [], "no switches, so"),
         ({"trip": SLOW}, ["trip"], "no switches but its alarms"),
-        ({"a": 0 * SLOW}, [], "never switching: a"),
         ({"a": SLOW, "trip": SLOW}, ["tripp"], "Did you mean 'trip'"),
     ],
 )

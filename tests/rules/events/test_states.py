@@ -190,9 +190,15 @@ def test_cut_offs_are_written_plainly(limit, text):
     assert described.endswith(f"faster than {text} per second")
 
 
+def test_lags_follow_the_pace_of_the_log():
+    for step, lag in ((1.0, 100), (10.0, 100), (3600.0, 36000)):
+        events = fit(make_log(np.arange(9) ** 2, step * np.arange(9), step=step))
+        assert events.states[0].max_lag == lag
+
+
 def test_lags_of_few_samples_are_pointed_out():
     for step in (1.0, 60.0):
-        notes = fit(make_log(np.arange(9) ** 2, step * np.arange(9), step=step)).notes
+        notes = fit(make_log(np.arange(9) ** 2, step * np.arange(9), step=step), max_lag=100).notes
         assert any("raise max_gap" in note for note in notes) == (step == 60)
 
 

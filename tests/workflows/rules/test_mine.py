@@ -7,10 +7,12 @@ import pandas as pd
 import pytest
 
 from reactorml.errors import InputError
+from reactorml.files.settings import load_settings
 from reactorml.tracking.registry.entry import RegistryEntry
 from reactorml.tracking.store.opening import open_store
-from reactorml.workflows.rules.match import match
+from reactorml.workflows.rules.match import MatchSettings, match
 from reactorml.workflows.rules.mine import mine
+from reactorml.workflows.rules.mine_settings import MineSettings
 from reactorml.workspace.models import list_models, show_model
 
 SCRAM = "states=[{signal: nfd-1-cr, method: differential, direction: low, percent: 1}]"
@@ -21,7 +23,9 @@ def mined(log, *assignments, out="out", register=False):
     if isinstance(log, pd.DataFrame):
         log.to_csv("log.csv", index=False)
         log = Path("log.csv")
-    mine([log], Path(out), None, [*assignments, f"register={register}"], None, None, 1)
+    mine(
+        [log], Path(out), load_settings(MineSettings, None, assignments, register=register, jobs=1)
+    )
     return pd.read_csv(Path(out, "rules.csv"))
 
 
@@ -89,7 +93,7 @@ def test_finding_no_rule_is_a_result_but_makes_no_champion():
     assert "No significant rule was found" in Path("out/report.html").read_text()
     assert pd.read_csv("out/occurrences.csv").empty
     assert RegistryEntry(open_store(), "rules").aliases() == {"challenger": 1}
-    match("out/model", [Path("log.csv")], Path("matched"), None, [])
+    match("out/model", [Path("log.csv")], Path("matched"), MatchSettings())
     assert "has no significant rule" in Path("matched/report.html").read_text()
 
 

@@ -1,14 +1,13 @@
-"""A rule in plain words, and the occurrences behind it."""
-
-from collections.abc import Mapping
+"""The occurrences behind each rule, and the warnings for each event."""
 
 import pandas as pd
 
-from reactorml.reports.page.content import Block, Choice, Finding, Section, Table
-from reactorml.reports.page.wording import count, listing
+from reactorml.reports.page.content import Block, Choice, Section, Table
+from reactorml.reports.page.wording import count
+from reactorml.reports.rules.sentences import actions_in_words, remarks, rule_in_words
 from reactorml.reports.rules.traces import trace_figure
+from reactorml.rules.log.durations import in_words
 from reactorml.rules.matches import Matches
-from reactorml.rules.mining.rule import Rule
 
 MAX_RULES = 60
 MAX_ROWS = 60
@@ -17,51 +16,28 @@ OUTCOMES = {
     "miss": "Counter-examples: the event did not follow",
     "impossible": "Not counted: the event could not happen, as the state already had that value",
     "unobserved": "Not counted: the batch ended, or the signal had a hole",
+    "pending": "Not counted: the log ends before the event is due",
 }
-NOT_CAUSE = Finding(
-    "Association is not cause. A rule says that an event tends to follow some actions. Both may "
-    "answer to a third thing, such as a step of the procedure or an automatic sequence."
-)
-
-
-def actions_in_words(matches: Matches, rule: Rule) -> str:
-    """`A turns on, then B turns off (3 times)`."""
-    steps: list[tuple[str, int]] = []
-    for itemset in rule.antecedent:
-        words = listing(map(matches.events.describe_action, itemset))
-        words += " together" if len(itemset) > 1 else ""
-        repeats = steps.pop()[1] if steps and steps[-1][0] == words else 0
-        steps.append((words, repeats + 1))
-    return ", then ".join(f"{words} ({n} times)" if n > 1 else words for words, n in steps)
-
-
-def rule_in_words(matches: Matches, rule: Rule) -> str:
-    """A sentence without its full stop."""
-    return (
-        f"After {actions_in_words(matches, rule)}, within {rule.window:g} s: "
-        f"{matches.events.describe(rule.event)}"
-    )
-
-
-def scores_in_words(scores: Mapping[str, float]) -> str:
-    """What `Matches.scores` means, as a clause about the significant rules."""
-    events = count(int(scores["events"]), "event")
-    if not scores["warnings"]:
-        return f"gave no warning; there {'was' if scores['events'] == 1 else 'were'} {events}"
-    recall = f" (recall {scores['recall']:.0%})" if scores["events"] else ""
-    return (
-        f"gave {count(int(scores['warnings']), 'warning')}, of which {scores['borne_out']:,} "
-        f"came true (precision {scores['precision']:.0%}), and foretold {scores['foretold']:,} of "
-        f"{events}{recall}: F1 {scores['f1']:.2f}"
-    )
 
 
 def scores_table(matches: Matches, caption: str) -> Table:
     """The significant rules' warnings, event by event."""
-    totals = matches.counts().drop(columns="batch").groupby("event", sort=False).sum()
-    totals = totals.sort_values("foretold", ascending=False, kind="stable").reset_index()
-    totals.columns = pd.Index(["Event", "Warnings", "Came true", "Events", "Foretold"])
-    return Table(totals, caption)
+    totals = matches.by_event().sort_values("foretold", ascending=False, kind="stable")
+    table = {
+        "Event": totals["event"],
+        "Events": totals["events"],
+        "Foretold": totals["foretold"],
+        "Recall": totals["recall"].map("{:.0%}".format, na_action="ignore"),
+        "Warnings": totals["warnings"],
+        "Came true": totals["borne_out"],
+        "False warnings a day": totals["false_per_day"],
+        "Lead time": totals["lead_time"].map(in_words, na_action="ignore"),
+    }
+    terms = (
+        "Recall is the share of the events that a warning foretold. The lead time is the median "
+        "time from an event's first warning to the event."
+    )
+    return Table(pd.DataFrame(table), f"{caption} {terms}")
 
 
 def evidence_section(matches: Matches) -> Section:
@@ -92,7 +68,9 @@ def evidence_section(matches: Matches) -> Section:
 def _evidence(matches: Matches, number: int) -> list[Block]:
     rule, fired, log = matches.rules[number], matches.fired[number], matches.log
     sentence = f"{rule_in_words(matches, rule)}."
-    sentence += "" if rule.significant else " The rule is not significant: chance could give it."
+    if not rule.significant and not rule.explained_by:
+        sentence += " The rule is not significant: chance could give it."
+    sentence = " ".join([sentence, *remarks(matches, rule)])
     if rule.zero_lag:
         sentence += " Action and event share a timestamp, so their order is unknown."
     signal = matches.events.signal_of(rule.event)

@@ -8,16 +8,17 @@ from scipy.stats import hypergeom
 
 from reactorml.reports.page.content import Finding, Section, Table, render_page
 from reactorml.reports.page.wording import count, listing
-from reactorml.reports.rules.evidence import (
+from reactorml.reports.rules.evidence import evidence_section, scores_table
+from reactorml.reports.rules.sentences import (
     NOT_CAUSE,
     actions_in_words,
-    evidence_section,
     scores_in_words,
-    scores_table,
+    warning_in_words,
 )
 from reactorml.rules.matches import Matches
 
 MAX_RULES = 300
+MAX_PENDING = 10
 ALPHA = 0.05
 
 
@@ -47,8 +48,25 @@ def matching_report(matches: Matches, origin: str, method: str) -> str:
         Section("By event", [scores_table(matches, "The warnings of the significant rules.")]),
         Section("Reading", matches.log.notes),
     ]
-    findings = list(_findings(matches, table[table["significant"].astype(bool)], method))
-    return render_page("Operator rules on new data", origin, findings, sections)
+    return render_page(
+        "Operator rules on new data", origin, matching_findings(matches, method), sections
+    )
+
+
+def matching_findings(matches: Matches, method: str) -> list[Finding]:
+    """The warnings that are still open, and then how the rules fared."""
+    table, pending = matches.by_rule(), matches.pending()
+    warnings = [
+        Finding(
+            f"Pending, by rule {n + 1}. {warning_in_words(matches, matches.rules[n], time)}", True
+        )
+        for n, time in pending[-MAX_PENDING:]
+    ]
+    if earlier := pending[:-MAX_PENDING]:
+        warnings.append(
+            Finding(f"occurrences.csv has {len(earlier):,} more that are pending.", True)
+        )
+    return [*warnings, *_findings(matches, table[table["significant"].astype(bool)], method)]
 
 
 def _findings(matches: Matches, significant: pd.DataFrame, method: str) -> Iterator[Finding]:

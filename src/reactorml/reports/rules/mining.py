@@ -6,15 +6,17 @@ import pandas as pd
 
 from reactorml.reports.page.content import Block, Choice, Finding, Section, Table, render_page
 from reactorml.reports.page.wording import count, listing
-from reactorml.reports.rules.evidence import (
+from reactorml.reports.rules.evidence import evidence_section, scores_table
+from reactorml.reports.rules.sentences import (
     NOT_CAUSE,
     actions_in_words,
-    evidence_section,
-    rule_in_words,
+    finding_in_words,
+    percent,
+    remarks,
     scores_in_words,
-    scores_table,
 )
 from reactorml.rules.events.timeline import written
+from reactorml.rules.log.durations import in_words
 from reactorml.rules.matches import Matches
 from reactorml.rules.study import UNSCORED, Study
 
@@ -46,40 +48,59 @@ def mining_report(study: Study, origin: str) -> str:
         _held_out(study),
         _preparation(mined),
     ]
-    return render_page("Operator rules", origin, list(_findings(study, explained)), sections)
+    return render_page("Operator rules", origin, list(mining_findings(study)), sections)
 
 
-def _findings(study: Study, explained: dict[str, list[int]]) -> Iterator[Finding]:
+def headlines(matches: Matches) -> list[str]:
+    """The first few findings, one for each last action and signal."""
+    # One effect shows in every state of its signal, and in many variants of its earlier actions.
+    first: dict[tuple[tuple[str, ...], str], int] = {}
+    for number, rule in enumerate(matches.rules):
+        if rule.significant:
+            first.setdefault((rule.itemsets[-1], matches.events.signal_of(rule.event)), number)
+    return [
+        f"Rule {number + 1}. {finding_in_words(matches, matches.rules[number])}"
+        for number in list(first.values())[:MAX_HEADLINES]
+    ]
+
+
+def rules_in_numbers(matches: Matches) -> str:
+    """How many rules there are of each kind."""
+    significant = [rule for rule in matches.rules if rule.significant]
+    explained = sum(bool(rule.explained_by) for rule in matches.rules)
+    doubtful = len(matches.rules) - len(significant) - explained
+    where = count(len(matches.log.batches), "batch", "batches")
+    text = f"No significant rule was found in {where}."
+    if significant:
+        text = (
+            f"{count(len(significant), 'significant rule')} in {where}, for "
+            f"{len({rule.event for rule in significant})} of "
+            f"{count(len(matches.timeline.targets), 'kind')} of event. Significant means that "
+            "neither chance nor another rule explains it."
+        )
+    others = [
+        f"{count(number, 'rule')} that {why}"
+        for number, why in ((explained, "something else explains"), (doubtful, "chance could give"))
+        if number
+    ]
+    return f"{text} Also listed: {listing(others)}." if others else text
+
+
+def mining_findings(study: Study) -> Iterator[Finding]:
+    """What the report opens with."""
     mined = study.mined
     significant = [rule for rule in mined.rules if rule.significant]
-    where = count(len(mined.log.batches), "batch", "batches")
-    doubtful = len(mined.rules) - len(significant)
-    others = f" Also listed: {count(doubtful, 'rule')} that chance could give." if doubtful else ""
-    if significant:
-        yield Finding(
-            f"{count(len(significant), 'significant rule')} in {where}, for {len(explained)} of "
-            f"{count(len(mined.timeline.targets), 'kind')} of event.{others}"
-        )
-    else:
-        yield Finding(f"No significant rule was found in {where}.{others}")
-    # One effect shows in every state of its signal, and in many variants of its earlier actions.
-    headlines: dict[tuple[tuple[str, ...], str], int] = {}
-    for number, rule in enumerate(significant):
-        headlines.setdefault((rule.itemsets[-1], mined.events.signal_of(rule.event)), number)
-    for number in list(headlines.values())[:MAX_HEADLINES]:
-        rule = significant[number]
-        lag = "" if rule.median_lag is None else f", typically after {rule.median_lag:g} s"
-        yield Finding(
-            f"Rule {number + 1}. {rule_in_words(mined, rule)}. It did so {rule.support:,} "
-            f"times of {rule.occurrences:,}{lag}."
-        )
+    explained = {rule.event for rule in significant}
+    yield from map(Finding, headlines(mined))
+    yield Finding(rules_in_numbers(mined))
+    if not mined.timeline.actions:
+        yield Finding("No control moves often enough to make a rule from.", worrying=True)
     if unordered := [
         n for n, rule in enumerate(mined.rules, 1) if rule.significant and rule.zero_lag
     ]:
         yield Finding(
             f"The order is unknown in rule{'s' * (len(unordered) > 1)} {listing(unordered)}: "
-            "action and event share a timestamp, so the action may be the response.",
-            worrying=True,
+            "action and event share a timestamp, so the action may be the response."
         )
     signals = {
         target.name: mined.events.signal_of(target.name) for target in mined.timeline.targets
@@ -92,9 +113,16 @@ def _findings(study: Study, explained: dict[str, list[int]]) -> Iterator[Finding
         yield Finding(
             f"On {_held_out_part(study.held_out, mined)}, the significant rules of the earlier "
             f"data {scores_in_words(scores)}.",
-            worrying=2 * scores["borne_out"] < scores["warnings"],
+            worrying=_falls_short(study.held_out),
         )
     yield NOT_CAUSE
+
+
+def _falls_short(held_out: Matches) -> bool:
+    """Whether the events came under half as often as the rules had promised."""
+    table = held_out.by_rule().query("significant")
+    promised = (table["confidence_mined"] * (table["hits"] + table["misses"])).sum()
+    return bool(2 * table["hits"].sum() + 1 < promised)
 
 
 def _legend(study: Study) -> str:
@@ -106,9 +134,11 @@ def _legend(study: Study) -> str:
         "confidence is that as a share of the occasions on which it could."
     )
     return (
-        f"{counting} Lift compares that with any other moment. A rule is significant at "
+        f"{counting} The base rate is that share after any moment, and lift is their ratio. "
+        f"A rule is significant at "
         f"p \N{LESS-THAN OR EQUAL TO} {mining.alpha:g}, after allowing for all the rules, windows "
-        "and events searched. A rule that adds actions to another stands under it."
+        "and events searched. A rule that adds actions to another, or that another explains, "
+        "stands under it."
     )
 
 
@@ -119,7 +149,8 @@ def _families(matches: Matches, numbers: list[int]) -> Iterator[tuple[int, int]]
     for number in numbers:
         member: int | None = number
         while member is not None:
-            parent = named.get(matches.rules[member].parent or "")
+            rule = matches.rules[member]
+            parent = named.get(rule.explained_by or rule.parent or "")
             children.setdefault(parent, {})[member] = None
             member = parent
 
@@ -144,11 +175,13 @@ def _event_table(matches: Matches, event: str, numbers: list[int]) -> Table:
                 "Support": f"{rule.support:,} of {rule.occurrences:,}",
                 "Batches": rule.batches,
                 "Confidence (95% interval)": f"{rule.confidence:.0%}{interval}",
+                "Base rate": percent(rule.base_rate or 0),
                 "Lift": rule.lift,
-                "Window (s)": f"{rule.window:g}",
-                "Median lag (s)": _lag(rule.median_lag, rule.zero_lag),
+                "Window": in_words(rule.window),
+                "Median lag": _lag(rule.median_lag, rule.zero_lag),
                 "p": None if rule.p_value is None else f"{rule.p_value:.2g}",
                 "Significant": rule.significant,
+                "Note": " ".join(remarks(matches, rule)),
             }
         )
     caption = f"{event}: {matches.events.describe(event)}."
@@ -158,7 +191,7 @@ def _event_table(matches: Matches, event: str, numbers: list[int]) -> Table:
 
 
 def _lag(median: float | None, zero: bool) -> str | None:
-    return None if median is None else f"{median:g}{', order unknown' if zero else ''}"
+    return None if median is None else f"{in_words(median)}{', order unknown' if zero else ''}"
 
 
 def _nothing_found(study: Study, explained: dict[str, list[int]]) -> Section:
@@ -168,7 +201,7 @@ def _nothing_found(study: Study, explained: dict[str, list[int]]) -> Section:
             "Event": target.name,
             "Meaning": mined.events.describe(target.name),
             "Events": len(target.times),
-            "Lags searched (s)": f"0 to {target.max_lag:g}",
+            "Lags searched": f"0 to {in_words(target.max_lag)}",
             "Note": "too few events for a rule" if len(target.times) < needed else "",
         }
         for target in mined.timeline.targets
@@ -197,7 +230,7 @@ def _held_out(study: Study) -> Section:
         "there. A warning is a moment at which a significant rule fires. Recall counts every "
         "event, including those that no action brings about."
     )
-    return Section("Held-out check", [text, scores_table(study.held_out, "")])
+    return Section("Held-out check", [text, scores_table(study.held_out, "Each event's warnings.")])
 
 
 def _preparation(matches: Matches) -> Section:

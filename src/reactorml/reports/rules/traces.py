@@ -7,7 +7,9 @@ import pandas as pd
 
 from reactorml.reports.page.content import Figure
 from reactorml.reports.page.style import BLUE, GREY, INK, VERMILION, axis, translucent
+from reactorml.rules.log.durations import time_unit
 from reactorml.rules.log.series import Log, Series
+from reactorml.units import label
 
 MAX_TRACES = 25
 MAX_POINTS = 160
@@ -21,7 +23,10 @@ def trace_figure(log: Log, signal: str, firings: pd.DataFrame, window: float) ->
     is_switch = signal not in log.analogs
     series = log.switches[signal].series if is_switch else log.analogs[signal]
     holds = is_switch or log.change_only
-    reach = max(window, MIN_SAMPLES * log.step)
+    # By the paper's counting, a run of actions may go on for long before the event ends it.
+    latest = np.max(firings["lag"].dropna().to_numpy(), initial=0)
+    reach = max(window, MIN_SAMPLES * log.step, 0.6 * latest)
+    unit, seconds = time_unit(reach)
     data: list[dict[str, Any]] = []
     layout: dict[str, Any] = {"showlegend": False, "shapes": [], "annotations": []}
     for panel, (outcome, title, colour) in enumerate(PANELS):
@@ -31,21 +36,21 @@ def trace_figure(log: Log, signal: str, firings: pd.DataFrame, window: float) ->
         for time, batch in zip(*every.iloc[spread][["time", "batch"]].to_numpy().T, strict=True):
             start, end = np.clip([time - reach, time + 2 * reach], *log.bounds[int(batch)])
             times, values = _thinned(*_between(series, start, end, holds))
-            pieces += [np.array([times - time, values]), np.full((2, 1), np.nan)]
+            pieces += [np.array([(times - time) / seconds, values]), np.full((2, 1), np.nan)]
         x, y = np.concatenate(pieces, axis=1)
         name = "x2" if panel else "x"
         line = {"color": translucent(colour, 0.55), "width": 1.3}
         line["shape"] = "hv" if holds else "linear"
         data.append({"x": x, "y": y, "xaxis": name, "mode": "lines", "line": line, "name": title})
         layout[f"xaxis{name[1:]}"] = axis(
-            "Time since the last action (s)",
+            f"Time since the last action ({unit})",
             domain=[0.52, 1] if panel else [0, 0.48],
-            range=[-reach, 2 * reach],
+            range=[-reach / seconds, 2 * reach / seconds],
         )
         place = {"xref": name, "yref": "paper", "x0": 0, "y0": 0, "y1": 1, "layer": "below"}
         shade = {"type": "rect", "fillcolor": translucent(GREY, 0.15), "line": {"width": 0}}
         layout["shapes"] += [
-            {**place, **shade, "x1": window},
+            {**place, **shade, "x1": window / seconds},
             {**place, "type": "line", "x1": 0, "line": {"color": INK, "width": 1}},
         ]
         shown = f"; {len(spread)} drawn" if len(spread) < len(every) else ""
@@ -62,10 +67,10 @@ def _value_axis(log: Log, signal: str, values: np.ndarray) -> dict[str, Any]:
     if signal not in log.analogs:
         positions = log.switches[signal].positions
         return axis(signal, tickvals=list(range(len(positions))), ticktext=positions)
-    values = values[np.isfinite(values)]
+    values, title = values[np.isfinite(values)], label(signal, log.units.get(signal))
     if len(values) and 0 < LOGARITHMIC_RANGE * values.min() < values.max():
-        return axis(signal, type="log", dtick=1)
-    return axis(signal)
+        return axis(title, type="log", dtick=1)
+    return axis(title)
 
 
 def _between(

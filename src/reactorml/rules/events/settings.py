@@ -8,12 +8,24 @@ from reactorml.rules.events.states import StateSettings
 from reactorml.rules.log.durations import Duration
 from reactorml.settings import Settings
 
+USUAL_GAP = 100.0
+SAMPLES_PER_GAP = 10
+
 
 class ActionSettings(Settings):
     """What both the filter of controls and the miner need to know."""
 
-    max_gap: Duration = Field(100.0, gt=0, description="The longest pause within a run of actions.")
+    max_gap: Duration | None = Field(
+        None,
+        gt=0,
+        description="The longest pause within a run of actions. By default 100 s, or ten samples "
+        "if that is longer.",
+    )
     min_support: int = Field(3, ge=1, description="Fewest times that the event must follow.")
+
+    def gap(self, pace: float) -> float:
+        """`max_gap` [s] for a log that is written every `pace` seconds."""
+        return self.max_gap or max(USUAL_GAP, round(SAMPLES_PER_GAP * pace, 6))
 
 
 class EventSettings(ActionSettings):

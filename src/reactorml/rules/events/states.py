@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from reactorml.rules.events.measures import TIME_TOLERANCE, Method, Steps, measure
-from reactorml.rules.log.durations import Duration
+from reactorml.rules.log.durations import Duration, in_words
 from reactorml.rules.log.series import Log
 from reactorml.settings import Settings
 from reactorml.stored import Fitted
@@ -78,17 +78,18 @@ class State(Fitted):
         lasting = runs.ends - runs.times >= self.debounce - TIME_TOLERANCE
         return runs[runs.first | lasting].changes()
 
-    def describe(self, entering: bool) -> str:
-        """The change to 1, or back to 0, in plain words."""
+    def describe(self, entering: bool, unit: str = "") -> str:
+        """The change to 1, or back to 0, in plain words and the signal's `unit`."""
         side = "above" if (self.direction == "high") == entering else "below"
         verb = f"goes {side}" if entering else f"comes back {side}"
         if self.method == "threshold":
-            return f"{self.signal} {verb} {_plain(self.cut_off, 6)}"
+            return f"{self.signal} {verb} {amount(self.cut_off, unit, 6)}"
+        mean = f"its {in_words(self.window)} mean"
         if (self.cut_off > 0) != (self.direction == "high"):
             if self.method == "differential":
-                return f"{self.signal}'s change per second {verb} {_plain(self.cut_off)}"
-            return f"{self.signal} minus its {self.window:g} s mean {verb} {_plain(self.cut_off)}"
-        size = _plain(abs(self.cut_off))
+                return f"{self.signal}'s change per second {verb} {amount(self.cut_off, unit)}"
+            return f"{self.signal} minus {mean} {verb} {amount(self.cut_off, unit)}"
+        size = amount(abs(self.cut_off), unit)
         if self.method == "differential":
             motion = "rising" if self.direction == "high" else "falling"
             return (
@@ -97,7 +98,7 @@ class State(Fitted):
             )
         return (
             f"{self.signal} {'goes' if entering else 'is no longer'} more than {size} "
-            f"{'above' if self.direction == 'high' else 'below'} its {self.window:g} s mean"
+            f"{'above' if self.direction == 'high' else 'below'} {mean}"
         )
 
 
@@ -157,9 +158,9 @@ def state_notes(state: State, settings: StateSettings) -> list[str]:
     return notes
 
 
-def _plain(number: float, digits: int = 3) -> str:
+def amount(number: float, unit: str = "", digits: int = 3) -> str:
     """Rounded, with an exponent only for the very large and the very small."""
-    return f"{float(f'{number:.{digits}g}'):,.9g}"
+    return f"{float(f'{number:.{digits}g}') + 0.0:,.9g} {unit}".strip()
 
 
 def _cut_off(values: np.ndarray, weights: np.ndarray, share: float, size: float) -> float:

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+BRIEF = 0.25
+"""A state that holds for less than this share of the time is brief."""
+
 Antecedent = tuple[tuple[str, ...], ...]
 """Itemsets in order of time, each the sorted names of simultaneous actions."""
 
@@ -24,6 +27,7 @@ class Target:
         The parts of those in which the state has the value that the event leaves. One that ends
         in the event ends at its time.
     max_lag : the longest window searched.
+    own : the actions that are changes of the same signal, and so cannot foretell it.
     """
 
     name: str
@@ -31,6 +35,13 @@ class Target:
     observed: np.ndarray
     possible: np.ndarray
     max_lag: float
+    own: frozenset[str] = frozenset()
+
+    @property
+    def is_return(self) -> bool:
+        """Whether it ends a brief state or alarm, which comes whatever is done."""
+        possible, observed = (np.diff(spans).sum() for spans in (self.possible, self.observed))
+        return self.name.endswith(":1->0") or bool(possible < BRIEF * observed)
 
 
 @dataclass(frozen=True)
@@ -45,6 +56,8 @@ class Timeline:
     actions : the names of the control events, such as `Pump_2:0->1`.
     action_times, action_codes : ndarray, shape (n_occurrences,)
         Each occurrence's time, and its number in `actions`; sorted by time, then by number.
+    action_sizes : ndarray, shape (n_occurrences,), how far each moved a set-point; 0 for a switch.
+    offsets : ndarray, shape (n_batches,), what to add to a time to get the log's own.
     """
 
     batches: list[str]
@@ -54,6 +67,8 @@ class Timeline:
     action_times: np.ndarray
     action_codes: np.ndarray
     targets: list[Target]
+    action_sizes: np.ndarray | None = None
+    offsets: np.ndarray | None = None
 
     def batch_of(self, times: np.ndarray) -> np.ndarray:
         """The number of the batch in which each time lies."""

@@ -14,6 +14,8 @@ from reactorml.rules.log.series import Clock
 
 # Between batches on the axis [s]. Nothing depends on it, as nothing is computed across batches.
 SPACING = 1000.0
+# A journal's batch starts this long before its first row, which is a change like any other [s].
+LEAD = 1.0
 DAY = 86_400.0
 YEAR = 365.25 * DAY
 MAX_SILENCE = 20 * YEAR
@@ -41,19 +43,6 @@ def lay_out(spans: dict[str, tuple[float, float]]) -> Batches:
     return Batches(names, (own - offsets[:, None]).round(6), offsets)
 
 
-def overlapping(spans: dict[str, tuple[float, float]]) -> dict[str, str]:
-    """Each file's batch, which it shares with those that overlap it and is named by the first."""
-    short = {source: short_name(source) for source in spans}
-    if len(set(short.values())) < len(short):
-        short = {source: source for source in spans}
-    batch_of, name, reach = {}, "", -np.inf
-    for source in sorted(spans, key=lambda source: (spans[source][0], source)):
-        if spans[source][0] > reach:
-            name = short[source]
-        batch_of[source], reach = name, max(reach, spans[source][1])
-    return batch_of
-
-
 def continuing(batches: Batches, times: np.ndarray) -> np.ndarray:
     """Whether each batch follows the one before after no longer a silence than they hold.
 
@@ -62,7 +51,8 @@ def continuing(batches: Batches, times: np.ndarray) -> np.ndarray:
     parts = np.split(times, np.searchsorted(times, batches.bounds[1:, 0]))
     longest = np.array([np.diff(part).max(initial=0) for part in parts])
     own = batches.bounds + batches.offsets[:, None]
-    return np.append(False, own[1:, 0] - own[:-1, 1] <= np.maximum(longest[1:], longest[:-1]))
+    pause = own[1:, 0] - own[:-1, 1]
+    return np.append(False, (pause >= -LEAD) & (pause <= np.maximum(longest[1:], longest[:-1])))
 
 
 def refuse_wrong_years(batches: Batches, times: np.ndarray, clock: Clock) -> None:

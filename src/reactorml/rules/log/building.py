@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,9 +12,11 @@ import pandas as pd
 from reactorml.errors import InputError
 from reactorml.rules.log import batches as log_batches
 from reactorml.rules.log.batches import Batches
+from reactorml.rules.log.journals import with_silent_changes
 from reactorml.rules.log.rows import Piece, Rows
-from reactorml.rules.log.sampling import resolution
-from reactorml.rules.log.series import Clock, Log, Switch, cutter
+from reactorml.rules.log.runs import batches_of_files
+from reactorml.rules.log.sampling import changes, resolution
+from reactorml.rules.log.series import Clock, Log, cutter
 from reactorml.rules.log.settings import LogSettings
 from reactorml.rules.log.signals import Signals
 from reactorml.rules.log.times import Times, read_times, settle_dates
@@ -48,8 +51,11 @@ def build_log(
     return finish_log(rows, batch_table)
 
 
-def finish_log(rows: Rows, batch_table: pd.DataFrame | None) -> Log:
-    """The log of all the rows, which are used up. Its notes are logged."""
+def finish_log(rows: Rows, batch_table: pd.DataFrame | None, one_run: bool = False) -> Log:
+    """The log of all the rows, which are used up. Its notes are logged.
+
+    With `one_run`, files are not batches, though a column may still name some.
+    """
     if not rows.pieces:
         raise InputError("The log has no rows with a time. Check the files and the setting time.")
     edges: list[Times] = []
@@ -60,14 +66,16 @@ def finish_log(rows: Rows, batch_table: pd.DataFrame | None) -> Log:
     if clock.date_format:
         _leave_local_time(rows.pieces, clock.timezone)
 
-    batches, times = _place(rows.pieces, whole=batch_table is not None)
+    batches, times = _place(rows, whole=batch_table is not None, one_run=one_run)
     all_times = np.unique(np.concatenate(times))
     if batch_table is None:
         log_batches.refuse_wrong_years(batches, all_times, clock)
     signals = Signals(rows, times, batches, clock)
     regular = [(count, step) for count, step in signals.schedules if step]
     change_only = rows.settings.change_only
-    if change_only is None:
+    if not signals.schedules:  # nothing but journals
+        change_only = True
+    elif change_only is None:
         change_only = 2 * sum(n for n, _ in regular) < sum(n for n, _ in signals.schedules)
         rows.notes.append(
             "Guessed that the log holds changes only, so silence is no hole "
@@ -102,12 +110,18 @@ def finish_log(rows: Rows, batch_table: pd.DataFrame | None) -> Log:
         batches = Batches(batches.names, bounds, batches.offsets)
         analogs = {name: cut(analogs.pop(name), True) for name in list(analogs)}
     switches = {
-        name: Switch(cut(switch.series, True), switch.positions)
+        name: replace(switch, series=cut(switch.series, True))
         for name, switch in signals.switches.items()
     }
+    for name, alarm in signals.journalled.items():
+        series = switches[name].series
+        if len(switches[name].positions) == 2:
+            series = with_silent_changes(series, batches.bounds, alarm, fleeting=not rows.clears)
+        switches[name] = replace(switches[name], series=changes(series, batches.bounds))
     notes = list(dict.fromkeys(rows.notes))
     for note in notes:
-        logger.log(logging.INFO if note.startswith("Guessed") else logging.WARNING, "%s", note)
+        routine = note.startswith(("Guessed", "Converted"))
+        logger.log(logging.INFO if routine else logging.WARNING, "%s", note)
     return Log(
         batches.names,
         batches.bounds,
@@ -118,6 +132,10 @@ def finish_log(rows: Rows, batch_table: pd.DataFrame | None) -> Log:
         notes,
         batches.offsets,
         clock,
+        setpoints={name: cut(series, True) for name, series in signals.setpoints.items()},
+        alarms=[name for name, alarm in signals.journalled.items() if alarm],
+        journal=any(piece.journal for piece in rows.pieces),
+        units=signals.units,
     )
 
 
@@ -152,13 +170,15 @@ def _edge_times(edge: Times, clock: Clock) -> np.ndarray:
     return edge.seconds * clock.unit
 
 
-def _place(pieces: list[Piece], whole: bool) -> tuple[Batches, list[np.ndarray]]:
+def _place(rows: Rows, whole: bool, one_run: bool) -> tuple[Batches, list[np.ndarray]]:
     """The batches, or one that is the `whole` log, and each piece's times on their axis."""
+    pieces = rows.pieces
     files = {
         source: (min(p.times.seconds.min() for p in own), max(p.times.seconds.max() for p in own))
         for source, own in _by_source(pieces).items()
     }
-    batch_of = dict.fromkeys(files, "") if whole else log_batches.overlapping(files)
+    unnamed = {p.source: files[p.source] for p in pieces if p.batches is None}
+    batch_of = dict.fromkeys(files, "") if whole or one_run else batches_of_files(rows, unnamed)
     labels = [
         pd.Categorical.from_codes(np.zeros(len(piece.streams), np.int8), [batch_of[piece.source]])
         if whole or piece.batches is None
@@ -169,6 +189,7 @@ def _place(pieces: list[Piece], whole: bool) -> tuple[Batches, list[np.ndarray]]
     for piece, own in zip(pieces, labels, strict=True):
         ranges = pd.Series(piece.times.seconds).groupby(own, observed=True).agg(["min", "max"])
         for name, start, end in ranges.itertuples():
+            start -= log_batches.LEAD * piece.journal
             low, high = spans.get(name, (start, end))
             spans[name] = min(low, start), max(high, end)
         if len(spans) > MAX_BATCHES:

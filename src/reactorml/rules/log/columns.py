@@ -25,6 +25,7 @@ TIMES += (
 TAGS: tuple[str, ...] = ("tagname", "tag", "tagid", "pointname", "point", "signal")
 TAGS += ("variable", "name", "item", "itemid", "sensor", "parameter", "channel")
 VALUES = ("value", "val", "vvalue", "reading")
+UNITS = ("units", "unit", "engunits", "engineeringunits", "uom")
 QUALITIES = ("quality", "opcquality", "qualitydetail", "status", "statuscode")
 CLOCK_TIME = r"\d\d?:\d\d"
 _DATE = r"\d{1,4}[-/. ]\w+[-/. ]\d+|\w{3,9} \d\d?,? \d{4}"
@@ -46,6 +47,13 @@ class Columns:
     batch: str | None
     tag: str | None
     signals: dict[str, str | None]
+
+    @property
+    def one_value(self) -> bool:
+        """Whether the table is one tag's, whose name is that of the file."""
+        return (
+            not self.tag and len(self.signals) == 1 and bool(first_named([*self.signals], VALUES))
+        )
 
 
 def find_columns(frame: pd.DataFrame, source: str, settings: LogSettings) -> Columns:
@@ -98,6 +106,14 @@ def unit_of(name: str) -> float:
     return _UNITS.get((found[1] or found[2] or "").strip().lower(), 1.0) if found else 1.0
 
 
+def epoch_unit(cells: pd.Series) -> float | None:
+    """The unit [s] in which numbers would be times since 1970 that fall from 2001 to 2096."""
+    if cells.dtype.kind not in "fiu":
+        return None
+    low, high = cells.min(), cells.max()
+    return next((u for u in (1.0, 1e-3, 1e-6, 1e-9) if 1e9 <= low * u <= high * u < 4e9), None)
+
+
 def first_cell(cells: pd.Series) -> str:
     """The first value that is not missing, as text."""
     return str(cells.iloc[int(cells.notna().to_numpy().argmax())]).strip()
@@ -107,6 +123,9 @@ def _likely_time(frame: pd.DataFrame, source: str) -> str:
     names = list(frame.columns)
     for name in names:
         if re.match(f"{_DATE}|{CLOCK_TIME}", first_cell(frame[name])):
+            return name
+    for name in names:
+        if epoch_unit(frame[name]) and len(frame) > 1:
             return name
     if index := first_named(names, ("index",)):
         return index

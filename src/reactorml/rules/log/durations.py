@@ -24,5 +24,17 @@ def _seconds(value: object) -> object:
     raise ValueError("write seconds, or a number and a unit, such as 90 s, 5 min or 2 h")
 
 
+def time_unit(seconds: float) -> tuple[str, int]:
+    """The largest unit of which there are at least two, and its seconds."""
+    units = ("d", 86400), ("h", 3600), ("min", 60)
+    return next((unit for unit in units if seconds >= 2 * unit[1]), ("s", 1))
+
+
+def in_words(seconds: float) -> str:
+    """To three digits, such as `8.5 h`."""
+    unit, size = time_unit(seconds)
+    return f"{seconds / size:.3g} {unit}"
+
+
 Duration = Annotated[float, BeforeValidator(_seconds), Field(ge=0)]
 """Seconds, from a number or from text with a unit."""

@@ -1,19 +1,30 @@
 """The rows of exports, gathered a piece at a time in little memory."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from reactorml.errors import InputError
-from reactorml.names import name_key
+from reactorml.frames import units_of
+from reactorml.names import name_key, split_heading
 from reactorml.rules.log.batches import short_name
-from reactorml.rules.log.columns import VALUES, Columns, find_columns, unit_of
+from reactorml.rules.log.columns import (
+    UNITS,
+    Columns,
+    epoch_unit,
+    find_columns,
+    first_named,
+    unit_of,
+)
+from reactorml.rules.log.journals import Journal, find_journal, long_form
 from reactorml.rules.log.series import Clock
+from reactorml.rules.log.setpoints import may_be_held
 from reactorml.rules.log.settings import LogSettings
 from reactorml.rules.log.times import Times
 from reactorml.rules.log.values import BAD, WORD, Cells, Words
+from reactorml.units import conversion, convert, heading_unit, is_familiar, stated_unit
 
 MAX_SIGNALS = 20_000
 
@@ -23,12 +34,17 @@ TimeReader = Callable[[pd.DataFrame, str, str | None], Times]
 
 @dataclass
 class Piece:
-    """Some rows of a file: their times, batches and, in a long log, the numbers of their tags."""
+    """Some rows of a file: their times, batches and, in a long log, the numbers of their tags.
+
+    `lines` are the rows' labels in their table, which for a file are their line numbers.
+    """
 
     source: str
     times: Times
     batches: pd.Categorical | None
     streams: np.ndarray
+    lines: pd.Index
+    journal: bool
 
 
 @dataclass(frozen=True)
@@ -43,16 +59,25 @@ class Part:
 
 @dataclass
 class Signal:
-    """A signal by its first spelling. `parts` is emptied if it proves not to be `needed`."""
+    """A signal by its first spelling and unit. `parts` is emptied if it is not `needed`.
+
+    `journal` and `alarm` say whether a journal has it, and shows it to be an alarm.
+    """
 
     name: str
     number: int
+    unit: str | None = None
+    journal: bool = False
+    alarm: bool = False
     needed: bool = True
     parts: list[Part] = field(default_factory=list)
 
 
 class Rows:
-    """Everything read so far. `analogs` are the only analog signals needed; None is all."""
+    """Everything read so far. `analogs` are the only analog signals needed; None is all.
+
+    `clears` says whether a journal records the clearing of any alarm.
+    """
 
     def __init__(
         self, settings: LogSettings, analogs: Collection[str] | None, read_times: TimeReader
@@ -63,13 +88,21 @@ class Rows:
         self.signals: dict[str, Signal] = {}
         self.qualities: set[float] = set()
         self.notes: list[str] = []
-        self._named = set(
-            map(name_key, [*(settings.controls or []), *settings.alarms, *(analogs or [])])
-        )
+        self.clears = False
+        named = [*(settings.controls or []), *(settings.setpoints or []), *settings.alarms]
+        self._named = {name_key(name): name for name in [*named, *(analogs or [])]}
+        self._headings: dict[str, dict[str, str]] = {}
+        for name in self._named.values():
+            self._know(name)
 
     def add(self, source: str, frame: pd.DataFrame) -> None:
         """Take in a file's table, or its next rows."""
-        columns = find_columns(frame, source, self.settings)
+        journal, settings = find_journal(frame, self.settings), self.settings
+        if journal:
+            settings = settings.model_copy(update={"tag": None, "value": None, "quality": None})
+        columns = find_columns(frame, source, settings)
+        if journal:
+            columns = replace(columns, tag=journal.tag, signals={})
         times = self.read_times(frame, columns.time, columns.date)
         if times.clock.date_format is None:
             times = self._in_seconds(times, source, columns.time)
@@ -86,9 +119,12 @@ class Rows:
             )
             frame, times = frame[placed], times.select(placed)
         if frame.empty:
-            return
+            return None
         batches = _labels(frame[columns.batch]) if columns.batch else None
-        self.pieces.append(Piece(source, times, batches, np.zeros(len(frame), np.int8)))
+        streams = np.zeros(len(frame), np.int8)
+        self.pieces.append(Piece(source, times, batches, streams, frame.index, bool(journal)))
+        if journal:
+            return self._add_journal(frame, journal)
         qualities = {
             name: self.words.cells(frame[name]) for name in set(columns.signals.values()) if name
         }
@@ -98,51 +134,108 @@ class Rows:
         if columns.tag:
             ((value, quality),) = columns.signals.items()
             cells = self.words.cells(frame[value])
-            self._add_long(_labels(frame[columns.tag]), cells, qualities.get(quality or ""))
-        else:
-            self._add_wide(source, frame, columns, qualities)
+            units = _row_units(frame, value)
+            tags = _labels(frame[columns.tag])
+            return self._add_long(tags, cells, qualities.get(quality or ""), units)
+        return self._add_wide(source, frame, columns, qualities)
 
     def _add_wide(
         self, source: str, frame: pd.DataFrame, columns: Columns, qualities: dict[str, Cells]
     ) -> None:
-        piece = len(self.pieces) - 1
+        piece, settings = len(self.pieces) - 1, self.settings
         seen: dict[int, str] = {}
+        units, beside = units_of(frame, list(columns.signals)), set(map(name_key, columns.signals))
+        guessing = settings.controls is None and settings.setpoints is None
         for name, quality in columns.signals.items():
-            # A file for each tag has the tag's name, and a column called Value.
-            alone = len(columns.signals) == 1 and name_key(name) in VALUES
-            signal = self._signal(short_name(source) if alone else name)
+            signal = self._signal(short_name(source) if columns.one_value else name, beside)
             if seen.setdefault(signal.number, name) != name:
                 raise InputError(
                     f"{source}: the columns '{seen[signal.number]}' and '{name}' differ only in "
                     "letter case or punctuation. Rename one."
                 )
             optional = self.analogs is not None and name_key(signal.name) not in self._named
-            signal.needed &= not (optional and self.settings.controls is not None)
+            signal.needed &= not (optional and settings.controls is not None)
             if not signal.needed:
                 continue
-            cells = self.words.cells(frame[name])
+            cells = self._in_unit(signal, self.words.cells(frame[name]), units.get(name))
             if optional and not quality and cells.stored.dtype != np.int8:
                 values = cells.values()
-                if ((values != 0) & (values != 1) & (np.abs(values) < WORD)).any():
+                analog = ((values != 0) & (values != 1) & (np.abs(values) < WORD)).any()
+                if analog and not (guessing and (columns.one_value or may_be_held(values))):
                     signal.needed, signal.parts = False, []
                     continue
             signal.parts.append(Part(piece, None, cells, qualities.get(quality or "")))
 
-    def _add_long(self, tags: pd.Categorical, cells: Cells, quality: Cells | None) -> None:
-        signals = [self._signal(name) for name in tags.categories]
-        self.pieces[-1].streams = np.array([s.number for s in signals], np.int32)[tags.codes]
+    def _add_journal(self, frame: pd.DataFrame, journal: Journal) -> None:
+        table = long_form(frame, journal)
+        told = " and ".join(f"'{name}'" for name in (journal.condition, journal.state) if name)
+        self.notes.append(f"Guessed a journal, with tags in '{journal.tag}' and changes in {told}.")
+        tags = _labels(table["signal"].where(table["value"].notna()))
+        self._add_long(tags, self.words.cells(table["value"]), None, None)
+        alarms = table[table["alarm"].astype(bool)]
+        self.clears |= bool((alarms["value"] == "0").any())
+        raised = set(alarms["signal"])
+        for name in tags.categories:
+            signal = self._signal(name, ())
+            signal.journal, signal.alarm = True, signal.alarm or name in raised
+
+    def _add_long(
+        self, tags: pd.Categorical, cells: Cells, quality: Cells | None, units: np.ndarray | None
+    ) -> None:
+        """Rows whose tag is missing are left out."""
+        beside = set(map(name_key, tags.categories))
+        signals = [self._signal(name, beside) for name in tags.categories]
+        self.pieces[-1].streams = np.array([*(s.number for s in signals), -1], np.int32)[tags.codes]
         values = cells.values().astype(float)
         # Here silence has no row, so a row without a value is a hole.
         values[np.isnan(values)] = BAD
         grades = None if quality is None else quality.values()
         order = np.argsort(tags.codes, kind="stable").astype(np.int32)
-        groups = np.split(order, np.bincount(tags.codes).cumsum()[:-1])
-        for signal, rows in zip(signals, groups, strict=True):
+        groups = np.split(order, np.bincount(tags.codes.astype(int) + 1).cumsum()[:-1])[1:]
+        for name, signal, rows in zip(tags.categories, signals, groups, strict=True):
+            own = self._in_unit(signal, Cells(values[rows]), heading_unit(name)).stored
+            for unit in () if units is None or heading_unit(name) else pd.unique(units[rows]):
+                stated = units[rows] == unit  # type: ignore[index]
+                own[stated] = self._in_unit(signal, Cells(own[stated]), unit).stored
             graded = None if grades is None else Cells(grades[rows])
-            signal.parts.append(Part(len(self.pieces) - 1, rows, Cells(values[rows]), graded))
+            signal.parts.append(Part(len(self.pieces) - 1, rows, Cells(own), graded))
 
-    def _signal(self, name: str) -> Signal:
-        signal = self.signals.setdefault(name_key(name), Signal(name, len(self.signals)))
+    def _in_unit(self, signal: Signal, cells: Cells, unit: str | None) -> Cells:
+        """The cells in the signal's unit, which is the first one met."""
+        signal.unit = signal.unit or unit
+        if not unit or not signal.unit or unit == signal.unit:
+            return cells
+        values = cells.values().astype(float)
+        numbers = np.abs(values) < WORD
+        source = self.pieces[-1].source
+        values[numbers] = convert(values[numbers], unit, signal.unit, f"{source}: {signal.name}")
+        self.notes.append(f"Converted '{signal.name}' from {unit} to {signal.unit} in {source}.")
+        return Cells(values)
+
+    def _know(self, name: str) -> None:
+        self._headings.setdefault(name_key(split_heading(name)[0]), {})[name_key(name)] = name
+
+    def _spelling(self, name: str, beside: Collection[str]) -> str:
+        """A known signal's name, if this one differs only by its unit. `beside` are other keys."""
+        key, (bare, unit) = name_key(name), split_heading(name)
+        if key in self.signals or key in self._named:
+            return name
+        if unit and not is_familiar(unit):
+            return name
+        for other_key, other in self._headings.get(name_key(bare), {}).items():
+            known = split_heading(other)[1]
+            fits = not known or (is_familiar(known) and (not unit or conversion(unit, known)))
+            twins = sum(name_key(split_heading(own)[0]) == name_key(bare) for own in beside)
+            if fits and other_key not in beside and twins < 2:
+                return other
+        return name
+
+    def _signal(self, name: str, beside: Collection[str]) -> Signal:
+        name = self._spelling(name, beside)
+        if name_key(name) not in self.signals:
+            self.signals[name_key(name)] = Signal(name, len(self.signals), heading_unit(name))
+            self._know(name)
+        signal = self.signals[name_key(name)]
         if len(self.signals) > MAX_SIGNALS:
             raise InputError(
                 f"'{name}' takes the log above the limit of {MAX_SIGNALS:,} signals. Export "
@@ -152,6 +245,8 @@ class Rows:
 
     def _in_seconds(self, times: Times, source: str, column: str) -> Times:
         unit = self.settings.time_unit or unit_of(column)
+        if unit == 1 and not self.settings.time_unit:
+            unit = epoch_unit(pd.Series(times.seconds)) or unit
         if (np.abs(times.seconds) * unit > 1e11).any():
             raise InputError(
                 f"{source}: the times in '{column}' are too large to be seconds. Give their unit, "
@@ -179,6 +274,17 @@ def _like_days(times: np.ndarray) -> bool:
     if len(times) < 2 or times[0] < 25569 or times[-1] > 73050:
         return False
     return bool(np.median(np.diff(times)) < 0.045)
+
+
+def _row_units(frame: pd.DataFrame, value: str) -> np.ndarray | None:
+    """A long log's unit in each row, "" where it has none: from a column, or the heading."""
+    if column := first_named(list(frame.columns), UNITS):
+        codes, cells = pd.factorize(frame[column])
+        # A column of that name may as well say which unit of the plant is meant.
+        units = [stated_unit(str(cell)) or "" for cell in cells]
+        return np.array([*(u if u and is_familiar(u) else "" for u in units), ""], object)[codes]
+    unit = units_of(frame, [value]).get(value)
+    return np.full(len(frame), unit, object) if unit else None
 
 
 def _labels(cells: pd.Series) -> pd.Categorical:

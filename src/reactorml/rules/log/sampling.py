@@ -23,7 +23,11 @@ class Sampling:
 
     def __init__(self, row_times: np.ndarray, bounds: np.ndarray) -> None:
         self.bounds = bounds
-        self._order = None if (np.diff(row_times) >= 0).all() else np.argsort(row_times)
+        onward = np.diff(row_times)
+        self._order = None
+        if (onward < 0).any():
+            rows = np.arange(len(row_times))[:: -1 if np.sign(onward).sum() < 0 else 1]
+            self._order = rows[np.argsort(row_times[rows], kind="stable")]
         ordered = row_times if self._order is None else row_times[self._order]
         self._firsts = np.flatnonzero(np.diff(ordered, prepend=-np.inf))
         self.times = ordered[self._firsts]
@@ -37,17 +41,27 @@ class Sampling:
         usual[1:] |= np.abs(np.diff(steps)) <= steps[1:] / 20
         self.regular = len(steps) > 1 and bool(usual.mean() >= 0.75)
 
-    def merged(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """One value for each time, and the times at which rows disagree, whose value is bad."""
+    def merged(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """One value for each time, the times at which rows disagree, and which are settled.
+
+        Of rows that follow each other in the file, the latest stands. Others give a bad value.
+        """
         values = values if self._order is None else values[self._order]
         if not self.repeats:
-            return values, self.times[:0]
+            return values, self.times[:0], np.zeros(0, bool)
         bad = values == BAD
         known = np.where(bad, np.nan, values)
         low, high = (f.reduceat(known, self._firsts) for f in (np.fmin, np.fmax))
         conflicts = low < high
         low[conflicts | (np.isnan(low) & np.logical_or.reduceat(bad, self._firsts))] = BAD
-        return low, self.times[conflicts]
+        lasts = np.append(self._firsts[1:], len(values)) - 1
+        settled = conflicts & ~np.isnan(known[lasts])
+        if self._order is not None:
+            settled &= (
+                np.abs(self._order[lasts] - self._order[self._firsts]) == lasts - self._firsts
+            )
+        low[settled] = known[lasts[settled]]
+        return low, self.times[conflicts], settled[conflicts]
 
     def with_holes(self, values: np.ndarray) -> Series:
         """A series with a hole wherever scheduled samples are missing."""

@@ -31,10 +31,17 @@ class Switch:
     """A digital signal: its changes, and a sample at the start of each batch.
 
     The series' values index `positions`. Off and on, however spelt, are "0" and "1".
+    `spellings` gives the position of each word that the file writes.
     """
 
     series: Series
     positions: list[str]
+    spellings: dict[str, str] = field(default_factory=dict)
+
+    def number(self, position: str) -> int:
+        """The index of a position, given by its name or by the file's word; -1 if it has none."""
+        name = position if position in self.positions else self.spellings.get(position)
+        return self.positions.index(name) if name in self.positions else -1
 
 
 @dataclass(frozen=True)
@@ -73,6 +80,10 @@ class Log:
     notes : what was guessed, dropped or repaired in reading.
     offsets : ndarray, shape (n_batches,), what to add to a time to get the file's own.
     clock : how the file writes its times.
+    setpoints : the changes of the numbers that operators set. One may be an analog signal too.
+    alarms : the switches that a journal shows to be alarms.
+    journal : whether some file is a journal, which has no row for a tag that stood still.
+    units : of the signals that state one.
     """
 
     batches: list[str]
@@ -84,14 +95,22 @@ class Log:
     notes: list[str] = field(default_factory=list)
     offsets: np.ndarray | None = None
     clock: Clock = field(default_factory=Clock)
+    setpoints: dict[str, Series] = field(default_factory=dict)
+    alarms: list[str] = field(default_factory=list)
+    journal: bool = False
+    units: dict[str, str] = field(default_factory=dict)
+
+    def own_times(self, times: np.ndarray | Sequence[float]) -> np.ndarray:
+        """Times on the axis as seconds on the file's own clock."""
+        times = np.atleast_1d(np.asarray(times, float))
+        if self.offsets is None:
+            return times
+        batch = np.searchsorted(self.bounds[:, 0], times, side="right") - 1
+        return times + self.offsets[batch.clip(0)]
 
     def stamp(self, times: np.ndarray | Sequence[float]) -> list[str]:
         """Times on the axis as the user's file has them."""
-        times = np.atleast_1d(np.asarray(times, float))
-        if self.offsets is not None:
-            batch = np.searchsorted(self.bounds[:, 0], times, side="right") - 1
-            times = times + self.offsets[batch.clip(0)]
-        return self.clock.written(times)
+        return self.clock.written(self.own_times(times))
 
     def select(self, batch_numbers: np.ndarray | Sequence[int]) -> Log:
         """These batches only, at their places on the axis."""
@@ -115,9 +134,10 @@ class Log:
             bounds=bounds,
             analogs={name: cut(series, self.change_only) for name, series in self.analogs.items()},
             switches={
-                name: Switch(cut(switch.series, True), switch.positions)
+                name: replace(switch, series=cut(switch.series, True))
                 for name, switch in self.switches.items()
             },
+            setpoints={name: cut(series, True) for name, series in self.setpoints.items()},
             offsets=None if self.offsets is None else self.offsets[numbers],
         )
 

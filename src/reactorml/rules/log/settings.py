@@ -17,8 +17,12 @@ class LogSettings(TimeSettings):
         None, description="The column that names batches, or a file of their start and end times."
     )
     controls: list[str] | None = Field(
-        None, description="The switches that operators move. By default, guessed."
+        None, description="The switches and set-points that operators move. By default, guessed."
     )
+    setpoints: list[str] | None = Field(
+        None, description="The numbers that operators move in steps. By default, guessed."
+    )
+    journals: bool = Field(True, description="Whether tables of alarms are read as journals.")
     alarms: list[str] = Field([], description="Switches that may be events, and never actions.")
     tag: str | None = Field(None, description="A long log's column of signal names.")
     value: str | None = Field(None, description="A long log's column of values.")

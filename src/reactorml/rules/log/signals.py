@@ -11,6 +11,7 @@ from reactorml.rules.log.batches import Batches
 from reactorml.rules.log.rows import Rows, Signal
 from reactorml.rules.log.sampling import Sampling, changes, mostly_repeats
 from reactorml.rules.log.series import Clock, Series, Switch
+from reactorml.rules.log.setpoints import is_held
 from reactorml.rules.log.values import BAD, WORD
 from reactorml.times.local import may_repeat, repeated_hour
 
@@ -21,8 +22,10 @@ OPENING = 1.0
 
 
 class Signals:
-    """The `analogs` and `switches` of the rows, whose pieces have these `times` on the axis.
+    """The `analogs`, `switches` and `setpoints` of rows whose pieces have these `times`.
 
+    `journalled` names the switches of journals, and says which are alarms. Their series keep
+    every row.
     `schedules` holds, for each table or tag, its number of times and their step if it is regular.
     """
 
@@ -31,14 +34,21 @@ class Signals:
         self._settings = settings = rows.settings
         self.analogs: dict[str, Series] = {}
         self.switches: dict[str, Switch] = {}
+        self.setpoints: dict[str, Series] = {}
+        self.journalled: dict[str, bool] = {}
+        self.units: dict[str, str] = {}
         self.schedules: list[tuple[int, float | None]] = []
         self._shared: dict[tuple[int, ...], Sampling] = {}
         self._remarks: dict[str, list[str]] = defaultdict(list)
         self._graded = self._bad_graded = 0
         self._good = rows.words.good_qualities(np.array([*rows.qualities]), settings.good_quality)
-        self._named = self._find(settings.controls or [], "controls")
-        self._named |= self._find(settings.alarms, "alarms")
-        self._asked = self._find(list(rows.analogs or []), "states")
+        # A journal has no row for a tag that stood still.
+        quiet = any(piece.journal for piece in rows.pieces)
+        self._controls = self._find(settings.controls or [], "controls", quiet)
+        self._alarms = self._find(settings.alarms, "alarms", quiet)
+        self._stepped = self._find(settings.setpoints or [], "setpoints", True)
+        self._named = self._controls | self._alarms | self._stepped
+        self._asked = self._find(list(rows.analogs or []), "states", False)
 
         misspelt = self._misspelt()
         for key, signal in rows.signals.items():
@@ -50,7 +60,7 @@ class Signals:
                 f"Most values have a quality that is not known to be good (the log has {found}). "
                 "Name the good ones, as in --set good_quality=1."
             )
-        if not self.switches:
+        if not self.switches and not self.setpoints and not quiet and rows.analogs is None:
             raise InputError(
                 "The log has no switches: no signal holds only 0 and 1, true and false, or a few "
                 "words. Name those that operators move with --set controls=A,B. Its signals are: "
@@ -58,10 +68,10 @@ class Signals:
             )
         rows.notes += [f"{remark}: {listed(names)}." for remark, names in self._remarks.items()]
 
-    def _find(self, names: list[str], setting: str) -> dict[str, str]:
+    def _find(self, names: list[str], setting: str, optional: bool) -> dict[str, str]:
         known = [signal.name for signal in self._rows.signals.values()]
         for name in names:
-            if name_key(name) not in self._rows.signals:
+            if name_key(name) not in self._rows.signals and not optional:
                 raise InputError(
                     f"The log has no signal '{name}', which the setting {setting} names."
                     f"{suggestion(name, known)} Its signals are: {listed(known)}."
@@ -79,7 +89,7 @@ class Signals:
         frequent = [signals[key].name for key, count in counts.items() if count > 1]
         found = set()
         for key, count in counts.items():
-            if count != 1 or key in self._named or key in self._asked:
+            if count != 1 or key in self._named or key in self._asked or signals[key].journal:
                 continue
             name, (time,) = signals[key].name, np.concatenate(tags[key])
             batch = np.searchsorted(starts, time, side="right") - 1
@@ -94,7 +104,8 @@ class Signals:
         parts, sampling = self._values(signal), self._sampling(signal)
         long = signal.parts[0].rows is not None
         signal.parts = []
-        positions = self._positions(key, signal.name, parts)
+        parts = self._without_doubtful_words(parts, key in self._alarms)
+        positions = self._positions(key, signal, parts)
         values = np.concatenate(parts)
         if positions is None:
             values = self._numbers(key, signal.name, values)
@@ -102,30 +113,68 @@ class Signals:
             values = self._numbered(signal.name, values, positions)
         if values.dtype.kind == "f" and (values == BAD).any() and (values > BAD).any():
             self._remarks["Bad values are read as holes"].append(signal.name)
-        values, conflicts = sampling.merged(values)
-        series, sampled = self._series(sampling, values, positions is not None, long)
-        if long:
-            self.schedules.append((len(sampling.times), sampling.step if sampled else None))
+        values, conflicts, settled = sampling.merged(values)
+        if signal.journal:
+            series, sampled = Series(sampling.times, np.where(values == BAD, np.nan, values)), False
+        else:
+            series, sampled = self._series(sampling, values, positions is not None, long)
+            if long:
+                self.schedules.append((len(sampling.times), sampling.step if sampled else None))
         if len(conflicts):
-            self._conflicts(signal.name, conflicts, len(values) if sampled or not long else np.inf)
+            on_change = not sampled and (long or settled.all())
+            self._conflicts(signal.name, conflicts, settled, np.inf if on_change else len(values))
 
-        if positions is not None:
-            name = self._named.get(key, signal.name)
-            self.switches[name] = Switch(changes(series, self._batches.bounds), _ordered(positions))
-            if key not in self._named:
-                self._remarks["Guessed the controls (name them with --set controls=A,B)"].append(
-                    name
-                )
-        wanted = key in self._asked or (self._rows.analogs is None and positions is None)
-        if wanted and positions is not None:
+        name = self._asked.get(key) or self._named.get(key, signal.name)
+        if signal.unit:
+            self.units[name] = signal.unit
+        if positions is None:
+            self._add_numbers(key, name, series, sampled)
+        elif key in self._asked:
             raise InputError(
                 f"'{signal.name}' is both a switch and a state's signal. Keep it in one; alarms "
                 "makes events of a switch's changes."
             )
-        if wanted and (key in self._asked or np.isfinite(series.values).any()):
-            self.analogs[self._asked.get(key, signal.name)] = Series(
-                series.times, series.values.astype(float, copy=False)
-            )
+        else:
+            self._add_switch(key, name, signal, series, positions)
+
+    def _add_switch(
+        self, key: str, name: str, signal: Signal, series: Series, positions: dict[float, str]
+    ) -> None:
+        order, alarm = _ordered(positions), signal.alarm and key not in self._controls
+        spellings = {self._rows.words.word(code): own for code, own in positions.items()}
+        if signal.journal:
+            self.journalled[name] = alarm
+        else:
+            series = changes(series, self._batches.bounds)
+        self.switches[name] = Switch(series, order, spellings)
+        if key not in self._named and not alarm:
+            self._remarks["Guessed the controls (name them with --set controls=A,B)"].append(name)
+        # Whether these are numbered positions or a set-point's values is decided by the mining.
+        if key in self._controls and order != ["0", "1"] and max(positions, default=WORD) < WORD:
+            numbers = np.append(np.array(order, float), np.nan)
+            places = np.nan_to_num(series.values, nan=-1).astype(int)
+            self.setpoints[name] = Series(series.times, numbers[places])
+
+    def _add_numbers(self, key: str, name: str, series: Series, sampled: bool) -> None:
+        series = Series(series.times, series.values.astype(float, copy=False))
+        settings, named = self._settings, key in self._named
+        guessing = settings.controls is None and settings.setpoints is None
+        if named or (guessing and key not in self._asked and is_held(series, sampled)):
+            self.setpoints[name] = changes(series, self._batches.bounds)
+            if not named:
+                remark = "Guessed the set-points (name them with --set setpoints=A,B)"
+                self._remarks[remark].append(name)
+        # A guess may be wrong: what moves in steps can be a measurement, and so have events.
+        unasked = self._rows.analogs is None and not named and np.isfinite(series.values).any()
+        if key in self._asked or unasked:
+            self.analogs[name] = series
+
+    def _without_doubtful_words(self, parts: list[np.ndarray], alarm: bool) -> list[np.ndarray]:
+        words = self._rows.words
+        if not words.any_two_faced():
+            return parts
+        holes = words.holes(pd.unique(np.concatenate(parts)) if alarm else np.empty(0), alarm)
+        return [np.where(np.isin(p, holes), BAD, p) if p.dtype.kind == "f" else p for p in parts]
 
     def _values(self, signal: Signal) -> list[np.ndarray]:
         parts = []
@@ -156,9 +205,13 @@ class Signals:
             )
         return sampling
 
-    def _positions(self, key: str, name: str, parts: list[np.ndarray]) -> dict[float, str] | None:
+    def _positions(
+        self, key: str, signal: Signal, parts: list[np.ndarray]
+    ) -> dict[float, str] | None:
         """A switch's positions by their values, or None for another signal."""
-        named = key in self._named
+        name, named = signal.name, key in self._named or signal.alarm
+        if key in self._stepped:
+            return None
         if not named and (key in self._asked or self._settings.controls is not None):
             return None
         distinct = []
@@ -168,13 +221,15 @@ class Signals:
                 values = values if high - low > 1 else np.array([low, high])
             distinct.append(pd.unique(values).astype(float))
             if len(distinct[-1]) > MAX_POSITIONS:
-                if not named:
+                if key not in self._alarms:
                     return None
                 raise InputError(
-                    f"The switch '{name}' has over {MAX_POSITIONS} values, so it is an analog "
-                    "signal. Take it out of controls and alarms."
+                    f"The alarm '{name}' has over {MAX_POSITIONS} values, so it is an analog "
+                    "signal. Take it out of alarms, and give it a state."
                 )
         positions = self._rows.words.positions(distinct)
+        if key in self._alarms:
+            positions = self._rows.words.alarm_positions(positions)
         names = set(positions.values())
         binary = bool(names) and names <= {"0", "1"}
         worded = min(positions, default=0) >= WORD and 1 < len(names) <= MAX_GUESSED_POSITIONS
@@ -239,7 +294,7 @@ class Signals:
             values = np.where(bad, np.nan, values)
         return sampling.with_holes(values) if sampled else Series(sampling.times, values), sampled
 
-    def _conflicts(self, name: str, times: np.ndarray, samples: float) -> None:
+    def _conflicts(self, name: str, times: np.ndarray, settled: np.ndarray, samples: float) -> None:
         batch = np.searchsorted(self._batches.bounds[:, 0], times, side="right") - 1
         times = times + self._batches.offsets[batch]
         local = bool(self._clock.date_format) and not self._clock.timezone
@@ -252,7 +307,9 @@ class Signals:
                 f"from {first} on. If time restarts in each run, name a column that tells the runs "
                 "apart with --set batch=COLUMN. Otherwise export the times with more digits."
             )
-        remark = "Different values at one time are read as a hole"
+        remark = "Of different values at one time, the later row's stands"
+        if not settled.all():
+            remark = "Different values at one time, in rows far apart, are read as a hole"
         self._remarks[remark].append(f"{name} ({len(times)} times, first at {first})")
 
 

@@ -19,12 +19,16 @@ WORD = 2.0**1000
 _OFF = "off false no closed close shut stopped stop inactive disabled normal ok reset deenergized"
 _ON = "on true yes open opened running run started start active enabled alarm set energized"
 DIGITS = dict.fromkeys(_OFF.split(), 0.0) | dict.fromkeys(_ON.split(), 1.0)
+# These mean no value, except in an alarm that has them as its positions.
+TWO_FACED = ("none", "error")
+_QUIET = {"none", "healthy", "good", "clear", "cleared", "safe", "ready", "idle", "no alarm"}
+_LOUD = {"error", "trip", "tripped", "fault", "faulted", "fail", "failed", "failure", "abnormal"}
 # Spellings of "missing", spreadsheets' errors, and the states that historians store for a value.
 _NO_VALUE = re.compile(
-    r"bad.*|(i/?o)?timeout|scanoff|no(good)?(data|value|sample|result).*|\(?null\)?|none|-?nan"
+    r"bad.*|(i/?o)?timeout|scanoff|no(good)?(data|value|sample|result).*|\(?null\)?|-?nan"
     r"|n/?a|n\.a\.|<na>|\\n|missing|#.*|[.?*\u2013\u2014]*|[-+]?inf(inity)?|comm(s)?fail(ure)?"
     r"|calc(failed|off)|ptcreated|intfshut|notconnect(ed)?|configure|outofserv(ice)?|arcoffline"
-    r"|(over|under)range|invalid(data)?|unknown|error|\[\d+\].*"
+    r"|(over|under)range|invalid(data)?|unknown|\[\d+\].*"
 )
 _NUMBER = re.compile(r"[-+]?\d[\d.,' ]*")
 _BOOKKEEPERS_NEGATIVE = re.compile(r"\(\d[\d.,' ]*\)|\d[\d.,' ]*-")
@@ -108,6 +112,27 @@ class Words:
                     f"The signal '{name}' has the value '{word}', whose decimal mark cannot be "
                     "told. Export numbers with one decimal mark, and no separators of thousands."
                 )
+
+    def holes(self, found: np.ndarray, alarm: bool) -> list[float]:
+        """The `TWO_FACED` words that mean no value in a signal with the values `found`."""
+        found = found[np.isfinite(found)]
+        none, error = (self._codes.get(word, np.nan) for word in TWO_FACED)
+        if alarm and (found >= WORD).all():
+            return [] if len(found) <= 2 else [error]
+        return [none, error]
+
+    def alarm_positions(self, positions: dict[float, str]) -> dict[float, str]:
+        """An alarm's two words as 0 and 1, if either tells which is which."""
+        names = set(positions.values())
+        quiet = {name for name in names if name == "0" or name in _QUIET}
+        quiet = quiet or names - {name for name in names if name == "1" or name in _LOUD}
+        if len(names) != 2 or len(quiet) != 1 or min(positions) < WORD:
+            return positions
+        return {code: "0" if name in quiet else "1" for code, name in positions.items()}
+
+    def any_two_faced(self) -> bool:
+        """Whether the log has such a word."""
+        return any(word in self._codes for word in TWO_FACED)
 
     def good_qualities(self, found: np.ndarray, named: list[str] | None) -> np.ndarray:
         """Those of the qualities `found` that mark a good value."""

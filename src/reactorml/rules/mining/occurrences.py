@@ -1,12 +1,21 @@
 """Where antecedents occur in a timeline, and what followed."""
 
+from copy import copy
 from functools import reduce
 
 import numpy as np
 import pandas as pd
 
 from reactorml.rules.events.timeline import Antecedent, Timeline
-from reactorml.rules.mining.outcomes import HIT, OUTCOMES, ROUNDING, outcomes
+from reactorml.rules.mining.outcomes import (
+    HIT,
+    OUTCOMES,
+    PENDING,
+    ROUNDING,
+    UNOBSERVED,
+    outcomes,
+    still_open,
+)
 from reactorml.rules.mining.rule import MiningSettings, Rule
 
 
@@ -32,7 +41,7 @@ class Itemsets:
         )
         self.starts = np.append(starts, len(timeline.action_times))
         number = np.arange(len(self.times))
-        opens_run = np.diff(self.times, prepend=-np.inf) > settings.max_gap + ROUNDING
+        opens_run = np.diff(self.times, prepend=-np.inf) > settings.gap(timeline.step) + ROUNDING
         opens_run |= np.diff(timeline.batch_of(self.times), prepend=-1) != 0
         run_start = np.maximum.accumulate(np.where(opens_run, number, 0))
         self.horizon = np.maximum(run_start, number - settings.max_length + 1)
@@ -41,10 +50,31 @@ class Itemsets:
         self.code_starts = np.searchsorted(timeline.action_codes[self.by_code], codes)
         holding = np.split(self.of_action[self.by_code], self.code_starts[1:-1])
         self._holding = dict(zip(timeline.actions, holding, strict=False))
+        sizes = (
+            np.zeros(len(self.by_code)) if timeline.action_sizes is None else timeline.action_sizes
+        )
+        by_action = np.split(sizes[self.by_code], self.code_starts[1:-1])
+        self._sizes = dict(zip(timeline.actions, by_action, strict=False))
 
-    def occurrences(self, antecedent: Antecedent) -> tuple[np.ndarray, np.ndarray]:
-        """The times of each occurrence's first and last action."""
-        first = last = self._with_all(antecedent[-1])
+    def within(self, sequences: np.ndarray) -> Itemsets:
+        """The same, with each looking back over its own sequence. `sequences` numbers them."""
+        other = copy(self)
+        other.horizon = np.searchsorted(sequences, sequences)
+        return other
+
+    def sizes(self, action: str, times: np.ndarray) -> np.ndarray:
+        """How far an action moved its set-point at these times of its own."""
+        own = np.searchsorted(self.times[self._holding[action]], times)
+        return self._sizes[action][own]
+
+    def occurrences(
+        self, antecedent: Antecedent, move_limit: float = 0.0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The times of each occurrence's first and last action, whose move passes the limit."""
+        last = self._with_all(antecedent[-1])
+        if move_limit and len(last):
+            last = last[self.sizes(antecedent[-1][0], self.times[last]) > move_limit]
+        first = last
         for itemset in reversed(antecedent[:-1]):
             candidates = np.append(-1, self._with_all(itemset))
             first = candidates[np.searchsorted(candidates, first) - 1]
@@ -63,9 +93,19 @@ def firings(timeline: Timeline, rules: list[Rule], settings: MiningSettings) -> 
     targets = {target.name: target for target in timeline.targets}
     tables = []
     for rule in rules:
-        start, time = itemsets.occurrences(rule.itemsets)
-        outcome, lag = outcomes(targets[rule.event], time, rule.window)
-        columns = {"time": time, "start": start, "batch": timeline.batch_of(time)}
-        columns |= {"outcome": OUTCOMES[outcome], "lag": np.where(outcome == HIT, lag, np.nan)}
-        tables.append(pd.DataFrame(columns))
+        target = targets[rule.event]
+        start, time = itemsets.occurrences(rule.itemsets, rule.move_limit)
+        outcome, lag = outcomes(target, time, rule.window)
+        is_open = still_open(target, time, timeline.bounds[-1, 1], timeline.step)
+        outcome[is_open & (outcome == UNOBSERVED)] = PENDING
+        tables.append(firing_table(timeline, start, time, outcome, lag))
     return tables
+
+
+def firing_table(
+    timeline: Timeline, start: np.ndarray, time: np.ndarray, outcome: np.ndarray, lag: np.ndarray
+) -> pd.DataFrame:
+    """One rule's table, as `firings` gives it."""
+    columns = {"time": time, "start": start, "batch": timeline.batch_of(time)}
+    columns |= {"outcome": OUTCOMES[outcome], "lag": np.where(outcome == HIT, lag, np.nan)}
+    return pd.DataFrame(columns)

@@ -3,9 +3,10 @@
 import numpy as np
 
 from reactorml.rules.events.timeline import Target
+from reactorml.rules.log.sampling import HOLE_STEPS
 
-HIT, MISS, IMPOSSIBLE, UNOBSERVED = range(4)
-OUTCOMES = np.array(["hit", "miss", "impossible", "unobserved"])
+HIT, MISS, IMPOSSIBLE, UNOBSERVED, PENDING = range(5)
+OUTCOMES = np.array(["hit", "miss", "impossible", "unobserved", "pending"])
 
 ROUNDING = 1e-6
 """Seconds by which a lag or pause may exceed its limit: differences of timestamps are not exact."""
@@ -27,6 +28,12 @@ def outcomes(target: Target, times: np.ndarray, window: float) -> tuple[np.ndarr
         MISS,
     )
     return outcome.astype(np.int8), following - times
+
+
+def still_open(target: Target, times: np.ndarray, end: float, step: float) -> np.ndarray:
+    """Whether the target is known from each time up to `end`, the last of the log."""
+    start, until = target.observed[-1] if len(target.observed) else (np.inf, -np.inf)
+    return (times >= start) & (end - until <= HOLE_STEPS * step)
 
 
 def turning_points(target: Target, window: float) -> np.ndarray:

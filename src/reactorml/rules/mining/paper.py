@@ -1,12 +1,17 @@
 """The paper's counting: every frequent pattern of S is a rule, with its confidence from S'."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+
+import numpy as np
 
 from reactorml.errors import InputError
 from reactorml.progress import track
 from reactorml.rules.events.timeline import Timeline
+from reactorml.rules.mining.occurrences import Itemsets
+from reactorml.rules.mining.outcomes import HIT, MISS
 from reactorml.rules.mining.rule import MiningSettings, Rule
-from reactorml.rules.mining.segmentation import segment
+from reactorml.rules.mining.segmentation import assign, segment
 from reactorml.rules.patterns.prefixspan import (
     MAX_PATTERNS,
     PatternSettings,
@@ -31,9 +36,9 @@ def paper_rules(
     """
     limit = max(MAX_PATTERNS, settings.max_rules)
     search = PatternSettings(min_support=settings.min_support, max_patterns=limit, jobs=jobs)
-    counted = []
+    counted, gap = [], settings.gap(timeline.step)
     for target in track(timeline.targets, "Counting rules", len(timeline.targets)):
-        ended, others = segment(timeline, target, settings.max_gap, settings.max_length)
+        ended, others = segment(timeline, target, gap, settings.max_length)
         try:
             patterns = frequent_patterns(ended, search)
         except TooManyPatterns as error:
@@ -42,7 +47,7 @@ def paper_rules(
                 f"precede it at least {settings.min_support} times. {ADVICE}"
             ) from error
         occurrences = patterns.supports + supports_in(patterns, others)
-        confident = patterns.supports / occurrences >= settings.min_confidence
+        confident = patterns.supports / occurrences >= settings.least_confidence
         counted.append((target.name, replace(patterns, listed=confident), occurrences[confident]))
         if (total := sum(len(totals) for *_, totals in counted)) > settings.max_rules:
             raise InputError(
@@ -56,8 +61,29 @@ def paper_rules(
             support=support,
             occurrences=total,
             confidence=support / total,
-            window=settings.max_gap,
+            window=gap,
         )
         for event, patterns, totals in counted
         for (pattern, support), total in zip(patterns, totals.tolist(), strict=True)
     ]
+
+
+def paper_occurrences(
+    timeline: Timeline, rules: list[Rule], settings: MiningSettings
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
+    """For each rule, the start, time, outcome and lag of what the paper counts.
+
+    That is the last occurrence in each sequence: a hit in S, and a miss in S'.
+    """
+    itemsets, cut = Itemsets(timeline, settings), {}
+    for target in timeline.targets:
+        owners, in_s = assign(timeline, target, settings.gap(timeline.step), settings.max_length)
+        cut[target.name] = itemsets.within(owners), owners, in_s, np.append(target.times, np.inf)
+    for rule in rules:
+        within, owners, in_s, events = cut[rule.event]
+        start, time = within.occurrences(rule.itemsets)
+        places = np.searchsorted(itemsets.times, time)
+        last = np.diff(owners[places], append=np.inf) > 0
+        start, time = start[last], time[last]
+        lag = events[np.searchsorted(events, time)] - time
+        yield start, time, np.where(in_s[places[last]], HIT, MISS), lag

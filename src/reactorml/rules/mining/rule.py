@@ -9,6 +9,7 @@ from reactorml.rules.events.settings import ActionSettings
 from reactorml.rules.events.timeline import Antecedent, written
 from reactorml.stored import Fitted
 
+PAPER_CONFIDENCE = 0.6
 COLUMNS = [
     "antecedent",
     "event",
@@ -25,6 +26,11 @@ COLUMNS = [
     "confidence_high",
     "zero_lag",
     "parent",
+    "base_rate",
+    "min_move",
+    "automatic",
+    "explained_by",
+    "alike",
 ]
 
 
@@ -35,7 +41,9 @@ class MiningSettings(ActionSettings):
         "default", description="Count in time and keep non-redundant rules, or list as the paper."
     )
     max_length: int = Field(30, ge=1, le=200, description="Most itemsets looked back over.")
-    min_confidence: float = Field(0.6, ge=0, le=1, description="Least share in which it follows.")
+    min_confidence: float | None = Field(
+        None, ge=0, le=1, description="Least share in which it follows. For method=paper, 0.6."
+    )
     max_rules: int = Field(
         50_000, ge=1, le=10**7, description="Mining stops with advice past this many."
     )
@@ -43,6 +51,17 @@ class MiningSettings(ActionSettings):
     alpha: float = Field(
         0.05, gt=0, lt=1, description="The chance of any significant rule where there is none."
     )
+
+    @property
+    def least_confidence(self) -> float:
+        """`min_confidence`, or the method's default."""
+        default = PAPER_CONFIDENCE if self.method == "paper" else 0.0
+        return default if self.min_confidence is None else self.min_confidence
+
+    @property
+    def doubtful_confidence(self) -> float:
+        """The least for a rule that is not significant, as chance gives any number of weak ones."""
+        return PAPER_CONFIDENCE if self.min_confidence is None else self.min_confidence
 
     @model_validator(mode="after")
     def _alpha_is_reachable(self) -> Self:
@@ -59,11 +78,18 @@ class Rule(Fitted):
     support, occurrences : times that the event followed, and times that it could have.
     batches : those in which it followed.
     confidence_low, confidence_high : Wilson's 95% interval.
-    lift : confidence over the share of all time from which the event follows.
+    base_rate : the share of all time from which the event follows.
+    lift : confidence over the base rate.
     zero_lag : whether most events share their action's timestamp, so that the order is unknown.
     p_value : corrected for the whole search.
     score : log likelihood ratio of the confidence against that share of all time.
     parent : the written antecedent of the longest listed sub-rule.
+    significant : whether it is a finding: beyond chance, and explained by nothing else.
+    move_limit : the last action, a set-point's move, counts only if it is larger.
+    min_move : the smallest such move that the event followed.
+    automatic : what the last action answers to, if an automatic system seems to work it.
+    explained_by : a stronger rule's written antecedent, a cycle or a signal.
+    alike : the antecedents and cycles that the log cannot tell from this one.
     """
 
     antecedent: list[list[str]]
@@ -82,6 +108,12 @@ class Rule(Fitted):
     significant: bool = False
     score: float = 0.0
     parent: str | None = None
+    base_rate: float | None = None
+    move_limit: float = 0.0
+    min_move: float | None = None
+    automatic: str | None = None
+    explained_by: str | None = None
+    alike: list[str] = Field([])
 
     @property
     def itemsets(self) -> Antecedent:
@@ -90,5 +122,9 @@ class Rule(Fitted):
 
 def rule_table(rules: list[Rule]) -> pd.DataFrame:
     """A row a rule, as in rules.csv."""
-    rows = [rule.model_dump() | {"antecedent": written(rule.itemsets)} for rule in rules]
+    rows = [
+        rule.model_dump()
+        | {"antecedent": written(rule.itemsets), "alike": " | ".join(rule.alike) or None}
+        for rule in rules
+    ]
     return pd.DataFrame(rows, columns=COLUMNS)

@@ -90,16 +90,19 @@ def search(
     outcome: np.ndarray,
     chance: np.ndarray,
     shifts: np.ndarray,
+    own: np.ndarray,
     thresholds: Thresholds,
     records: np.ndarray,
     listing: bool,
-) -> list[tuple[np.ndarray, float]]:
+) -> list[tuple[np.ndarray, float, float]]:
     """Search once for each row of `shifts`, raising that row's entry of `records` to its best.
 
-    With `listing`, return every rule as (last action and steps backwards, strength). Without, skip
-    whatever cannot beat the record.
+    No rule ends in an action that is marked in `own`.
+
+    With `listing`, return every rule as (last action and steps backwards, strength, confidence).
+    Without, skip whatever cannot beat the record.
     """
-    found = [(np.zeros(0, np.int64), 0.0) for _ in range(0)]
+    found = [(np.zeros(0, np.int64), 0.0, 0.0) for _ in range(0)]
     n_codes, weight = len(actions.code_starts) - 1, placement.weight
     sums = np.zeros((n_codes * STEP_CODES + 1, 3))
     # Numba drops writes to `tally.sums[...]` in this function, so it writes through `sums`.
@@ -109,20 +112,25 @@ def search(
     # No set of occurrences can be stronger than the sum of this over its hits.
     surprise = -weight * np.log(np.maximum(local, 1e-300))
     for code in range(n_codes):
+        if own[code]:
+            continue
         begin, end = actions.code_starts[code], actions.code_starts[code + 1]
+        # Only an occurrence whose block holds the event can hit, and few do where that is rare.
+        live = begin + np.flatnonzero(local[begin:end])
+        if len(live) < thresholds.min_support:
+            continue
         family = np.column_stack((np.arange(begin, end), actions.itemset[begin:end]))
+        idle = begin + np.flatnonzero(local[begin:end] == 0)
         counted = False
         for row in range(len(shifts)):
+            _shift(placement, outcome, shifts[row], live, results)
             support, bound = 0, 0.0
-            for one in range(begin, end):
-                block = placement.block[one]
-                tick = placement.offset[one] + shifts[row, block]
-                tick -= placement.length[block] * (tick >= placement.length[block])
-                results[one] = outcome[placement.start[block] + tick]
+            for one in live:
                 hit = results[one] == HIT
                 support, bound = support + hit, bound + hit * surprise[one]
             if support < thresholds.min_support or not (listing or bound > records[row]):
                 continue
+            _shift(placement, outcome, shifts[row], idle, results)
             if not counted:
                 for step in tally.touched[: _tally_steps(actions, family, weight, tally, True)]:
                     everywhere[step] = sums[step, 1]
@@ -137,11 +145,13 @@ def search(
                 if _total(surprise, hits) <= floor:
                     continue
                 if len(hits) >= thresholds.min_confidence * (len(hits) + len(misses)) - 1e-9:
-                    members = np.concatenate((hits[:, 0], misses[:, 0]))
-                    strength = _strength(weight[members], local[members], _total(weight, hits))
-                    records[row] = max(records[row], strength)
-                    if listing:
-                        found.append((path, strength))
+                    total = _total(weight, hits)
+                    if listing or _may_beat(weight, local, hits, misses, total, floor):
+                        members = np.concatenate((hits[:, 0], misses[:, 0]))
+                        found_strength = strength(weight[members], local[members], total)
+                        records[row] = max(records[row], found_strength)
+                        if listing:
+                            found.append((path, found_strength, len(hits) / len(members)))
                 all_hits, all_misses = hits, misses
                 # No floor here: a step found among few hits may be shared by many already taken.
                 while len(hits) and len(misses):
@@ -167,6 +177,22 @@ def search(
                         taken = np.concatenate((taken_hits[:, 0], taken_misses[:, 0]))
                         left_out = np.concatenate((left_out, family[taken - begin]))
     return found
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _shift(
+    placement: Placement,
+    outcome: np.ndarray,
+    shifts: np.ndarray,
+    chosen: np.ndarray,
+    results: np.ndarray,
+) -> None:
+    """Write the outcomes of the chosen actions, each moved on by its block's shift."""
+    for one in chosen:
+        block = placement.block[one]
+        tick = placement.offset[one] + shifts[block]
+        tick -= placement.length[block] * (tick >= placement.length[block])
+        results[one] = outcome[placement.start[block] + tick]
 
 
 @njit(cache=True, nogil=True)
@@ -276,7 +302,38 @@ def _fit(hits: float, misses: float) -> float:
 
 
 @njit(cache=True, nogil=True)
-def _strength(weight: np.ndarray, chance: np.ndarray, hits: float) -> float:
+def _may_beat(
+    weight: np.ndarray,
+    chance: np.ndarray,
+    hits: np.ndarray,
+    misses: np.ndarray,
+    total: float,
+    record: float,
+) -> bool:
+    """False if the strength of these occurrences is surely no more than `record`.
+
+    The likelihood ratio is concave in the tilt, with the slope `total` less the expected hits at
+    0. To pass the record it must still be rising where that slope would reach it.
+    """
+    slope = total - _expected(weight, chance, hits, 1.0) - _expected(weight, chance, misses, 1.0)
+    if slope * MAX_TILT <= record:
+        return False
+    odds = np.exp(record / slope)
+    return _expected(weight, chance, hits, odds) + _expected(weight, chance, misses, odds) < total
+
+
+@njit(cache=True, nogil=True)
+def _expected(weight: np.ndarray, chance: np.ndarray, group: np.ndarray, odds: float) -> float:
+    """The weight of the hits expected in a group whose odds are all raised by a factor."""
+    total = 0.0
+    for index in range(len(group)):
+        own = chance[group[index, 0]]
+        total += weight[group[index, 0]] * own * odds / (1 - own + own * odds)
+    return total
+
+
+@njit(cache=True, nogil=True)
+def strength(weight: np.ndarray, chance: np.ndarray, hits: float) -> float:
     """Log likelihood ratio of raising every occurrence's odds alike, against its block's chance.
 
     Measuring against the block, and not the whole log, puts rules from busy and quiet phases on one

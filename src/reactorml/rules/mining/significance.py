@@ -45,7 +45,7 @@ def find_candidates(
         itemsets.of_action[itemsets.by_code],
         itemsets.code_starts,
     )
-    thresholds = Thresholds(settings.min_support, float(settings.min_confidence))
+    thresholds = Thresholds(settings.min_support, float(settings.least_confidence))
     by_window = defaultdict(list)
     for target in timeline.targets:
         for window in windows(target, timeline.step) if len(target.times) else ():
@@ -53,6 +53,11 @@ def find_candidates(
 
     random, found = np.random.default_rng(seed), []
     records = np.zeros(settings.permutations)
+    doubtful = settings.doubtful_confidence - 1e-9
+
+    def p_value(strength: float) -> float:
+        return (1 + int(np.sum(records >= strength - TIE))) / (1 + len(records))
+
     workers = min(worker_count(jobs), settings.permutations)
     with thread_pool(workers) as pool:
         for window in track(sorted(by_window), "Searching shifted logs", len(by_window)):
@@ -63,21 +68,21 @@ def find_candidates(
             )
             for target in by_window[window]:
                 run = partial(search, actions, blocks.placement, *blocks.outcomes(target))
-                for path, strength in run(0 * shifts[:1], thresholds, np.zeros(1), True):
-                    found.append(
-                        (_antecedent(path, timeline.actions), target.name, window, strength)
-                    )
+                barred = np.array([name in target.own for name in timeline.actions])
+                listed = run(0 * shifts[:1], barred, thresholds, np.zeros(1), True)
+                shifted = [partial(run, s, barred, thresholds, own, False) for s, own in shares]
+                pool.map(call, shifted)  # each raises its own share of the records
+                found += [
+                    (_antecedent(path, timeline.actions), target.name, window, strength)
+                    for path, strength, confidence in listed
+                    # The records only rise, so what is not significant now will never be.
+                    if confidence >= doubtful or p_value(strength) <= settings.alpha
+                ]
                 if len(found) > settings.max_rules:
                     raise InputError(
                         f"More than {settings.max_rules:,} rules pass the thresholds. Raise "
                         "min_support or min_confidence, name fewer states, or raise max_rules."
                     )
-                shifted = [partial(run, rows, thresholds, own, False) for rows, own in shares]
-                pool.map(call, shifted)  # each raises its own share of the records
-
-    def p_value(strength: float) -> float:
-        return (1 + int(np.sum(records >= strength - TIE))) / (1 + len(records))
-
     return [Candidate(rule, event, window, p_value(s)) for rule, event, window, s in found]
 
 

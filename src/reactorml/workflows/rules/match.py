@@ -1,18 +1,15 @@
 """`rules match`: where a rule set fires in new logs, and whether its events follow."""
 
 import logging
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from reactorml.api.models import REGISTRY_SCHEME, open_model, split_reference
+from reactorml.api.rules.results import MatchedRules
 from reactorml.files.outputs.model_folder import model_hash, read_card
-from reactorml.files.outputs.writing import output_folder, refuse_overwriting, write_json
+from reactorml.files.outputs.writing import output_folder, refuse_overwriting
 from reactorml.files.rules.logs import read_log
-from reactorml.files.settings import load_settings
-from reactorml.files.tables.io import write_table
-from reactorml.reports.rules.evidence import scores_in_words
-from reactorml.reports.rules.matching import matching_report
+from reactorml.reports.rules.sentences import scores_in_words, warning_in_words
 from reactorml.rules.cases import RuleCases
 from reactorml.rules.log.building import LogSettings
 from reactorml.rules.model import RuleSet
@@ -30,13 +27,12 @@ class MatchSettings(LogSettings, OriginSettings):
     """How the new logs are read. What is not given is as it was for the mining."""
 
 
-def match(
-    model: str, logs: list[Path], out: Path, params: str | None, assignments: Sequence[str]
-) -> None:
+def match(model: str, logs: list[Path], out: Path, settings: MatchSettings) -> None:
     """Apply a model folder or a registered rule set to `logs`, and write the outcome to `out`."""
-    given = load_settings(MatchSettings, params, assignments)
     folder, rule_set = open_model(model, RuleSet, "rules")
-    settings = MatchSettings(**dict(rule_set.log_settings) | given.model_dump(exclude_unset=True))
+    settings = MatchSettings(
+        **dict(rule_set.log_settings) | settings.model_dump(exclude_unset=True)
+    )
     if settings.batch is None and read_card(folder).settings["batch"]:
         logger.warning(
             "The rules were mined by a table of batches. Give one with --set batch=FILE."
@@ -54,13 +50,11 @@ def match(
         matches = rule_set.match(log)
         scores = matches.scores()
         with output_folder(out, COMMAND) as staging:
-            write_json({**scores, "origin": origin}, staging / "metrics.json")
-            write_table(matches.by_rule(), staging / "rules.csv")
-            write_table(matches.occurrences(), staging / "occurrences.csv")
-            report = matching_report(matches, origin, rule_set.mining.method)
-            (staging / "report.html").write_bytes(report.encode())
+            MatchedRules(matches, origin, rule_set.mining.method).write(staging)
             run.log_metrics(scores)
             run.log_outputs(staging)
+    for number, time in matches.pending():
+        logger.warning("Pending. %s", warning_in_words(matches, matches.rules[number], time))
     logger.info(
         "The significant rules %s. Report: %s", scores_in_words(scores), out / "report.html"
     )

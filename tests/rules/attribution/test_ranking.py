@@ -9,14 +9,14 @@ from scipy.optimize import minimize_scalar
 from scipy.stats import binom
 
 from reactorml.errors import InputError
+from reactorml.rules.attribution.ranking import mine
 from reactorml.rules.events.timeline import Target, Timeline
 from reactorml.rules.mining import search, significance
-from reactorml.rules.mining.evidence import wilson_interval
+from reactorml.rules.mining.evidence import Counter, wilson_interval
 from reactorml.rules.mining.occurrences import Itemsets
 from reactorml.rules.mining.outcomes import HIT, MISS, OUTCOMES, base_rate, outcomes
-from reactorml.rules.mining.ranking import mine
 from reactorml.rules.mining.rule import MiningSettings
-from reactorml.rules.mining.search import _strength
+from reactorml.rules.mining.search import strength
 from reactorml.rules.mining.shifts import Blocks
 
 
@@ -106,10 +106,10 @@ def test_occurrences_equal_a_loop(seed):
 def test_the_interval_and_the_strength_equal_references():
     assert wilson_interval(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)  # Newcombe 1998
     ratio = binom.logpmf(7, 10, 0.7) - binom.logpmf(7, 10, 0.2)
-    assert _strength(np.ones(10), np.full(10, 0.2), 7.0) == pytest.approx(ratio, abs=1e-4)
+    assert strength(np.ones(10), np.full(10, 0.2), 7.0) == pytest.approx(ratio, abs=1e-4)
     chance = np.linspace(0.05, 0.6, 10)
     best = minimize_scalar(lambda t: np.log1p(chance * np.expm1(t)).sum() - 7 * t)
-    assert _strength(np.ones(10), chance, 7.0) == pytest.approx(-best.fun, abs=1e-4)
+    assert strength(np.ones(10), chance, 7.0) == pytest.approx(-best.fun, abs=1e-4)
 
 
 def planted():
@@ -199,12 +199,11 @@ def test_a_return_that_comes_anyway_is_no_rule():
     log = timeline({"a": starts}, {}, 61000, max_lag=50)
     spells = np.column_stack([starts + 14.0, starts + 22.0])
 
-    def rules(name):
-        target = Target(name, spells[:, 1], log.bounds, spells, 50)
-        return mine(replace(log, targets=[target]), MiningSettings())
-
-    assert 1 < rules("other")[0].lift < 1.5
-    assert rules("Peak:1->0") == []
+    # The brief state ends 22 s after the action, whichever of its positions is called 1.
+    targets = [Target(name, spells[:, 1], log.bounds, spells, 50) for name in ("X:1->0", "Y:0->1")]
+    log = replace(log, targets=targets)
+    assert 1 < Counter(log, MiningSettings()).count((("a",),), "X:1->0", 25).lift < 1.5
+    assert mine(log, MiningSettings()) == []
 
 
 def test_a_year_in_milliseconds_takes_about_a_byte_a_kept_tick():

@@ -2,9 +2,14 @@
 
 from collections import defaultdict
 
-from reactorml.rules.events.timeline import Antecedent, Timeline, written
+import numpy as np
+
+from reactorml.rules.attribution.verdicts import Attribution
+from reactorml.rules.events.responses import Responses
+from reactorml.rules.events.timeline import Antecedent, Target, Timeline, written
 from reactorml.rules.mining.evidence import Counter, wilson_interval, windows
-from reactorml.rules.mining.paper import paper_rules
+from reactorml.rules.mining.outcomes import HIT
+from reactorml.rules.mining.paper import paper_occurrences, paper_rules
 from reactorml.rules.mining.rule import MiningSettings, Rule
 from reactorml.rules.mining.significance import find_candidates
 
@@ -17,16 +22,29 @@ MIN_LIFT_OF_RETURN = 1.5
 """A brief state or alarm returns to 0 whatever is done, so a rule must clearly hasten that."""
 
 
+MIN_ODDS_RATIO = 2.0
+"""In a long log even a slight rise in risk is significant, and of no use."""
+
+
 def mine(
-    timeline: Timeline, settings: MiningSettings, seed: int = 0, jobs: int | None = None
+    timeline: Timeline,
+    settings: MiningSettings,
+    seed: int = 0,
+    jobs: int | None = None,
+    responses: Responses | None = None,
 ) -> list[Rule]:
-    """The rules that pass the thresholds: significant ones first, then by likelihood ratio."""
+    """The findings, likeliest causes first; then the explained rules; then the doubtful ones."""
     counter = Counter(timeline, settings)
     listed = paper_rules(timeline, settings, jobs) if settings.method == "paper" else None
     rules = _non_redundant(_at_best_windows(counter, settings, seed, jobs), counter)
-    if listed is not None:
-        tested = {(rule.itemsets, rule.event): rule for rule in rules}
-        rules = [_with_evidence(r, counter, tested.get((r.itemsets, r.event))) for r in listed]
+    rules.sort(key=lambda rule: (*_rank(rule), rule.event, rule.itemsets))
+    if listed is None:
+        return _with_parents(_attributed(rules, counter, responses, settings.alpha))
+    tested = {(rule.itemsets, rule.event): rule for rule in rules}
+    rules = [
+        _with_evidence(rule, counter, tested.get((rule.itemsets, rule.event)), *counted[1:])
+        for rule, counted in zip(listed, paper_occurrences(timeline, listed, settings), strict=True)
+    ]
     rules.sort(key=lambda rule: (*_rank(rule), rule.event, rule.itemsets))
     return _with_parents(rules)
 
@@ -36,15 +54,47 @@ def _rank(rule: Rule) -> tuple[bool, bool, float]:
     return not rule.significant, rule.zero_lag, -rule.score
 
 
+def _attributed(
+    rules: list[Rule], counter: Counter, responses: Responses | None, alpha: float
+) -> list[Rule]:
+    """The ranked `rules`, of which those that are explained keep one for each last action."""
+    by_event = defaultdict(list)
+    for rule in rules:
+        if rule.significant:
+            by_event[rule.event].append(rule)
+    findings = [
+        finding
+        for own in by_event.values()
+        for finding in Attribution(own, counter, responses, alpha).findings()
+    ]
+    findings.sort(key=lambda finding: (finding[0], -finding[1]))
+    listed = {(rule.itemsets[-1], rule.event) for *_, rule in findings}
+    explained = []
+    for rule in sorted(rules, key=lambda rule: sum(map(len, rule.antecedent))):
+        if rule.explained_by and (rule.itemsets[-1], rule.event) not in listed:
+            listed.add((rule.itemsets[-1], rule.event))
+            explained.append(rule)
+    doubtful = [
+        rule
+        for rule in rules
+        if not (rule.significant or rule.explained_by or counter.targets[rule.event].is_return)
+        and (rule.itemsets[-1], rule.event) not in listed
+    ]
+    return [*(rule for *_, rule in findings), *explained, *doubtful]
+
+
 def _at_best_windows(
     counter: Counter, settings: MiningSettings, seed: int, jobs: int | None
 ) -> list[Rule]:
     best: dict[tuple[Antecedent, str], Rule] = {}
     for found in find_candidates(counter.timeline, counter.itemsets, settings, seed, jobs):
+        target = counter.targets[found.event]
+        if any(name in target.own for itemset in found.antecedent for name in itemset):
+            continue
         rule = counter.count(found.antecedent, found.event, found.window)
         rule.p_value, rule.significant = found.p_value, found.p_value <= settings.alpha
         rival = best.get((found.antecedent, found.event))
-        if _passes(rule, settings) and (rival is None or _merit(rule) > _merit(rival)):
+        if _passes(rule, target, settings) and (rival is None or _merit(rule) > _merit(rival)):
             best[found.antecedent, found.event] = rule
     return list(best.values())
 
@@ -54,10 +104,15 @@ def _merit(rule: Rule) -> tuple[bool, float]:
     return rule.significant, rule.score
 
 
-def _passes(rule: Rule, settings: MiningSettings) -> bool:
-    enough = rule.support >= settings.min_support and rule.confidence >= settings.min_confidence
-    trivial = rule.event.endswith(":1->0") and (rule.lift or 0) < MIN_LIFT_OF_RETURN
-    return enough and not trivial and (rule.significant or rule.score > MIN_SCORE)
+def _passes(rule: Rule, target: Target, settings: MiningSettings) -> bool:
+    confidence, base = rule.confidence, rule.base_rate or 0
+    if rule.support < settings.min_support or confidence < settings.least_confidence:
+        return False
+    if target.is_return and confidence < MIN_LIFT_OF_RETURN * base:
+        return False
+    if rule.significant:
+        return confidence * (1 - base) >= MIN_ODDS_RATIO * base * (1 - confidence)
+    return confidence >= settings.doubtful_confidence and rule.score > MIN_SCORE
 
 
 def _non_redundant(rules: list[Rule], counter: Counter) -> list[Rule]:
@@ -107,11 +162,23 @@ def _without_one_action(antecedent: Antecedent) -> list[Antecedent]:
     return [one for one in dict.fromkeys(shorter) if one]
 
 
-def _with_evidence(rule: Rule, counter: Counter, tested: Rule | None) -> Rule:
-    """The paper's support and confidence, beside the evidence from counting in time."""
+def _with_evidence(
+    rule: Rule,
+    counter: Counter,
+    tested: Rule | None,
+    times: np.ndarray,
+    outcome: np.ndarray,
+    lags: np.ndarray,
+) -> Rule:
+    """What the paper counts, at `times`, beside the lift and the test from counting in time."""
     low, high = wilson_interval(rule.support, rule.occurrences)
-    counts = rule.model_dump(include={"support", "occurrences", "confidence"})
-    counts |= {"confidence_low": low, "confidence_high": high}
+    lag = round(float(np.median(lags[outcome == HIT])), 6)
+    batches = len(np.unique(counter.timeline.batch_of(times[outcome == HIT])))
+    counts = rule.model_dump(
+        include={"support", "occurrences", "confidence", "move_limit", "min_move"}
+    )
+    counts |= {"confidence_low": low, "confidence_high": high, "batches": batches}
+    counts |= {"median_lag": lag, "zero_lag": lag == 0}
     if tested:
         counts |= {"p_value": tested.p_value, "significant": tested.significant}
     return counter.count(rule.itemsets, rule.event, rule.window).model_copy(update=counts)
@@ -121,7 +188,8 @@ def _with_parents(rules: list[Rule]) -> list[Rule]:
     """Give each rule the longest listed rule of its event that it ends with."""
     listed = defaultdict(set)
     for rule in rules:
-        listed[rule.event].add(rule.itemsets)
+        if not rule.explained_by:
+            listed[rule.event].add(rule.itemsets)
     for rule in rules:
         itemsets = rule.itemsets
         endings = [itemsets[start:] for start in range(1, len(itemsets))]

@@ -1,0 +1,1 @@
+"""The Python calls of the rules study."""

@@ -1,0 +1,137 @@
+"""The process's own cycles: the time of day, and any other period that an event keeps.
+
+A brief state has a clock of its own too: the time for which it usually lasts.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+from scipy.stats import iqr
+
+from reactorml.rules.attribution.trials import Trials
+from reactorml.rules.events.timeline import Target, Timeline
+from reactorml.rules.log.batches import DAY
+from reactorml.rules.log.durations import in_words
+from reactorml.rules.mining.outcomes import HIT, MISS, outcomes
+
+TIME_OF_DAY = "the time of day"
+USUAL_DURATION = "its usual duration"
+MIN_CYCLES = 5
+BINS, SMOOTHING = 96, 5
+MOMENTS = 20_000
+MIN_COHERENCE = 0.6
+SHARP = 600.0
+"""Seconds. Nothing that merely follows the day keeps its time this well."""
+
+
+@dataclass(frozen=True)
+class Cycle:
+    """A period [s], and what to call it."""
+
+    name: str
+    period: float
+
+
+class Cycles:
+    """What the clock alone tells about one target."""
+
+    def __init__(self, timeline: Timeline, target: Target) -> None:
+        self._timeline, self._target = timeline, target
+        self._profile = cache(self._find_profile)
+        daily = np.diff(target.observed).sum() >= MIN_CYCLES * DAY
+        self._cycles = [Cycle(TIME_OF_DAY, DAY)] * bool(daily)
+        period = own_period(self._clock(target.times))
+        # The day's profile holds its fractions too, such as the shifts.
+        if period and not (daily and period < 1.01 * DAY and _divides(period, DAY)):
+            self._cycles.append(Cycle(f"a cycle of {in_words(period)}", period))
+
+    def rivals(self, trials: Trials) -> list[tuple[Cycle, np.ndarray]]:
+        """The cycles that account for half of the hits or more, with each occurrence's chance."""
+        found = []
+        for cycle in self._cycles:
+            if trials.rule.window >= cycle.period / BINS:
+                chance = self._profile(cycle, trials.rule.window)[self._bins(trials.times, cycle)]
+                if 2 * chance.sum() >= trials.hit.sum():
+                    found.append((cycle, chance))
+        return found
+
+    def keeps_better_time(self, cycle: Cycle, trials: Trials) -> bool:
+        """Whether the event's time follows from the cycle, rather than from the action.
+
+        With an action on a timer, both tell the same. The day drives so much that it then gets
+        the credit, unless the event comes sharply. Another cycle must be clearly the better clock.
+        """
+        events, expected = self._target.times, trials.times + (trials.rule.median_lag or 0)
+        nearest = events[np.searchsorted((events[1:] + events[:-1]) / 2, expected)]
+        close = np.abs(nearest - expected) <= cycle.period / 4
+        turns = np.exp(2j * np.pi * self._clock(nearest[close]) / cycle.period)
+        by_cycle = iqr(np.angle(turns * turns.mean().conjugate())) * cycle.period / (2 * np.pi)
+        by_action = iqr((nearest - trials.times)[close])
+        if cycle.period == DAY:
+            return bool(by_action > max(0.8 * by_cycle, SHARP))
+        return bool(by_action > 1.25 * by_cycle + self._timeline.step)
+
+    def is_on_a_timer(self, trials: Trials) -> bool:
+        """Whether nearly all occurrences lie within a window of one time of day."""
+        if np.ptp(self._clock(trials.times)) < MIN_CYCLES * DAY or trials.rule.window > DAY / 6:
+            return False
+        turns = np.exp(2j * np.pi * self._clock(trials.times) / DAY)
+        apart = np.abs(np.angle(turns * turns.mean().conjugate())) * DAY / (2 * np.pi)
+        return bool(np.mean(apart <= trials.rule.window / 2) >= 0.9)
+
+    def _clock(self, times: np.ndarray) -> np.ndarray:
+        offsets = self._timeline.offsets
+        return times if offsets is None else times + offsets[self._timeline.batch_of(times)]
+
+    def _bins(self, times: np.ndarray, cycle: Cycle) -> np.ndarray:
+        return (self._clock(times) / cycle.period * BINS).astype(np.int64) % BINS
+
+    def _find_profile(self, cycle: Cycle, window: float) -> np.ndarray:
+        """The chance that the event follows within the window, at each phase."""
+        # Multiples of the golden ratio spread evenly, and fall in step with no period.
+        shares = np.arange(MOMENTS) * (np.sqrt(5) - 1) / 2 % 1
+        moments = np.sort(shares) * self._timeline.bounds[-1, 1]
+        moments = moments[moments >= self._timeline.bounds[0, 0]]
+        outcome, bins = outcomes(self._target, moments, window)[0], self._bins(moments, cycle)
+        hits, counted = (
+            uniform_filter1d(np.bincount(bins, chosen, BINS), SMOOTHING, mode="wrap")
+            for chosen in (outcome == HIT, outcome <= MISS)
+        )
+        return np.clip(hits / np.maximum(counted, 1e-9), 0, 1)
+
+
+def chance_by_age(trials: Trials) -> np.ndarray:
+    """For each occurrence, the share of spells as old as the present one that end in its window."""
+    starts, ends = trials.target.possible.T
+    durations = np.sort((ends - starts)[np.isin(ends, trials.target.times)])
+    age = trials.times - starts[np.searchsorted(ends, trials.times)]
+    over, soon = (
+        np.searchsorted(durations, age),
+        np.searchsorted(durations, age + trials.rule.window, "right"),
+    )
+    # A spell that begins within the window has no age yet.
+    return np.where(age >= 0, (soon - over) / np.maximum(len(durations) - over, 1), 0)
+
+
+def own_period(times: np.ndarray) -> float | None:
+    """The period near their usual interval with which `times` keep step, by Rayleigh's test."""
+    times = np.unique(times)
+    if len(times) < 2 * MIN_CYCLES:
+        return None
+    span = np.ptp(times)
+    turns = span / np.median(np.diff(times))
+    # Eight to a turn over the whole log, so that no peak falls between them.
+    tried = np.arange(0.8 * turns, 1.25 * turns, 1 / 8) / span
+    if not 0 < len(tried) <= MOMENTS:
+        return None
+    some = times[np.unique(np.linspace(0, len(times) - 1, 200).astype(int))] - times[0]
+    coherence = np.abs(np.exp(2j * np.pi * np.outer(tried, some)).mean(axis=1))
+    best = coherence.argmax()
+    beyond_chance = len(some) * coherence[best] ** 2 > np.log(len(tried) / 0.01)
+    return float(1 / tried[best]) if beyond_chance and coherence[best] > MIN_COHERENCE else None
+
+
+def _divides(part: float, whole: float) -> bool:
+    return abs(whole / part - round(whole / part)) < 0.02 and whole / part < BINS / 8
