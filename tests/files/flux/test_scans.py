@@ -105,6 +105,11 @@ def test_states_to_predict(save):
     assert states.to_dict("records") == [{"assembly": "01", "z": 2, "cluster": 1, "Bank": 60}]
 
 
+def test_a_mapped_column_keeps_its_own_unit():
+    states = read_states(pd.DataFrame({"assembly": ["A"], "H (mm)": 2}), columns={"z": "H (cm)"})
+    assert units_of(states) == {"z": "mm"}
+
+
 def test_spreadsheet_serial_dates(save):
     scans = read_scans([save(f"{HEADER},date\n1,A,0,5,45306\n")], ScanLayout())
     assert scans["date"][0] == pd.Timestamp("2024-01-15")
@@ -130,7 +135,7 @@ def test_spreadsheet_serial_dates(save):
 def test_scans_an_hour_and_a_half_apart(save, heading, cells, settings):
     first, second = cells.split(",")
     scans = read_scans(save(f"{HEADER},{heading}\n1,A,0,5,{first}\n1,B,0,5,{second}\n"), **settings)
-    for table in (scans, read_scans(scans)):
+    for table in (scans, read_scans(scans), read_scans(scans, **settings)):
         assert table["time"].diff()[1] in (1.5, pd.Timedelta(hours=1.5))
 
 

@@ -46,7 +46,7 @@ def stack(tables: list[pd.DataFrame]) -> tuple[pd.DataFrame, dict[str, str]]:
     for number, table in enumerate(tables):
         tables[number] = table = _spelt_as(table, names, units, "the files before it")
         names += [name for name in table if name not in names]
-        units = units_of(table, table.select_dtypes("number")) | units
+        units = _units(table) | units
     for name in dict.fromkeys(name for table in tables for name in table):
         kinds = {
             source: table[name].dtype.kind.replace("i", "f")
@@ -64,6 +64,11 @@ def stack(tables: list[pd.DataFrame]) -> tuple[pd.DataFrame, dict[str, str]]:
                 "%s has no values of '%s', unlike %s.", lacking[0], name, next(iter(kinds))
             )
     return pd.concat(tables, keys=range(len(tables))), units
+
+
+def _units(table: pd.DataFrame) -> dict[str, str]:
+    """A bracket after the heading of text is no unit."""
+    return units_of(table, [n for n in table if n == "time" or table[n].dtype.kind in "fiu"])
 
 
 def _spelt_as(
@@ -113,7 +118,7 @@ def join_states(scans: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     """`scans` with the columns of a table whose cycles and assemblies are `name_keys`."""
     path, keys = source_of(table), [name for name in POINT[:2] if name in table]
     table = _spelt_as(table, list(scans), scans.attrs["units"], "the scans")
-    scans.attrs["units"] = units_of(table, table.select_dtypes("number")) | scans.attrs["units"]
+    scans.attrs["units"] = _units(table) | scans.attrs["units"]
     why = f"has an earlier row with other values. Keep one row for each {' and '.join(keys)}."
     refuse_cells(table, keys[-1], table.duplicated(keys), why)
 

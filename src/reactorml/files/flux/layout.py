@@ -12,9 +12,9 @@ from reactorml.files.flux.joining import (
 )
 from reactorml.frames import refuse_cells, source_of, units_of
 from reactorml.frames.columns import no_column
-from reactorml.names import matching_headings, name_key
+from reactorml.names import matching_headings, name_key, split_heading
 from reactorml.times.settings import TimeSettings
-from reactorml.units import ending_unit
+from reactorml.units import ending_unit, heading_unit, is_familiar
 
 Column = Literal["cycle", "assembly", "z", "counts", "uncertainty", "date", "time"]
 COLUMNS = ("cycle", "assembly", "z", "counts", "uncertainty", "date", "time")
@@ -44,6 +44,8 @@ def their_name(table: pd.DataFrame, name: str, layout: ScanLayout) -> str | None
     if wanted is None:
         return None
     found = matching_headings(wanted, table.columns)
+    if not found and is_familiar(heading_unit(wanted) or ""):
+        found = matching_headings(split_heading(wanted)[0], table.columns)
     if found and name not in layout.columns:
         found += [h for h in table if h not in found and name_key(h) == name_key(found[0])]
     if len(found) > 1:

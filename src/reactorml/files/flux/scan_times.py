@@ -61,6 +61,8 @@ def read_scan_times(
             seconds = seconds.copy()
             seconds[known] = to_utc(seconds[known], cycles, settings.timezone, source_of(table))
         table[name] = as_datetimes(seconds)
+        if name == "time" and (settings.timezone or stamps.zoned):
+            table.attrs["units"][name] = "UTC"
     if not settings.timezone:
         _refuse_mixed_zones(
             [(tables[n], s.zoned) for (n, name), s in found.items() if name == "time"]

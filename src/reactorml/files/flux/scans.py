@@ -62,9 +62,12 @@ def read_scans(
         then those of `uncertainty`, `date` and `time` (datetimes, or hours) that were given, then
         all others. Each column is in the first unit given for it, which `attrs["units"]` names.
     """
-    if isinstance(scans, pd.DataFrame) and not (layout or settings):
-        settings = scans.attrs.get("told", {})
     layout = _layout(layout, settings)
+    if isinstance(scans, pd.DataFrame) and (told := scans.attrs.get("told")):
+        # The table has our headings already.
+        mapped = {a: b for a, b in layout.columns.items() if a not in scans or not b or b in scans}
+        given_too = layout.model_dump(include={"cycle_order"}, exclude_defaults=True)
+        layout = _layout(layout, told | given_too | {"columns": told["columns"] | mapped})
     given = list(scans) if isinstance(scans, Iterable) and not isinstance(scans, _ONE) else [scans]
     if not given or not all(isinstance(item, _ONE) for item in given):
         raise InputError("Give at least one file of scans, a folder of them, or a DataFrame.")
@@ -104,14 +107,18 @@ def read_scans(
     return table.reset_index(drop=True)
 
 
-def read_states(path: Path, layout: ScanLayout | None = None, **settings: Any) -> pd.DataFrame:
+def read_states(states: Table, layout: ScanLayout | None = None, **settings: Any) -> pd.DataFrame:
     """The rows to predict: `assembly`, state columns, and optionally `cycle`, `z` and `cluster`.
 
-    The index is the file's row number.
+    The index of a file's table is its row number.
     """
     layout = _layout(layout, settings)
-    table = read_table(path, text_columns(layout), MAX_PREDICTED_ROWS)
-    table = renamed(table, layout, ("cycle", "assembly", "z", "cluster"))
+    names = ("cycle", "assembly", "z", "cluster")
+    if isinstance(states, pd.DataFrame):
+        return renamed(states, layout, names)
+    table = renamed(
+        read_table(Path(states), text_columns(layout), MAX_PREDICTED_ROWS), layout, names
+    )
     require(table, "assembly", layout)
     table["assembly"] = names_in(table, "assembly")
     if "z" in table:
