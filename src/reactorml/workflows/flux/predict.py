@@ -10,6 +10,7 @@ from reactorml.files.flux.scans import ScanLayout, read_states
 from reactorml.files.outputs.writing import refuse_overwriting
 from reactorml.files.tables.io import write_table
 from reactorml.flux.model import FluxModel
+from reactorml.frames import in_units
 from reactorml.reports.page.wording import count
 
 logger = logging.getLogger(__name__)
@@ -31,6 +32,8 @@ def predict(model: str, states: Path, out: Path, settings: PredictSettings) -> N
         refuse_overwriting([model, states], path)
     table = read_states(states, settings)
     _, predictor = open_model(model, FluxModel, "flux")
+    # Once, for both tables.
+    table = in_units(table, ["z", *predictor.state_columns], predictor.units)
     predicted = predictor.predict(table)
     peaking = predictor.predict_peaking(table) if settings.peaking else None
     write_table(predicted, out)
