@@ -56,6 +56,10 @@ class Cases[Model](ABC):
         """By output, its given and its predicted values: shape (2, n). None if they are shapes."""
         return {}
 
+    def superseded(self) -> np.ndarray:
+        """A mask of the cases from a system that no longer exists, such as an earlier core."""
+        return np.zeros(len(self.ids), bool)
+
     def first_format_units(self) -> np.ndarray:
         """The entry that each case has in `data_units` of a card of format 1."""
         return self.names

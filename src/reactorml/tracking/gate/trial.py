@@ -31,6 +31,10 @@ class Trial:
         """The losses on these cases, or on a sample of them if they are many."""
         return losses(self._scored(self._cases.sample(self._among(ids))))
 
+    def superseded(self) -> set[str]:
+        """The cases on which no model will be used again."""
+        return set(self._cases.ids[self._cases.superseded()].tolist())
+
     def entries(self) -> list[Entry]:
         """What the model's record gains from the cases that it has not learnt from."""
         cases, scores = self._cases, self._scored(self._new)

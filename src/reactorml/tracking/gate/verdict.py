@@ -113,7 +113,9 @@ class _Contest:
         self.challenger, self.champion, self.trial = challenger, champion, trial
         self.old = set(challenger.data_units) & set(champion.data_units)
         self.new = set(challenger.data_units) - self.old
-        self.held_out_old = Comparison.of(challenger.held_out, champion.held_out, self.old)
+        # A model of today's core need not remember one that has been reloaded since.
+        self.standing = self.old - trial.superseded() if trial and self.new else self.old
+        self.held_out_old = Comparison.of(challenger.held_out, champion.held_out, self.standing)
 
     def verdict(self) -> Verdict:
         if 2 * len(self.old) < len(self.champion.data_units):
@@ -139,7 +141,7 @@ class _Contest:
             return f"{self._against(self.held_out_old, 'shared held-out')}, which is worse"
         # Both have learnt from these cases, and how closely a model repeats what it learnt is a
         # matter of its family. So the bar is the champion's held-out error, where that is higher.
-        served = self._compared(self.challenger.fitted, self.old)
+        served = self._compared(self.challenger.fitted, self.standing)
         new, old = served.errors
         bar = np.fmax(old, pooled(self.champion.held_out.values()))
         if new - bar > error_scale(self.champion, bar) / 3:
