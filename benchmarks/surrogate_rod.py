@@ -11,7 +11,7 @@ from benchmarks import harness
 from benchmarks.harness import table, verdict
 from reactorml.priors import Priors
 from reactorml.simulators.fuel_rod import OUTPUT, TRAINING_PRIORS, FuelRod, RodSettings
-from reactorml.surrogate.model import Part, blend
+from reactorml.surrogate.families.part import Part, blend
 from reactorml.surrogate.runs.table import Runs, prepare_runs
 from reactorml.surrogate.study import Study, StudySettings, run_study
 

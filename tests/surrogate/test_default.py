@@ -5,15 +5,44 @@ from scipy.optimize import minimize
 from reactorml.errors import InputError
 from reactorml.priors import Priors
 from reactorml.simulators.fuel_rod import TRAINING_PRIORS, FuelRod
+from reactorml.surrogate import search
 from reactorml.surrogate.default import SearchSettings, blend_weights, fit_default
-from reactorml.surrogate.families import network_fit
 from reactorml.surrogate.families.jumps import find_jumps
-from reactorml.surrogate.model import blend
+from reactorml.surrogate.families.limits import find_limits
+from reactorml.surrogate.families.part import blend
+from reactorml.surrogate.runs.folds import run_folds
+from reactorml.surrogate.training import Training, learn_scalings
+
+
+def rows(x, y):
+    names, run = [str(index) for index in range(y.shape[1])], np.arange(len(x))
+    return Training(names, x, y, run, run, [find_limits] * len(names))
 
 
 def fit(x, y, jobs=1, **options):
-    names = [str(index) for index in range(y.shape[1])]
-    return fit_default(x, y, names, SearchSettings(trials=2, **options), seed=0, jobs=jobs)
+    settings = SearchSettings(trials=2, **options)
+    return fit_default(
+        rows(x, y), run_folds(np.arange(len(x)), settings.folds, 0), settings, 0, jobs
+    )
+
+
+@pytest.mark.parametrize("n_rows", [60, 520])
+def test_a_fold_learns_nothing_from_the_rows_that_score_it(n_rows):
+    x = np.random.default_rng(0).random((n_rows, 1))
+    y, folds = np.exp(2 * x) + (n_rows < 100) * (x > 0.5), run_folds(np.arange(n_rows), 3, 0)
+    spoilt = y.copy()
+    spoilt[folds[0].held] *= 1 + 1e-7 * x[folds[0].held]
+    one, other = (learn_scalings(rows(x, own), folds, 1)[1][0] for own in (y, spoilt))
+    np.testing.assert_array_equal(one[0].kernel.values, other[0].kernel.values)
+    assert not np.array_equal(one[1].kernel.values, other[1].kernel.values)
+    assert len({tuple(own.jumps.gaps) for own in one}) > 1 or n_rows > 100
+
+
+def test_an_unknown_family_is_refused_and_so_is_one_for_curves():
+    with pytest.raises(ValueError, match="no family 'xgboost'"):
+        SearchSettings(candidates=["gp", "xgboost"])
+    with pytest.raises(InputError, match="modes learns curves"):
+        SearchSettings(candidates=["modes"]).families(curves=False)
 
 
 def test_blend_weights_equal_a_constrained_optimiser():
@@ -47,8 +76,8 @@ def test_seventy_runs_of_the_rod_give_a_surrogate_within_ten_kelvin():
     fitted = fit(x[:70], y[:70])
     error = np.abs(blend(fitted.parts[0], x[70:]) - y[70:, 0]).mean()
     assert error < 10
-    assert np.abs(fitted.out_of_fold - y[:70]).mean() > 0.7 * error
-    refitted = fitted.refit(x[:300], y[:300], jobs=1)
+    assert np.abs(fitted.out_of_fold[0] - y[fitted.rows]).mean() > 0.7 * error
+    refitted = fitted.refit(rows(x[:300], y[:300]), jobs=1)
     assert np.abs(blend(refitted[0], x[300:]) - y[300:, 0]).mean() < error / 2
 
 
@@ -64,14 +93,14 @@ def test_each_output_gets_its_own_model_whatever_the_number_of_workers():
 def test_a_refit_moves_a_threshold_past_new_rows():
     x = np.append(np.linspace(0, 1, 40), 0.495)[:, None]  # without the last, the threshold is 0.5
     y = np.sin(2 * x) + (x > 0.49)
-    (parts,) = fit(x[:-1], y[:-1], candidates=["gp"], folds=2).refit(x, y, jobs=1)
+    (parts,) = fit(x[:-1], y[:-1], candidates=["gp"], folds=2).refit(rows(x, y), jobs=1)
     probe = np.linspace(0.5, 1, 200)[:, None]
     assert np.abs(blend(parts, probe) - np.sin(2 * probe[:, 0]) - 1).max() < 1e-3
     assert 0.487 < parts[0].jumps.thresholds[0] < 0.495
 
 
 def test_a_search_without_a_finished_trial_is_explained(monkeypatch):
-    monkeypatch.setattr(network_fit, "search_error", lambda *_: [np.nan])
+    monkeypatch.setattr(search, "search_error", lambda *_: [np.nan])
     x = np.linspace(0, 1, 12)[:, None]
     with pytest.raises(InputError, match="No network design"):
         fit(x, x**2, candidates=["network"])

@@ -1,12 +1,11 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import integrate, stats
 from sklearn import metrics
 
-from reactorml.surrogate.evaluation import Evaluation, gain_from_doubling, normal_crps
+from reactorml.surrogate.evaluation import Evaluation, normal_crps
 
 
 def evaluation(units=(1.0, 1.0), noise=0.1, n=500):
@@ -58,12 +57,3 @@ def test_overall_crps_ignores_units_and_the_training_rows():
     assert scaled["crps"] / scaled["baseline_crps"] == pytest.approx(skill)
     grown = replace(evaluation(), training_std=np.array([3.0, 1.0]))
     assert grown.case_scores == evaluation().case_scores
-
-
-def test_the_gain_from_doubling_follows_the_end_of_the_curve():
-    runs = np.array([10, 20, 40, 80])
-    curves = {"falling": 1 / runs, "floored": [9, 1, 1, 1]}
-    curve = pd.concat(
-        pd.DataFrame({"output": name, "runs": runs, "rmse": rmse}) for name, rmse in curves.items()
-    )
-    assert gain_from_doubling(curve).to_dict() == pytest.approx({"falling": 0.5, "floored": 0})

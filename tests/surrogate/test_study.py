@@ -21,7 +21,7 @@ def table(n):
 def test_held_out_runs_decide_nothing_until_the_refit():
     settings = StudySettings(**QUICK, test=0.3, refit=False)
     runs = prepare_runs(table(100), settings)
-    held = split_runs(runs.ids, settings)[2]
+    held = split_runs(runs, settings)[2]
     spoilt = replace(runs, y=runs.y + 10 * held[:, None])
     honest, other = (run_study(each, settings, 0, 1) for each in (runs, spoilt))
     probe = table(20)[["a", "b"]]
@@ -36,13 +36,13 @@ def test_held_out_runs_decide_nothing_until_the_refit():
 
 
 def test_both_methods_hold_out_the_same_runs():
-    ids = prepare_runs(table(4000), StudySettings(**QUICK)).ids
-    paper = split_runs(ids, StudySettings(method="paper"))
+    runs, few = (prepare_runs(table(n), StudySettings(**QUICK)) for n in (4000, 20))
+    paper = split_runs(runs, StudySettings(method="paper"))
     np.testing.assert_allclose(np.mean(paper, axis=1), [0.7, 0.15, 0.15], atol=0.02)
-    np.testing.assert_array_equal(paper[2], split_runs(ids, StudySettings())[2])
-    assert not split_runs(ids[:20], StudySettings())[2].any()
+    np.testing.assert_array_equal(paper[2], split_runs(runs, StudySettings())[2])
+    assert not split_runs(few, StudySettings())[2].any()
     with pytest.raises(InputError, match="method=paper needs"):
-        split_runs(ids, StudySettings(method="paper", test=0))
+        split_runs(runs, StudySettings(method="paper", test=0))
 
 
 def test_the_estimator_takes_arrays_and_frames_and_finds_the_noise():

@@ -40,7 +40,9 @@ def sample(
 
 @app.command()
 def train(
-    table: Annotated[Path, Argument(metavar="TABLE", help="A row a run: inputs and outputs.")],
+    table: Annotated[
+        Path, Argument(metavar="TABLE", help="A row a run, or a row a step of each run.")
+    ],
     out: OutFolder,
     outputs: Annotated[
         list[str] | None,
@@ -51,8 +53,12 @@ def train(
         Option(
             "--inputs",
             metavar="COLS",
-            help="Comma-separated input columns. By default, the other numbers that vary.",
+            help="Comma-separated input columns. By default, the others that vary.",
         ),
+    ] = None,
+    curves: Annotated[
+        Path | None,
+        Option("--curves", metavar="FILE", help="Each run's curves, a row a step, joined on run."),
     ] = None,
     test: Annotated[
         float | None,
@@ -65,20 +71,13 @@ def train(
     jobs: Jobs = None,
 ) -> None:
     """Train a surrogate, score it on held-out runs and register it."""
+    from reactorml.files.settings import load_settings
     from reactorml.workflows.surrogate.train import train
+    from reactorml.workflows.surrogate.train_settings import TrainSettings, column_lists
 
-    train(
-        table=table,
-        out=out,
-        outputs=",".join(outputs or ()) or None,
-        inputs=",".join(inputs or ()) or None,
-        test=test,
-        name=name,
-        params=params,
-        assignments=assignments or (),
-        seed=seed,
-        jobs=jobs,
-    )
+    options = column_lists(",".join(outputs or ()), ",".join(inputs or ()))
+    options |= {"test": test, "name": name, "seed": seed, "jobs": jobs}
+    train(table, out, load_settings(TrainSettings, params, assignments or (), **options), curves)
 
 
 @app.command()
@@ -90,9 +89,11 @@ def predict(
     assignments: Assignments = None,
 ) -> None:
     """Predict each output with its 95% interval."""
+    from reactorml.files.settings import load_settings
+    from reactorml.simulators.fuel.settings import RodSettings
     from reactorml.workflows.surrogate.predict import predict
 
-    predict(model=model, table=table, out=out, params=params, assignments=assignments or ())
+    predict(model, table, out, load_settings(RodSettings, params, assignments or ()))
 
 
 app.command()(evaluate)

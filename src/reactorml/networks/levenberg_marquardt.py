@@ -111,16 +111,30 @@ def n_parameters(sizes: tuple[int, ...]) -> int:
     return sizes[0] + sum((n_in + 1) * n_out for n_in, n_out in pairwise(sizes))
 
 
-def train(learner: Learner, x: np.ndarray, y: np.ndarray, steps: int) -> Learner:
-    """Take up to `steps` steps on standardised x, shape (n_rows, n_inputs), and y, (n_rows,)."""
+def train(
+    learner: Learner, x: np.ndarray, y: np.ndarray, steps: int, at_most: np.ndarray | bool = False
+) -> Learner:
+    """Take up to `steps` steps on standardised x, shape (n_rows, n_inputs), and y, (n_rows,).
+
+    In the rows that are `at_most`, y is an upper bound, and a lower prediction is no error.
+    """
+
+    def residual_of(learner: Learner) -> np.ndarray:
+        residual = y - learner(x)
+        return np.where(at_most & (residual > 0), 0.0, residual)
+
     groups, damping = _decay_groups(learner.sizes), 1.0
-    residual = y - learner(x)
+    residual = residual_of(learner)
     for step in range(1, steps + 1):
-        trust = _trust(residual)
-        gram, pull = _normal_equations(learner, x, residual, trust)
+        active = ~(at_most & (residual == 0))
+        if not active.any():
+            break
+        trust = np.ones(len(y))
+        trust[active] = _trust(residual[active])
+        gram, pull = _normal_equations(learner, x[active], residual[active], trust[active])
         floor = ROUNDING * gram.diagonal()
         if step % STEPS_PER_DECAY_UPDATE == 0:
-            learner = _update_decay(learner, groups, gram, floor, trust * residual)
+            learner = _update_decay(learner, groups, gram, floor, (trust * residual)[active])
         pull -= learner.decay * learner.values
         cost, growth = trust**2 @ residual**2 + learner.decay @ learner.values**2, 2.0
         while damping < MAX_DAMPING:
@@ -128,7 +142,7 @@ def train(learner: Learner, x: np.ndarray, y: np.ndarray, steps: int) -> Learner
             if factor is not None:
                 move = lapack.dpotrs(factor, pull, lower=True)[0]
                 trial = replace(learner, values=learner.values + move)
-                trial_residual = y - trial(x)
+                trial_residual = residual_of(trial)
                 gain = cost - trust**2 @ trial_residual**2 - trial.decay @ trial.values**2
                 if gain > 0:
                     # Nielsen's rule: damp less the better the quadratic model foretold the gain.

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from reactorml.runner.cases import Case
 from reactorml.runner.design import Design
 from reactorml.runner.results import Printed, UnreadableError, read_outputs
 from reactorml.runner.settings import EvaluateSettings
+from reactorml.surrogate.runs.fills import fill_values
 from reactorml.units import conversion, is_difference, is_familiar, stated_unit
 
 logger = logging.getLogger(__name__)
@@ -27,13 +27,6 @@ _NOTHING_FOUND = (
     "no outputs found: print a JSON object, `name = value` lines or a one-row table, or say "
     "where they are with --results or the setting `read`"
 )
-_NINES = re.compile(r"-9{3,}(\.9+|\.25)?|9{4,}(\.9+)?|999\.9+|-?21474836(47|48)")
-# Round powers, nines, netCDF's fill, and the largest single and double precision numbers.
-_HUGE = re.compile(
-    r"(1\.0000|9\.9+0*)e\+(19|20|29|3\d|9[89]|\d{3})|9\.9692e\+36|3\.40\d*e\+38|.*308"
-)
-NEAR_NINES, NEAR_HUGE = 1.25, 100.0
-"""A value that looks like a fill is a result if another case's is within this factor of it."""
 
 
 def waiting_cases(
@@ -116,25 +109,6 @@ def _collect(
         else:
             results[case.folder] = dict(zip(names, row.tolist(), strict=True)) or _NOTHING_FOUND
     return results, units
-
-
-def fill_values(values: np.ndarray, listed: Sequence[float] | None) -> np.ndarray:
-    """Which of an output's values, shape (n_cases,), stand for no value: by default the usual."""
-    if listed is not None:
-        return np.isin(values, listed)
-    factors = {}
-    for value in np.unique(values[np.abs(values) >= 999]).tolist():
-        if _NINES.fullmatch(f"{value:.15g}"):
-            factors[value] = NEAR_NINES
-        elif _HUGE.fullmatch(f"{abs(value):.4e}"):
-            factors[value] = NEAR_HUGE
-    ordinary = values[~np.isin(values, list(factors))]
-    lone = [
-        value
-        for value, factor in factors.items()
-        if not ((ordinary / value > 1 / factor) & (ordinary / value < factor)).any()
-    ]
-    return np.isin(values, lone)
 
 
 def _in_one_unit(

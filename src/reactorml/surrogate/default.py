@@ -1,50 +1,41 @@
 """The default surrogate: several families compete for each output, and the best are blended."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Literal, get_args
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
+from pydantic import Field, field_validator
 from scipy.optimize import nnls
 
 from reactorml.errors import InputError
 from reactorml.parallel import run_all
 from reactorml.settings import Settings
-from reactorml.surrogate.families import gp_fit, network_fit
-from reactorml.surrogate.families.candidate import (
-    Candidate,
-    assign_folds,
-    cross_validate,
-    evenly,
-    fit_between,
-)
-from reactorml.surrogate.families.jumps import Jumps, find_jumps
-from reactorml.surrogate.families.linear_fit import fit_linear
-from reactorml.surrogate.families.network_fit import Design, Problem
-from reactorml.surrogate.families.trees_fit import fit_boosting, fit_forest
-from reactorml.surrogate.families.warp import Warp
-from reactorml.surrogate.model import Part
-from reactorml.tuning import TrialRecord, search
+from reactorml.surrogate.advice import learning_curve
+from reactorml.surrogate.families.part import Part
+from reactorml.surrogate.families.problem import Problem, Scalings, Trained
+from reactorml.surrogate.families.table import FAMILIES
+from reactorml.surrogate.runs.folds import Fold
+from reactorml.surrogate.search import SEARCHED_FOLDS, search_networks, searched_outputs
+from reactorml.surrogate.training import Training, learn_scalings
+from reactorml.tuning import TrialRecord
 
-Family = Literal["network", "gp", "linear", "forest", "boosting"]
-
-SEARCHED_OUTPUTS = 4
-SEARCHED_FOLDS = 2
 MIN_WEIGHT = 0.1
 """A smaller share in a blend costs prediction time and gains next to nothing."""
 
-CURVE_SHARES = (0.125, 0.25, 0.5)
-MIN_CURVE_ROWS = 10
+HOPELESS = 4.0
+"""A family with this many times the best one's error on the first fold is given no other."""
+MIN_ROWS_TO_JUDGE = 50
 
 
 class SearchSettings(Settings):
     """What the default method tries."""
 
-    candidates: list[Family] = Field(
-        default=list(get_args(Family)), min_length=1, description="The families that compete."
+    candidates: list[str] | None = Field(
+        default=None,
+        min_length=1,
+        description=f"The families that compete: {', '.join(FAMILIES)}. By default, all that suit.",
     )
     trials: int = Field(
         default=12, ge=1, le=10_000, description="Network designs that Optuna tries."
@@ -56,6 +47,54 @@ class SearchSettings(Settings):
         default=5, ge=2, le=50, description="Cross-validation folds, and networks in an ensemble."
     )
 
+    @field_validator("candidates")
+    @classmethod
+    def _known_families(cls, names: list[str] | None) -> list[str] | None:
+        if unknown := [name for name in names or () if name not in FAMILIES]:
+            raise ValueError(f"has no family '{unknown[0]}'; choose from {', '.join(FAMILIES)}")
+        return names
+
+    def families(self, curves: bool) -> list[str]:
+        """The families that compete, in the table's order."""
+        if self.candidates is None:
+            return [
+                n for n, family in FAMILIES.items() if (family.curves if curves else family.scalars)
+            ]
+        names = [n for n in FAMILIES if n in self.candidates and (curves or FAMILIES[n].scalars)]
+        if not names:
+            raise InputError(
+                f"The family {self.candidates[0]} learns curves, and this table has none. Name "
+                "their axis with the setting axis, or choose other candidates."
+            )
+        return names
+
+
+@dataclass
+class Candidate:
+    """One family's model of one output.
+
+    Attributes
+    ----------
+    predicted : for each fold so far, (3, n_held): the prediction, and the least and greatest that
+        it could be where a jump's place is in doubt.
+    trained : the models of an ensemble's folds; in the end, those of all rows.
+    on_levels : the models of the folds that leave out levels, by the fold's number.
+    """
+
+    family: str
+    output: int
+    design: dict[str, Any] = field(default_factory=dict)
+    predicted: list[np.ndarray] = field(default_factory=list)
+    trained: list[Trained] = field(default_factory=list)
+    on_levels: dict[int, Part] = field(default_factory=dict)
+    weight: float = 0.0
+
+    @property
+    def part(self) -> Part:
+        parts, ensemble = [one.part for one in self.trained], FAMILIES[self.family].ensemble
+        part = ensemble.average(parts) if ensemble else parts[0]
+        return part.model_copy(update={"weight": self.weight})
+
 
 @dataclass(frozen=True)
 class DefaultFit:
@@ -63,97 +102,133 @@ class DefaultFit:
 
     Attributes
     ----------
-    chosen : for each output, its candidates with their weights.
-    jumps : for each output, the thresholds that its candidates see as further inputs.
-    out_of_fold : ndarray, shape (n_rows, n_outputs)
-    leaderboard : `output, candidate, rmse, mae, weight`, cross-validated.
+    chosen : for each output, its candidates, the heaviest first.
+    out_of_fold : (3, n_held, n_outputs), as `Candidate.predicted`, for the folds one after another.
+    leaderboard : `output, candidate, rmse, mae, weight, folds`, cross-validated.
     learning_curve : `output, runs, rmse`, of the heaviest candidate.
     """
 
-    chosen: list[list[tuple[Candidate, float]]]
-    jumps: list[Jumps]
+    chosen: list[list[Candidate]]
+    scalings: list[Scalings]
+    folds: list[Fold]
     out_of_fold: np.ndarray
     leaderboard: pd.DataFrame
     learning_curve: pd.DataFrame
     trials: list[TrialRecord]
+    seed: int
 
     @property
     def parts(self) -> list[list[Part]]:
-        return self._weighted(candidate.part for own in self.chosen for candidate, _ in own)
+        return [[candidate.part for candidate in own] for own in self.chosen]
 
-    def refit(self, x: np.ndarray, y: np.ndarray, jobs: int | None) -> list[list[Part]]:
+    @property
+    def rows(self) -> np.ndarray:
+        """The row that each of `out_of_fold`'s predictions is for."""
+        return np.concatenate([fold.held for fold in self.folds])
+
+    @property
+    def of_levels(self) -> np.ndarray:
+        """Which of those predictions were made without the row's level."""
+        return np.concatenate([fold.columns for fold in self.folds]) >= 0
+
+    def fold_parts(self, output: int, number: int) -> list[Part]:
+        """The blend, as it was on a fold that leaves out levels."""
+        own = self.chosen[output]
+        return [one.on_levels[number].model_copy(update={"weight": one.weight}) for one in own]
+
+    def refit(self, training: Training, jobs: int | None) -> list[list[Part]]:
         """The same choices, trained on more rows."""
-        # A new row can lie between a threshold and the true jump, and would spoil a smooth fit.
-        found = zip(self.jumps, (find_jumps(x, column) for column in y.T), strict=True)
-        moved = replace(self, jumps=[old.moved_to(new) for old, new in found])
-        tasks = [
-            partial(candidate.refit, jumps(x), column)
-            for own, jumps, column in zip(self.chosen, moved.jumps, y.T, strict=True)
-            for candidate, _ in own
+        problems = [
+            training.problem(output, training.adapted(output, own, slice(None)), self.seed)
+            for output, own in enumerate(self.scalings)
         ]
-        return moved._weighted(run_all(tasks, jobs, "Refitting"))
-
-    def _weighted(self, parts: Iterable[Part]) -> list[list[Part]]:
-        remaining = iter(parts)
-        return [
-            [next(remaining).model_copy(update={"weight": w, "jumps": jumps}) for _, w in own]
-            for own, jumps in zip(self.chosen, self.jumps, strict=True)
-        ]
+        return replace(self, chosen=_finish(self.chosen, problems, jobs, "Refitting")).parts
 
 
 def fit_default(
-    x: np.ndarray,
-    y: np.ndarray,
-    names: list[str],
+    training: Training,
+    folds: list[Fold],
     settings: SearchSettings,
     seed: int,
     jobs: int | None,
     **stored: Any,
 ) -> DefaultFit:
-    """Fit x, shape (n_rows, n_inputs), to the outputs y, shape (n_rows, n_outputs).
+    """Let the families compete on `folds`, and train each output's blend on all rows.
 
     `stored` holds the `storage` and `name` under which the network search keeps its trials.
     """
-    fold = assign_folds(x, settings.folds, seed)
-    jumps = [find_jumps(x, column) for column in y.T]
-    tables = [(own(x), column) for own, column in zip(jumps, y.T, strict=True)]
-    # The GP's likelihood also finds the scalings on which an output is simplest, for all to use.
-    kernels = run_all([partial(gp_fit.tune, *table) for table in tables], jobs, "Fitting scalings")
-    problems = [
-        Problem(*table, fold, kernel.input_warp, kernel.output_warp)
-        for table, kernel in zip(tables, kernels, strict=True)
-    ]
-    tasks = [
-        partial(_plain_candidate, family, problem, kernel, seed)
-        for family in dict.fromkeys(settings.candidates)
-        if family != "network"
-        for problem, kernel in zip(problems, kernels, strict=True)
-    ]
-    candidates: list[Candidate] = run_all(tasks, jobs, "Cross-validating")
-    trials: list[TrialRecord] = []
-    if "network" in settings.candidates:
-        trials, designs = _search_networks(problems, settings, seed, jobs=jobs, **stored)
-        candidates += _train_networks(problems, designs, seed, jobs)
+    families = settings.families(curves=training.axis is not None)
+    whole, by_fold = learn_scalings(training, folds, jobs)
+    problems = [training.problem(output, own, seed) for output, own in enumerate(whole)]
 
-    chosen, out_of_fold, board = [], np.empty(y.shape), []
-    for index, (name, problem) in enumerate(zip(names, problems, strict=True)):
-        rivals = candidates[index :: len(names)]
-        predicted = np.column_stack([candidate.out_of_fold for candidate in rivals])
-        emphasis = network_fit.error_weights(problem.output_warp, problem.y)
-        weights = blend_weights((predicted - problem.y[:, None]) * emphasis[:, None])
-        chosen.append([(rivals[k], float(weights[k])) for k in np.argsort(-weights) if weights[k]])
-        out_of_fold[:, index] = predicted @ weights
-        errors = np.column_stack([predicted, out_of_fold[:, index]]) - problem.y[:, None]
-        scores = {"rmse": np.sqrt(np.mean(errors**2, axis=0)), "mae": np.abs(errors).mean(axis=0)}
-        labels = {"output": name, "candidate": [*(rival.name for rival in rivals), "blend"]}
-        board.append(pd.DataFrame(labels | scores | {"weight": [*weights, 1.0]}))
-    curves = [
-        partial(_learning_curve, name, own[0][0], problem, seed)
-        for name, own, problem in zip(names, chosen, problems, strict=True)
+    def posed(output: int, number: int) -> Problem:
+        return training.problem(output, by_fold[output][number], seed + number)
+
+    rivals = [[Candidate(family, output) for family in families] for output in range(len(whole))]
+    trials: list[TrialRecord] = []
+    if "network" in families:
+        # The last folds are those that leave out levels, if any do.
+        last = list(enumerate(folds))[-SEARCHED_FOLDS:]
+        rounds = {
+            output: [_split(posed(output, number), fold) for number, fold in last]
+            for output in searched_outputs(len(whole))
+        }
+        tuning = stored | {"jobs": jobs, "seconds": settings.search_seconds}
+        trials, designs = search_networks(rounds, len(whole), settings.trials, seed, **tuning)
+        for own, design in zip(rivals, designs, strict=True):
+            own[families.index("network")].design = design
+
+    def cross_validate(candidates: list[Candidate], numbers: range) -> None:
+        pairs = [(candidate, number) for candidate in candidates for number in numbers]
+        tasks = [
+            partial(
+                _try_fold, one.family, replace(posed(one.output, k), design=one.design), folds[k]
+            )
+            for one, k in pairs
+        ]
+        results = run_all(tasks, jobs, "Cross-validating")
+        for (candidate, number), (predicted, trained) in zip(pairs, results, strict=True):
+            candidate.predicted.append(predicted)
+            if trained and FAMILIES[candidate.family].ensemble and number < settings.folds:
+                candidate.trained.append(trained)
+            if trained and folds[number].of_levels:
+                candidate.on_levels[number] = trained.part
+
+    cross_validate([candidate for own in rivals for candidate in own], range(1))
+    hopeful = [_hopeful(own, p, folds[0]) for own, p in zip(rivals, problems, strict=True)]
+    cross_validate([candidate for own in hopeful for candidate in own], range(1, len(folds)))
+
+    blends = [_blend(own, p, folds) for own, p in zip(hopeful, problems, strict=True)]
+    chosen = [sorted((c for c in own if c.weight), key=lambda c: -c.weight) for own in hopeful]
+    boards = [
+        _leaderboard(*each, folds)
+        for each in zip(training.names, rivals, blends, problems, strict=True)
     ]
-    curve = pd.concat(run_all(curves, jobs, "Drawing learning curves"), ignore_index=True)
+    leaders = [
+        partial(
+            learning_curve,
+            training,
+            k,
+            one.family,
+            one.design,
+            folds,
+            by_fold[k],
+            one.predicted,
+            seed,
+        )
+        for k, (one, *_) in enumerate(chosen)
+    ]
     return DefaultFit(
-        chosen, jumps, out_of_fold, pd.concat(board, ignore_index=True), curve, trials
+        chosen=_finish(chosen, problems, jobs, "Training on all runs"),
+        scalings=whole,
+        folds=folds,
+        out_of_fold=np.stack(blends, axis=-1),
+        leaderboard=pd.concat(boards, ignore_index=True),
+        learning_curve=pd.concat(
+            run_all(leaders, jobs, "Drawing learning curves"), ignore_index=True
+        ),
+        trials=trials,
+        seed=seed,
     )
 
 
@@ -171,68 +246,77 @@ def blend_weights(errors: np.ndarray) -> np.ndarray:
         kept = np.delete(kept, shares.argmin())
 
 
-def _plain_candidate(
-    family: Family, problem: Problem, kernel: gp_fit.Kernel, seed: int
-) -> Candidate:
-    x, y, fold = problem.x, problem.y, problem.fold
-    if family == "gp":
-        return gp_fit.gp_candidate(kernel, x, y, fold)
-    if family == "linear":
-        fit = partial(fit_between, fit_linear, problem.input_warp, problem.output_warp)
-    else:
-        trees = partial(fit_forest if family == "forest" else fit_boosting, seed=seed)
-        fit = partial(fit_between, trees, Warp.spanning(x), problem.output_warp)
-    return cross_validate(family, fit, x, y, fold)
+def _split(problem: Problem, fold: Fold) -> tuple[Problem, Problem]:
+    return problem.only(fold.others(len(problem.y))), problem.only(fold.held)
 
 
-def _search_networks(
-    problems: list[Problem], settings: SearchSettings, seed: int, **tuning: Any
-) -> tuple[list[TrialRecord], list[Design]]:
-    """One study for all outputs. Those that it scores take their own best trial."""
-    searched = evenly(len(problems), SEARCHED_OUTPUTS).tolist()
-    sample = [problems[index].thinned(network_fit.MAX_SEARCH_ROWS) for index in searched]
-    trials = search(
-        network_fit.suggest,
-        partial(network_fit.search_error, sample, seed),
-        rungs=SEARCHED_FOLDS,
-        trials=settings.trials,
-        seconds=settings.search_seconds,
-        seed=seed,
-        start=network_fit.FIRST_DESIGNS[: settings.trials],
-        **tuning,
-    )
-    complete = [trial for trial in trials if trial.state == "complete"]
-    if not complete:
-        raise InputError(
-            "No network design could be trained on these runs. Raise the setting trials, "
-            "or leave network out of the setting candidates."
-        )
-    scores = np.array([trial.scores for trial in complete])
-    best = dict(zip(searched, scores.argmin(axis=0), strict=True))
-    overall = scores.mean(axis=1).argmin()
-    return trials, [complete[best.get(index, overall)].params for index in range(len(problems))]
+def _try_fold(family: str, problem: Problem, fold: Fold) -> tuple[np.ndarray, Trained | None]:
+    """`Candidate.predicted` for one fold, and its model if that will be wanted."""
+    seen, held = _split(problem, fold)
+    trained = FAMILIES[family].fit(seen)
+    mean = trained.part(held.x)
+    predicted = np.vstack([mean, trained.part.jumps.sides(trained.part, held.x, mean)])
+    return predicted, trained if FAMILIES[family].ensemble or fold.of_levels else None
 
 
-def _train_networks(
-    problems: list[Problem], designs: list[Design], seed: int, jobs: int | None
-) -> list[Candidate]:
-    pairs = [(problem.designed(d), d) for problem, d in zip(problems, designs, strict=True)]
-    folds = range(problems[0].fold.max() + 1)
-    tasks = [partial(network_fit.train_fold, *pair, k, seed) for pair in pairs for k in folds]
-    trained = iter(run_all(tasks, jobs, "Training networks"))
-    return [
-        network_fit.network_candidate(*pair, [next(trained) for _ in folds], seed) for pair in pairs
-    ]
+def _misses(candidates: list[Candidate], problem: Problem, rows: np.ndarray) -> np.ndarray:
+    """Weighted errors (n_held, n_candidates). On which side of a jump a row falls is no skill."""
+    mean, least, greatest = np.stack([np.hstack(one.predicted) for one in candidates], axis=-1)
+    misses = (mean - problem.y[rows, None]) * problem.emphasis()[rows, None]
+    return np.where((greatest > least).any(axis=1, keepdims=True), 0.0, misses)
 
 
-def _learning_curve(name: str, leader: Candidate, problem: Problem, seed: int) -> pd.DataFrame:
-    """Errors after training on shares of the rows, scored on the rest, and cross-validated."""
-    x, y = problem.x, problem.y
-    rank = assign_folds(x, len(y), seed)
-    points = []
-    for seen in (rank < share * rank.max() for share in CURVE_SHARES):
-        if seen.sum() >= MIN_CURVE_ROWS:
-            points.append((seen.sum(), leader.fit_afresh(x[seen], y[seen])(x[~seen]) - y[~seen]))
-    points.append((round(len(y) * (1 - 1 / (problem.fold.max() + 1))), leader.out_of_fold - y))
-    rows = [(name, runs, np.sqrt(np.mean(errors**2))) for runs, errors in points]
-    return pd.DataFrame(rows, columns=["output", "runs", "rmse"])
+def _hopeful(candidates: list[Candidate], problem: Problem, first: Fold) -> list[Candidate]:
+    if len(first.held) < MIN_ROWS_TO_JUDGE:
+        return candidates
+    misses = np.abs(_misses(candidates, problem, first.held))
+    # One wild run decides the squares, and a few decide nothing of the sum: both must agree.
+    sizes = np.array([np.linalg.norm(misses, axis=0), misses.sum(axis=0)])
+    kept = (sizes <= HOPELESS * sizes.min(axis=1, keepdims=True)).any(axis=0)
+    return [candidate for candidate, keep in zip(candidates, kept, strict=True) if keep]
+
+
+def _blend(candidates: list[Candidate], problem: Problem, folds: list[Fold]) -> np.ndarray:
+    """Set the candidates' weights, and return the blend's predictions (3, n_held)."""
+    misses = _misses(candidates, problem, np.concatenate([fold.held for fold in folds]))
+    # Leaving out levels gives far larger errors than leaving out runs, and must not drown those.
+    of_levels = np.concatenate([fold.columns for fold in folds]) >= 0
+    for rows in (of_levels, ~of_levels):
+        misses[rows] /= np.linalg.norm(misses[rows], axis=0).min() + 1e-12 * np.ptp(problem.y) or 1
+    # The few left-out steps of a sweep can choose a family, but cannot weigh several.
+    best = np.eye(len(candidates))[np.linalg.norm(misses, axis=0).argmin()]
+    weights = best if of_levels.all() else blend_weights(misses)
+    for candidate, weight in zip(candidates, weights, strict=True):
+        candidate.weight = float(weight)
+    return np.sum([one.weight * np.hstack(one.predicted) for one in candidates], axis=0)
+
+
+def _leaderboard(
+    name: str, rivals: list[Candidate], blended: np.ndarray, problem: Problem, folds: list[Fold]
+) -> pd.DataFrame:
+    actual = problem.y[np.concatenate([fold.held for fold in folds])]
+    entries = [(c.family, np.hstack(c.predicted)[0], c.weight, len(c.predicted)) for c in rivals]
+    rows = []
+    for label, mean, weight, count in [*entries, ("blend", blended[0], 1.0, len(folds))]:
+        errors = np.abs(mean - actual[: len(mean)])
+        rows.append((name, label, np.sqrt(np.mean(errors**2)), errors.mean(), weight, count))
+    return pd.DataFrame(rows, columns=["output", "candidate", "rmse", "mae", "weight", "folds"])
+
+
+def _finish(
+    chosen: list[list[Candidate]], problems: list[Problem], jobs: int | None, label: str
+) -> list[list[Candidate]]:
+    """The candidates, trained on all the rows of their problems."""
+
+    def tasks(candidate: Candidate) -> list[partial[Trained]]:
+        family = FAMILIES[candidate.family]
+        problem = replace(problems[candidate.output], design=candidate.design)
+        if family.ensemble is None:
+            return [partial(family.fit, problem)]
+        return [
+            partial(family.ensemble.polish, one, replace(problem, seed=problem.seed + number))
+            for number, one in enumerate(candidate.trained)
+        ]
+
+    done = iter(run_all([task for own in chosen for c in own for task in tasks(c)], jobs, label))
+    return [[replace(c, trained=[next(done) for _ in tasks(c)]) for c in own] for own in chosen]

@@ -28,13 +28,16 @@ def across_outputs(scores: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Predictions of runs that the model had not seen. Arrays have shape (n_runs, n_outputs).
+    """Predictions of runs that the model had not seen. Arrays have shape (n_rows, n_outputs).
 
     Attributes
     ----------
-    ids, in_domain : shape (n_runs,)
+    ids, in_domain : shape (n_rows,). The rows of one run share their id.
     lower, upper : the 95% interval.
     training_mean, training_std : shape (n_outputs,); the trivial baseline's normal forecast.
+    steps : shape (n_rows,), for curves the value of their axis.
+    expected_rmse : shape (n_outputs,), if levels were left out. That doubles the gaps between
+        them, so this is the estimate for the model that has all levels.
     """
 
     outputs: list[str]
@@ -48,6 +51,8 @@ class Evaluation:
     training_mean: np.ndarray
     training_std: np.ndarray
     cross_validated: bool
+    steps: np.ndarray | None = None
+    expected_rmse: np.ndarray | None = None
 
     @cached_property
     def errors(self) -> np.ndarray:
@@ -64,22 +69,31 @@ class Evaluation:
 
     @cached_property
     def by_output(self) -> pd.DataFrame:
-        """`mae, max_error, rmse, r2, coverage, crps`, indexed by output."""
-        square, variance = (self.errors**2).mean(axis=0), self.actual.var(axis=0)
+        """`mae, max_error, rmse, r2, coverage, crps`, indexed by output.
+
+        If levels were left out, the first four are scaled to `expected_rmse`, and the error that
+        was measured is `left_out_rmse`.
+        """
+        errors, measured = np.abs(self.errors), np.sqrt((self.errors**2).mean(axis=0))
+        if self.expected_rmse is not None:
+            errors = errors * self.expected_rmse / np.maximum(measured, TINY)
+        square, variance = (errors**2).mean(axis=0), self.actual.var(axis=0)
         scores = {
-            "mae": np.abs(self.errors).mean(axis=0),
-            "max_error": np.abs(self.errors).max(axis=0),
+            "mae": errors.mean(axis=0),
+            "max_error": errors.max(axis=0),
             "rmse": np.sqrt(square),
             "r2": 1 - square / np.where(variance > 0, variance, np.nan),
             "coverage": self.covered.mean(axis=0),
             "crps": self.crps.mean(axis=0),
         }
+        if self.expected_rmse is not None:
+            scores["left_out_rmse"] = measured
         return pd.DataFrame(scores, pd.Index(self.outputs, name="output"))
 
     @property
     def case_scores(self) -> dict[str, float]:
         """Each run's CRPS over all outputs, by the run's id."""
-        return pd.Series(across_outputs(self.crps)).groupby(self.ids).mean().to_dict()
+        return self._by_run(across_outputs(self.crps)).to_dict()
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -88,38 +102,27 @@ class Evaluation:
         overall = {
             "r2": self.by_output["r2"].mean(),
             "coverage": self.covered.mean(),
-            "crps": across_outputs(self.crps).mean(),
-            "baseline_crps": across_outputs(baseline).mean(),
-            "held_out_runs": len(self.actual),
+            "crps": np.mean(list(self.case_scores.values())),
+            "baseline_crps": self._by_run(across_outputs(baseline)).mean(),
+            "held_out_runs": len(np.unique(self.ids)),
         }
         if len(self.outputs) == 1:
-            overall |= self.by_output.iloc[0][["mae", "max_error", "rmse"]].to_dict()
+            overall |= self.by_output.iloc[0].drop(["r2", "coverage", "crps"]).to_dict()
         return overall
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each held-out run and output."""
+        """A row for each held-out row and output."""
         n_runs, n_outputs = self.actual.shape
         values = ("actual", "mean", "std", "lower", "upper", "crps")
         return pd.DataFrame(
             {
                 "run": np.repeat(self.ids, n_outputs),
+                **({} if self.steps is None else {"step": np.repeat(self.steps, n_outputs)}),
                 "output": np.tile(self.outputs, n_runs),
                 **{name: getattr(self, name).ravel() for name in values},
                 "in_domain": np.repeat(self.in_domain, n_outputs),
             }
         )
 
-
-def gain_from_doubling(learning_curve: pd.DataFrame) -> pd.Series:
-    """By output, the share of the error that twice the runs would remove, if the trend holds.
-
-    A power law goes through the last three points of `output, runs, rmse`: earlier ones would
-    hide a noise floor. Outputs with a single point are left out.
-    """
-    gains = {}
-    for output, curve in learning_curve.groupby("output", sort=False):
-        last = curve.sort_values("runs").tail(3)
-        if last["runs"].nunique() > 1:
-            slope = np.polyfit(np.log(last["runs"]), np.log(last["rmse"].clip(lower=TINY)), 1)[0]
-            gains[output] = 1 - 2**slope
-    return pd.Series(gains, dtype=float)
+    def _by_run(self, scores: np.ndarray) -> pd.Series:
+        return pd.Series(scores).groupby(self.ids).mean()

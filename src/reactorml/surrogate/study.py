@@ -1,21 +1,34 @@
 """A training: fit a surrogate, score it on runs that it has not seen, and fit it again on all."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
 
 from reactorml.errors import InputError
+from reactorml.names import match_heading
+from reactorml.surrogate.calibration import (
+    Calibration,
+    cross_validated_spread,
+    expected_rmse,
+    gapped_levels,
+    gaps_of,
+)
 from reactorml.surrogate.default import DefaultFit, SearchSettings, fit_default
 from reactorml.surrogate.evaluation import Evaluation
-from reactorml.surrogate.model import Part, Response, Surrogate
+from reactorml.surrogate.families.blocks import some_rows
+from reactorml.surrogate.families.limits import Limits, find_limits
+from reactorml.surrogate.families.part import Part
+from reactorml.surrogate.model import Response, Surrogate, TrainingRuns
 from reactorml.surrogate.paper.study import PaperFit, PaperSettings, fit_paper
+from reactorml.surrogate.runs.folds import Fold, grid_folds, run_folds, sweep_folds
 from reactorml.surrogate.runs.split import split_rows
 from reactorml.surrogate.runs.table import Runs, TableSettings
-from reactorml.surrogate.uncertainty.band import Band
-from reactorml.surrogate.uncertainty.band_fit import fit_band
+from reactorml.surrogate.training import Training
 from reactorml.surrogate.uncertainty.domain_fit import fit_domain
 
 logger = logging.getLogger(__name__)
@@ -26,7 +39,8 @@ MIN_PAPER_RUNS = 5
 """Lower, so that the split of the paper's smallest data set, 100 runs, passes."""
 PAPER_SELECTION_SHARE = 15 / 85
 """Of the runs that are not held out, the share on which the paper compares its topologies."""
-BAND_FOLDS = 5
+KEPT_ROWS = 5000
+MAX_STEPS = 512
 
 
 class StudySettings(TableSettings, SearchSettings, PaperSettings):
@@ -39,6 +53,9 @@ class StudySettings(TableSettings, SearchSettings, PaperSettings):
         0.15, ge=0, le=0.9, description="Share of the runs to hold out. 0 cross-validates."
     )
     refit: bool = Field(True, description="Train again on all runs after scoring.")
+    bounds: dict[str, tuple[float | None, float | None]] = Field(
+        {}, description="By output, its least and greatest possible value. By default, as found."
+    )
 
 
 @dataclass(frozen=True)
@@ -64,93 +81,182 @@ def run_study(
 
     `tuning` tells `fit_default` where to store its trials.
     """
-    fitted, selecting, held = split_runs(runs.ids, settings)
-    x, y = runs.x[fitted], runs.y[fitted]
+    everything = _training(runs, settings)
+    fitted, selecting, held = split_runs(runs, settings)
+    training, outputs = everything.only(fitted), range(len(runs.outputs))
     fit: DefaultFit | list[PaperFit]
     if settings.method == "paper":
-        x_select, y_select = runs.x[selecting], runs.y[selecting]
+        others = everything.only(selecting)
         fit = [
-            fit_paper(x, values, x_select, others, seed, settings, jobs)
-            for values, others in zip(y.T, y_select.T, strict=True)
+            fit_paper(training.x, training.y[:, k], others.x, others.y[:, k], seed, settings, jobs)
+            for k in outputs
         ]
-        parts = [[one.part] for one in fit]
-        predicted = np.column_stack([one.part(x_select) for one in fit])
-        bands = _bands(x_select, predicted, y_select)
+        parts = _limited([one.part for one in fit], training)
+        rows = np.arange(len(others.x))
+        calibrations = [Calibration(others, k, rows, parts[k][0](others.x)) for k in outputs]
     else:
-        fit = fit_default(x, y, runs.outputs, settings, seed, jobs, **tuning)
-        parts, bands = fit.parts, _bands(x, fit.out_of_fold, y)
-    model = _assemble(runs, fitted, parts, bands)
+        folds = _folds(training, runs, settings, seed)
+        fit = fit_default(training, folds, settings, seed, jobs, **tuning)
+        parts, calibrations = fit.parts, [Calibration.of(fit, training, k) for k in outputs]
+    responses = [
+        Response(name=name, parts=own, band=band, error_length=calibration.error_length(band))
+        for name, own, calibration in zip(runs.outputs, parts, calibrations, strict=True)
+        for band in [calibration.band()]
+    ]
+    model = _assemble(runs, everything, fitted, responses)
 
+    unseen = np.full(runs.y.shape, np.nan)
+    if isinstance(fit, DefaultFit):
+        unseen[np.flatnonzero(fitted)[fit.rows]] = fit.out_of_fold[0]
     if isinstance(fit, DefaultFit) and not held.any():
-        return Study(model, _cross_validate(runs, model, fit.out_of_fold), fit, len(x))
-    mean = model.means(runs.x[held])
-    spread = _spread(bands, runs.x[held], mean)
-    evaluation = _evaluation(runs, held, fitted, model, mean, spread)
-    if settings.refit:
-        logger.info("Training again on all %d runs.", len(runs.x))
+        evaluation = _cross_validate(runs, model, fit, calibrations)
+    else:
+        unseen[held] = mean = model.means(runs.x[held])
+        spread = model.spreads(runs.x[held], mean)
+        evaluation = _evaluation(runs, np.flatnonzero(held), fitted, model, mean, spread)
+    if held.any() and settings.refit:
+        logger.info("Training again on all %d runs.", runs.count)
         if isinstance(fit, DefaultFit):
-            parts = fit.refit(runs.x, runs.y, jobs)
+            parts = fit.refit(everything, jobs)
         else:
-            parts = [[one.refit(runs.x, values)] for one, values in zip(fit, runs.y.T, strict=True)]
-        model = _assemble(runs, np.ones_like(held), parts, bands)
-    return Study(model, evaluation, fit, len(x))
+            again = [one.refit(everything.x, y) for one, y in zip(fit, runs.y.T, strict=True)]
+            parts = _limited(again, everything)
+        responses = [
+            r.model_copy(update={"parts": p}) for r, p in zip(responses, parts, strict=True)
+        ]
+        model = _assemble(runs, everything, np.ones_like(held), responses)
+    model = model.model_copy(update={"runs": _kept(runs, unseen)})
+    return Study(model, evaluation, fit, len(np.unique(runs.run[fitted])))
 
 
-def split_runs(ids: np.ndarray, settings: StudySettings) -> tuple[np.ndarray, ...]:
-    """Masks of the runs that fit, that select the paper's topology, and that are held out."""
+def split_runs(runs: Runs, settings: StudySettings) -> tuple[np.ndarray, ...]:
+    """Masks of the rows that fit, that select the paper's topology, and that are held out."""
     rest = 1 - settings.test
     selection = rest * PAPER_SELECTION_SHARE if settings.method == "paper" else 0.0
-    part = split_rows(ids, [rest - selection, selection, settings.test])
+    part = split_rows(_units(runs), [rest - selection, selection, settings.test])
     masks = tuple(part == number for number in range(3))
-    sizes = [int(mask.sum()) for mask in masks]
+    sizes = [len(np.unique(_units(runs)[mask])) for mask in masks]
     if settings.method == "paper" and min(sizes) < MIN_PAPER_RUNS:
         raise InputError(
             f"method=paper needs at least {MIN_PAPER_RUNS} runs each to train, to select a network "
             f"and to score, and test={settings.test:g} gives {sizes[0]}, {sizes[1]} and "
             f"{sizes[2]}. Add runs, change --test, or use the default method."
         )
+    if settings.method == "default" and runs.design.levels:
+        return part >= 0, masks[1], part < 0
     if settings.method == "default" and settings.test and min(sizes[0], sizes[2]) < MIN_HELD_OUT:
         logger.info(
             "Holding out %d of %d runs leaves too few on one side, so the scores are "
             "cross-validated.",
             sizes[2],
-            len(ids),
+            sum(sizes),
         )
         return part >= 0, masks[1], part < 0
     return masks
 
 
-def _bands(x: np.ndarray, predicted: np.ndarray, y: np.ndarray) -> list[Band]:
-    return [fit_band(x, mean, values) for mean, values in zip(predicted.T, y.T, strict=True)]
+def _units(runs: Runs) -> np.ndarray:
+    """For each row, the id of all that is held out with it: its run, or its cluster."""
+    if not runs.design.many_clusters:
+        return runs.groups
+    least = pd.Series(runs.run).groupby(runs.design.cluster).transform("min")
+    return np.unique(runs.groups)[least.to_numpy()]
 
 
-def _spread(bands: list[Band], x: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    """The std, lower and upper limit around `mean`: shape (3, n_runs, n_outputs)."""
-    pairs = zip(bands, mean.T, strict=True)
-    return np.stack([[band.std(x, m), *band.interval(x, m)] for band, m in pairs], axis=-1)
+def _training(runs: Runs, settings: StudySettings) -> Training:
+    given = {match_heading(name, runs.outputs): ends for name, ends in settings.bounds.items()}
+    if None in given:
+        raise InputError(f"The setting bounds can name only outputs: {', '.join(runs.outputs)}.")
+    limits = []
+    for name, y in zip(runs.outputs, runs.y.T, strict=True):
+        stated = Limits(low=given[name][0], high=given[name][1]) if name in given else None
+        if stated and (stated(y) != y).any():
+            raise InputError(
+                f"'{name}' runs from {y.min():g} to {y.max():g}, beyond the setting bounds. "
+                "Correct the one or the other."
+            )
+        label = f"{name} {runs.units.get(name, '')}"
+        limits.append(partial(find_limits, label=label, stated=stated))
+    run = np.unique(_units(runs), return_inverse=True)[1]
+    axis = len(runs.inputs) - 1 if runs.axis else None
+    return Training(runs.outputs, runs.features(runs.x), runs.y, runs.run, run, list(limits), axis)
+
+
+def _folds(training: Training, runs: Runs, settings: StudySettings, seed: int) -> list[Fold]:
+    design = runs.design
+    if design.kind == "sweep":
+        return sweep_folds(training.x, design.levels, settings.folds)
+    return run_folds(training.unit, settings.folds, seed) + grid_folds(training.x, design.levels)
+
+
+def _limited(parts: list[Part], training: Training) -> list[list[Part]]:
+    own = zip(parts, training.limits, training.y.T, strict=True)
+    return [[part.model_copy(update={"limits": find(y)})] for part, find, y in own]
 
 
 def _assemble(
-    runs: Runs, seen: np.ndarray, parts: list[list[Part]], bands: list[Band]
+    runs: Runs, everything: Training, seen: np.ndarray, responses: list[Response]
 ) -> Surrogate:
-    responses = [
-        Response(name=name, parts=own, band=band)
-        for name, own, band in zip(runs.outputs, parts, bands, strict=True)
+    training, design, failed = everything.only(seen), runs.design, runs.features(runs.failed_x)
+    levels = gapped_levels(training, design)
+    domain = fit_domain(
+        training.x,
+        training.y,
+        failed,
+        np.column_stack([response.mean(failed) for response in responses]),
+        run=training.run,
+        exact=[*design.levels, *([] if training.axis is None else [training.axis])],
+        cluster=None if design.cluster is None or design.many_clusters else design.cluster[seen],
+    )
+    return Surrogate(
+        inputs=runs.inputs,
+        responses=[
+            response.model_copy(update={"gaps": gaps_of(response.parts, training.x, y, levels)})
+            for response, y in zip(responses, training.y.T, strict=True)
+        ],
+        domain=domain,
+        units=runs.units,
+        choices=runs.choices,
+        constants=runs.constants,
+        steps=_steps(runs.x[seen, -1], runs.run[seen]) if runs.axis else None,
+    )
+
+
+def _steps(places: np.ndarray, run: np.ndarray) -> np.ndarray:
+    """The steps of the runs or, if each has its own, as many as the longest has, spread alike."""
+    steps, longest = np.unique(places), int(np.bincount(run).max())
+    if len(steps) <= min(2 * longest, MAX_STEPS):
+        return steps
+    return np.unique(np.quantile(places, np.linspace(0, 1, min(longest, MAX_STEPS))))
+
+
+def _kept(runs: Runs, unseen: np.ndarray) -> TrainingRuns:
+    rows = some_rows(len(runs.x), KEPT_ROWS) if runs.axis else slice(KEPT_ROWS)
+    return TrainingRuns(
+        x=runs.x[rows],
+        y=runs.y[rows],
+        held_out=unseen[rows],
+        failed_x=runs.failed_x[:KEPT_ROWS],
+        count=runs.count,
+        failed=runs.failed_count,
+    )
+
+
+def _cross_validate(
+    runs: Runs, model: Surrogate, fit: DefaultFit, calibrations: list[Calibration]
+) -> Evaluation:
+    """Score the out-of-fold predictions: of levels, where the design has them."""
+    design = runs.design
+    scored = fit.of_levels == bool(design.levels)
+    spread = np.stack([cross_validated_spread(fit, own, design) for own in calibrations], axis=-1)
+    every, mean = np.ones(len(runs.x), bool), fit.out_of_fold[0, scored]
+    evaluation = _evaluation(runs, fit.rows[scored], every, model, mean, spread[:, scored])
+    expected = [
+        expected_rmse(calibration, response.parts, response.gaps, design)
+        for calibration, response in zip(calibrations, model.responses, strict=True)
+        if design.levels and response.gaps
     ]
-    at_failures = np.column_stack([response.mean(runs.failed_x) for response in responses])
-    domain = fit_domain(runs.x[seen], runs.y[seen], runs.failed_x, at_failures)
-    return Surrogate(inputs=runs.inputs, responses=responses, domain=domain)
-
-
-def _cross_validate(runs: Runs, model: Surrogate, out_of_fold: np.ndarray) -> Evaluation:
-    """Score out-of-fold predictions, each in a band that was calibrated without its own error."""
-    fold = np.argsort(np.argsort(runs.ids, kind="stable")) % BAND_FOLDS
-    spread = np.empty((3, *runs.y.shape))
-    for rows in (fold == number for number in range(BAND_FOLDS)):
-        bands = _bands(runs.x[~rows], out_of_fold[~rows], runs.y[~rows])
-        spread[:, rows] = _spread(bands, runs.x[rows], out_of_fold[rows])
-    every = np.ones(len(runs.x), bool)
-    return _evaluation(runs, every, every, model, out_of_fold, spread)
+    return replace(evaluation, expected_rmse=np.array(expected) if expected else None)
 
 
 def _evaluation(
@@ -164,14 +270,15 @@ def _evaluation(
     std, lower, upper = spread
     return Evaluation(
         outputs=runs.outputs,
-        ids=np.asarray(runs.ids)[scored],
+        ids=runs.groups[scored],
         actual=runs.y[scored],
         mean=mean,
         std=std,
         lower=lower,
         upper=upper,
-        in_domain=model.domain.contains(runs.x[scored], mean),
+        in_domain=model.in_domain(runs.x[scored], mean),
         training_mean=runs.y[fitted].mean(axis=0),
         training_std=runs.y[fitted].std(axis=0),
-        cross_validated=bool(scored.all()),
+        cross_validated=bool(fitted.all()),
+        steps=runs.x[scored, -1] if runs.axis else None,
     )

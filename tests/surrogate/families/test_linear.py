@@ -1,7 +1,7 @@
 import numpy as np
 from sklearn.linear_model import Ridge as LibraryRidge
 
-from reactorml.surrogate.families.linear_fit import Ridge, fit_linear
+from reactorml.surrogate.families.linear import Ridge, fit_linear
 
 
 def test_leave_one_out_errors_equal_refitting_without_each_row():

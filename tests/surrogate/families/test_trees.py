@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor, RandomForestRegressor
 
-from reactorml.surrogate.families import trees_fit
-from reactorml.surrogate.families.trees import Trees
-from reactorml.surrogate.families.trees_fit import export_trees, fit_boosting, fit_forest
+from reactorml.surrogate.families import forest
+from reactorml.surrogate.families.boosting import grow_boosting
+from reactorml.surrogate.families.forest import grow_forest
+from reactorml.surrogate.families.trees import Trees, export_trees
 
 
 def _table(n_rows, seed=0):
@@ -33,10 +34,10 @@ def test_boosting_learns_what_its_plane_leaves():
     def truth(u):
         return 5 * u[:, 0] + ((u[:, 1] > 0.5) & (u[:, 2] > 0.3))
 
-    assert np.abs(fit_boosting(u, truth(u), 0)(new) - truth(new)).mean() < 0.1
+    assert np.abs(grow_boosting(u, truth(u), 0)(new) - truth(new)).mean() < 0.1
 
 
-@pytest.mark.parametrize("fit", [fit_forest, fit_boosting])
+@pytest.mark.parametrize("fit", [grow_forest, grow_boosting])
 def test_units_do_not_matter_and_a_model_survives_storage(fit):
     u = np.random.default_rng(0).random((900, 2))
     t = 1e-12 * np.sin(9 * u[:, 0]) * np.cos(7 * u[:, 1])
@@ -48,5 +49,5 @@ def test_units_do_not_matter_and_a_model_survives_storage(fit):
 
 
 def test_a_forest_keeps_to_its_size(monkeypatch):
-    monkeypatch.setattr(trees_fit, "MAX_NODES", 4000)
-    assert len(fit_forest(*_table(500), seed=0).value) <= 4000
+    monkeypatch.setattr(forest, "MAX_NODES", 4000)
+    assert len(grow_forest(*_table(500), seed=0).value) <= 4000

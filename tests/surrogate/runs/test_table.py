@@ -39,7 +39,7 @@ def test_a_dakota_file_with_failed_runs(table, tmp_path):
     assert all(part in runs.notes[-1] for part in ("3 of 60 runs failed", "row 6", "2 rows"))
 
 
-def test_default_inputs_leave_out_ids_constants_and_text(table):
+def test_default_inputs_leave_out_ids_constants_and_remarks(table):
     frame = table.assign(
         n=np.arange(60),
         run_id=np.arange(60) * 7 + 100,
@@ -52,8 +52,9 @@ def test_default_inputs_leave_out_ids_constants_and_text(table):
         boiling=[True, False] * 30,
     )
     runs = prepare(frame)
-    assert runs.inputs == ["power", "gap", "k", "ID", "case", "boiling"]
-    assert all(name in " ".join(runs.notes) for name in ("run_id", "pressure", "'clad'", "day"))
+    assert runs.inputs == ["power", "gap", "k", "clad", "ID", "case", "boiling"]
+    assert (runs.choices, runs.constants) == ({"clad": ["M5", "Zr-4"]}, {"pressure": 15.5})
+    assert all(name in " ".join(runs.notes) for name in ("run_id", "pressure", "day"))
     assert prepare(frame, inputs=["n", "gap"]).inputs == ["n", "gap"]
 
 
@@ -82,7 +83,7 @@ def test_a_bad_cell_is_named(table, tmp_path, column, cell, style):
         (lambda t: t.assign(strain=2.0), {}, "'strain' is 2 in every"),
         (lambda t: t.assign(strain=np.nan), {}, "'strain' has no values"),
         (lambda t: t.assign(gap=[f"{i} mm" for i in range(60)]), {}, "'0 mm' is not a plain"),
-        (lambda t: t.assign(clad="M5"), {"inputs": "clad"}, "'M5' is not a plain"),
+        (lambda t: t.assign(rod=list(map(chr, range(200, 260)))), {"inputs": "rod"}, "a choice"),
         (lambda t: t[["t_centre", "strain"]], {}, "no input"),
     ],
 )

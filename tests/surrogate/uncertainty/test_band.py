@@ -31,7 +31,6 @@ def test_fresh_runs_are_covered(kind, n_rows):
         band = fit_band(*draw(kind, n_rows, rng))
         x, predicted, y = draw(kind, 2000, rng)
         lower, upper = band.interval(x, predicted)
-        assert (lower >= 0).all()
         covered.append(np.mean((lower <= y) & (y <= upper)))
     assert 0.925 < np.mean(covered) < 0.975
 

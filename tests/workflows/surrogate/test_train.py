@@ -6,12 +6,15 @@ import pandas as pd
 import pytest
 
 from reactorml.errors import InputError
-from reactorml.surrogate.families import network_fit
+from reactorml.files.settings import load_settings
+from reactorml.simulators.fuel.settings import RodSettings
+from reactorml.surrogate import search
 from reactorml.tracking.registry.entry import RegistryEntry
 from reactorml.tracking.store.opening import open_store
 from reactorml.workflows.shared.tuning_storage import PASSWORD_VARIABLE, database_url
 from reactorml.workflows.surrogate.predict import predict
 from reactorml.workflows.surrogate.train import train
+from reactorml.workflows.surrogate.train_settings import TrainSettings
 
 QUICK = ["trials=1", "folds=2", "candidates=network,gp"]
 
@@ -24,7 +27,8 @@ def write_runs(path, n, seed=0):
 
 
 def run(data, out, *assignments, outputs="T(1,2)"):
-    train(data, out, outputs, None, 0.4, "code", None, [*QUICK, *assignments], None, 1)
+    options = {"outputs": [outputs], "test": 0.4, "name": "code", "jobs": 1}
+    train(data, out, load_settings(TrainSettings, None, [*QUICK, *assignments], **options))
 
 
 def contents(folder):
@@ -46,7 +50,7 @@ def test_a_training_resumes_repeats_registers_and_predicts(tmp_path, monkeypatch
 
     shutil.rmtree(out)
     with monkeypatch.context() as patch:
-        patch.setattr(network_fit, "search_error", lambda *_: pytest.fail("A trial ran again."))
+        patch.setattr(search, "search_error", lambda *_: pytest.fail("A trial ran again."))
         run(data, out)
     assert contents(out) == first
 
@@ -62,7 +66,7 @@ def test_a_training_resumes_repeats_registers_and_predicts(tmp_path, monkeypatch
     cases = tmp_path / "cases.csv"
     cases.write_text("B;A\n0,5;0,5\n0,5;7\n")
     for model, name in ((str(out / "model"), "a.csv"), ("models:/code@champion", "b.csv")):
-        predict(model, cases, tmp_path / name, None, [])
+        predict(model, cases, tmp_path / name, RodSettings())
     assert (tmp_path / "a.csv").read_bytes() == (tmp_path / "b.csv").read_bytes()
     predicted = pd.read_csv(tmp_path / "a.csv")
     assert predicted["T(1,2)"][0] == pytest.approx(5.505 + np.sin(1.5), abs=0.02)

@@ -13,6 +13,7 @@ from reactorml.simulators.fuel_rod import FuelRod
 from reactorml.tracking.store.opening import open_store
 from reactorml.workflows.surrogate.simulate import FuelSettings, simulate_fuel
 from reactorml.workflows.surrogate.train import train
+from reactorml.workflows.surrogate.train_settings import TrainSettings
 from reactorml.workflows.uq.assimilate import assimilate
 
 ROOT = Path(__file__).parents[3]
@@ -33,7 +34,9 @@ def run(model, out, priors=PRIORS, measurements=RODS, params=None):
 
 def test_the_project_reproduces_table_5_with_the_surrogate_and_the_full_model():
     simulate_fuel(Path("runs.csv"), load_settings(FuelSettings, stage("simulate"), ["size=1000"]))
-    train(Path("runs.csv"), Path("t"), None, None, None, None, stage("train_1000"), [], None, 1)
+    train(
+        Path("runs.csv"), Path("t"), load_settings(TrainSettings, stage("train_1000"), ["jobs=1"])
+    )
     fast = run("t/model", "fast", params=stage("assimilate"))
     full = run("fuel-rod", "full", params=stage("assimilate"))
 
@@ -75,7 +78,11 @@ def test_a_held_out_bison_run_is_recovered_from_its_outputs(reference_data):
     inputs, outputs = table.columns[:-4], table.columns[-4:]
     runs.to_csv("runs.csv", index=False)
     quick = ["candidates=linear", "folds=3", "register=false"]
-    train(Path("runs.csv"), Path("t"), ",".join(outputs), None, 0.15, None, None, quick, None, 1)
+    train(
+        Path("runs.csv"),
+        Path("t"),
+        load_settings(TrainSettings, None, quick, outputs=list(outputs), jobs=1),
+    )
 
     priors = {
         name: {"distribution": "normal", "mean": column.mean(), "std": column.std()}

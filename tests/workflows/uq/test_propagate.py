@@ -10,6 +10,7 @@ from reactorml.files.settings import load_settings
 from reactorml.simulators.fuel_rod import FuelRod
 from reactorml.tracking.store.opening import open_store
 from reactorml.workflows.surrogate.train import train
+from reactorml.workflows.surrogate.train_settings import TrainSettings
 from reactorml.workflows.uq.analysis import VERSION_TAG
 from reactorml.workflows.uq.propagate import propagate
 
@@ -29,7 +30,11 @@ def test_a_surrogates_analysis_repeats_and_is_linked_to_its_version(tmp_path):
     table = tmp_path / "runs.csv"
     pd.DataFrame({"a": a, "b": b, "y": 2 * a + b + 0.05 * noise}).to_csv(table, index=False)
     quick = ["candidates=linear", "folds=2"]
-    train(table, tmp_path / "trained", "y", None, 0.3, "code", None, quick, None, 1)
+    train(
+        table,
+        tmp_path / "trained",
+        load_settings(TrainSettings, None, quick, outputs="y", test=0.3, name="code", jobs=1),
+    )
     priors = "".join(f"{name}: {{distribution: uniform, low: 0.1, high: 0.9}}\n" for name in "ab")
     for out, model in (("folder", str(tmp_path / "trained/model")), ("named", "models:/code/1")):
         metrics = run(tmp_path, priors, "limits.y.upper=1.525", model=model, out=out)

@@ -9,6 +9,7 @@ import pandas as pd
 from reactorml.reports.page.content import Block, Choice, Figure, Section, Table
 from reactorml.reports.page.style import BLUE, GREY, INK, VERMILION, axis, translucent
 from reactorml.surrogate.evaluation import Evaluation
+from reactorml.units import label
 
 MAX_POINTS = 2000
 """Points in a scatter plot. More would only slow the page."""
@@ -24,21 +25,33 @@ def per_output(outputs: Sequence[str], blocks: Callable[[int], list[Block]]) -> 
     return [Choice("Output", {name: blocks(number) for number, name in enumerate(outputs)})]
 
 
-def error_section(evaluation: Evaluation) -> Section:
+def error_section(evaluation: Evaluation, units: dict[str, str]) -> Section:
     """Scores by output, then parity and error plots."""
     scores = evaluation.by_output
     frame = pd.DataFrame(
         {
-            "Output": scores.index,
+            "Output": [label(name, units.get(name)) for name in scores.index],
             "Mean absolute error": scores["mae"],
             "Largest error": scores["max_error"],
             "RMSE": scores["rmse"],
             "R\N{SUPERSCRIPT TWO}": scores["r2"].map(format_r2),
             "Inside the 95% interval (%)": 100 * scores["coverage"],
+            "Its mean width": (evaluation.upper - evaluation.lower).mean(axis=0),
         }
     )
-    blocks: list[Block] = [Table(frame, "Held-out scores. Errors are in each output's own unit.")]
-    blocks += per_output(evaluation.outputs, lambda number: _error_plots(evaluation, number))
+    caption = (
+        "Held-out scores, in each output's own unit. RMSE is the root mean square error, and "
+        "R\N{SUPERSCRIPT TWO} the share of the output's variance that the model explains."
+    )
+    if "left_out_rmse" in scores:
+        frame["RMSE at a left-out level"] = scores["left_out_rmse"]
+        caption += (
+            " Leaving out a level doubles the gap that the model must bridge. The first four "
+            "figures are scaled down to an estimate for the model with all levels; the other "
+            "figures and the plots are as measured."
+        )
+    blocks: list[Block] = [Table(frame, caption)]
+    blocks += per_output(evaluation.outputs, lambda number: _error_plots(evaluation, number, units))
     return Section("Prediction error", blocks)
 
 
@@ -54,7 +67,7 @@ def error_histogram(errors: np.ndarray, name: str, caption: str) -> Figure:
     bars = {"type": "bar", "x": ((edges[1:] + edges[:-1]) / 2).tolist(), "y": counts.tolist()}
     layout = {
         "xaxis": axis(f"Predicted minus actual {name}"),
-        "yaxis": axis("Runs"),
+        "yaxis": axis("Values"),
         "bargap": 0.05,
     }
     return Figure([bars], layout, caption, height=300)
@@ -71,8 +84,9 @@ def dots(x: np.ndarray, y: np.ndarray, name: str, colour: str = BLUE) -> dict[st
     return {"type": "scatter", "mode": "markers", "name": name, "x": x, "y": y, "marker": marker}
 
 
-def _error_plots(evaluation: Evaluation, number: int) -> list[Block]:
+def _error_plots(evaluation: Evaluation, number: int, units: dict[str, str]) -> list[Block]:
     name, errors = evaluation.outputs[number], evaluation.errors[:, number]
+    name = label(name, units.get(name))
     rows = shown_rows(errors)
     actual, mean = evaluation.actual[rows, number], evaluation.mean[rows, number]
     inside = evaluation.covered[rows, number]
@@ -95,7 +109,7 @@ def _error_plots(evaluation: Evaluation, number: int) -> list[Block]:
 
     thinned = ""
     if len(rows) < len(errors):
-        thinned = f" {len(rows):,} of {len(errors):,} runs are shown, the worst among them."
+        thinned = f" {len(rows):,} of {len(errors):,} values are shown, the worst among them."
     actual_axis = axis(f"Actual {name}", type=scale)
     return [
         Figure(
@@ -115,14 +129,14 @@ def _error_plots(evaluation: Evaluation, number: int) -> list[Block]:
     ]
 
 
-def coverage_section(evaluation: Evaluation) -> Section:
+def coverage_section(evaluation: Evaluation, units: dict[str, str]) -> Section:
     """Whether the intervals hold for low and high predictions alike."""
-    n_bins = min(COVERAGE_BINS, len(evaluation.actual) // RUNS_PER_BIN)
+    n_bins = min(COVERAGE_BINS, len(set(evaluation.ids)) // RUNS_PER_BIN)
 
     def plot(number: int) -> list[Block]:
         mean, name = evaluation.mean[:, number], evaluation.outputs[number]
         groups = np.array_split(np.argsort(mean, kind="stable"), n_bins)
-        chance = [196 * np.sqrt(0.95 * 0.05 / len(rows)) for rows in groups]
+        chance = [196 * np.sqrt(0.95 * 0.05 / len(set(evaluation.ids[rows]))) for rows in groups]
         trace = {
             "type": "scatter",
             "mode": "markers",
@@ -134,7 +148,7 @@ def coverage_section(evaluation: Evaluation) -> Section:
         line = {"color": INK, "dash": "dash", "width": 1}
         target = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": 95, "y1": 95}
         layout = {
-            "xaxis": axis(f"Predicted {name}"),
+            "xaxis": axis(f"Predicted {label(name, units.get(name))}"),
             "yaxis": axis("Inside the interval (%)", autorangeoptions={"clipmax": 101}),
             "shapes": [target | {"line": line}],
         }

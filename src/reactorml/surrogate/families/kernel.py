@@ -5,35 +5,49 @@ The covariance of the warped output is
     signal^2 correlation(u, u') + plane^2 (1 + u . u') + noise^2 [u = u'],   u centred on 0.
 """
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from types import ModuleType
+from typing import Literal, get_args
 
 import numpy as np
-from scipy.linalg import LinAlgError, cho_factor, cho_solve, lapack
-from scipy.optimize import minimize
+import scipy  # its subpackages load on first use, which predicting never makes
 
-from reactorml.surrogate.families.candidate import Candidate, evenly
-from reactorml.surrogate.families.gp import (
-    GaussianProcess,
-    Smoothness,
-    correlation,
-    squared_distances,
-)
-from reactorml.surrogate.families.warp import Warp
-from reactorml.surrogate.model import Part
+from reactorml.networks.forward import Array
+from reactorml.surrogate.families.blocks import some_rows
+from reactorml.surrogate.families.warp import Warp, even_as_logarithms
 
-MAX_ROWS = 2500
-"""A GP sees no more rows than this: its cost is cubic, and networks win on larger tables."""
+Smoothness = Literal["squared_exponential", "matern52", "matern32"]
+SMOOTHNESSES: tuple[Smoothness, ...] = get_args(Smoothness)
 
-STAGES = ((300, 60), (800, 25))
+STAGES = ((300, 150), (800, 25))
 """Rows and optimiser steps. The kernel is chosen in the first stage, and polished in the second."""
 
-MAX_ROWS_TO_RETUNE = 200
-"""Up to here hyperparameters can overfit, so that each fold must find its own."""
+MAX_BRIDGED_LEVELS = 12
+PATCHES, PATCH_ROWS = 3, 300
+JUDGING_ROWS = 2000
+SUSPECT_NOISE = 0.02
+"""Noise of this share of the output's spread may be detail that a thin sample did not resolve."""
 
-SMOOTHNESSES: tuple[Smoothness, ...] = ("squared_exponential", "matern52", "matern32")
 JITTER = 1e-11
 STEP = 1e-5
+
+
+def squared_distances(first: Array, second: Array, xp: ModuleType = np) -> Array:
+    """Between the rows of (n, d) and (m, d): shape (n, m)."""
+    squares = xp.sum(first * first, axis=1)[:, None] + xp.sum(second * second, axis=1)
+    # The floor keeps the gradient of a square root finite.
+    return xp.maximum(squares - xp.matmul(first, 2 * xp.transpose(second)), np.float64(1e-30))
+
+
+def correlation(squared: Array, smoothness: Smoothness, xp: ModuleType = np) -> Array:
+    """The kernel at squared distances in length scales."""
+    if smoothness == "squared_exponential":
+        return xp.exp(-0.5 * squared)
+    if smoothness == "matern32":
+        distance = xp.sqrt(3 * squared)
+        return (1 + distance) * xp.exp(-distance)
+    distance = xp.sqrt(5 * squared)
+    return (1 + distance + squared * (5 / 3)) * xp.exp(-distance)
 
 
 @dataclass(frozen=True)
@@ -68,6 +82,18 @@ class Kernel:
         """Of the signal, the plane and the noise."""
         return np.exp(2 * self.values[-3:])
 
+    def logarithmic_in(self, columns: list[int]) -> Kernel:
+        """The same kernel on the logarithms of some inputs."""
+        values = self.values.copy()
+        values[len(self.inputs.low) :][columns] = self.inputs.logarithmic_bend[columns]
+        return replace(self, values=values)
+
+    def covering(self, y: np.ndarray) -> Kernel:
+        """The same kernel, with the output's warp stretched over any values beyond its range."""
+        warp, values = self.output_warp.covering(y), self.values.copy()
+        values[-4] = warp.bend
+        return replace(self, values=values, output=warp.bent(0.0))
+
     def covariance(self, u: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Squared distances, correlations and the whole covariance, for centred rows (n, d)."""
         signal, plane, noise = self.variances
@@ -78,80 +104,63 @@ class Kernel:
         return squared, smooth, matrix
 
 
-def gp_candidate(kernel: Kernel, x: np.ndarray, y: np.ndarray, fold: np.ndarray) -> Candidate:
-    """The GP with these hyperparameters, and its out-of-fold predictions."""
-    retune = len(y) <= MAX_ROWS_TO_RETUNE
-    fit_afresh = partial(_tune_and_solve, kernel.smoothness) if retune else partial(solve, kernel)
-    part, out_of_fold = solve(kernel, x, y), np.empty(len(y))
-    if retune:
-        for held in (fold == number for number in np.unique(fold)):
-            out_of_fold[held] = fit_afresh(x[~held], y[~held])(x[held])
-    else:
-        rows = evenly(len(y), MAX_ROWS)
-        unseen = np.setdiff1d(np.arange(len(y)), rows)
-        out_of_fold[unseen] = part(x[unseen])
-        out_of_fold[rows] = _leave_folds_out(kernel, x[rows], y[rows], fold[rows])
-    return Candidate("gp", part, out_of_fold, partial(solve, kernel), fit_afresh)
-
-
 def tune(
-    x: np.ndarray, y: np.ndarray, smoothnesses: tuple[Smoothness, ...] = SMOOTHNESSES
+    x: np.ndarray,
+    y: np.ndarray,
+    smoothnesses: tuple[Smoothness, ...] = SMOOTHNESSES,
+    *,
+    thorough: bool = True,
 ) -> Kernel:
-    """The likeliest hyperparameters."""
+    """The likeliest hyperparameters. Unless `thorough`, the first stage's rows decide them."""
     inputs, output = Warp.spanning(x), Warp.spanning(y)
     prior = _Prior(inputs, output)
-    rows, steps = evenly(len(y), STAGES[0][0]), STAGES[0][1]
+    prior.bridge_levels(x, inputs)
+    rows, steps = some_rows(len(y), STAGES[0][0]), STAGES[0][1]
     start, found = prior.start, []
     for smoothness in smoothnesses:
         found.append(
-            _optimise(Kernel(smoothness, start, inputs, output), prior, x[rows], y[rows], steps)
+            _optimise(Kernel(smoothness, start, inputs, output), prior, x, y, [rows], steps)
         )
-        start, steps = found[-1][1].values, STAGES[0][1] // 2
+        start, steps = found[-1][1].values, STAGES[0][1] // 5
     kernel = min(found, key=lambda pair: pair[0])[1]
-    if len(y) > len(rows):
-        rows = evenly(len(y), STAGES[1][0])
-        kernel = _optimise(kernel, prior, x[rows], y[rows], STAGES[1][1])[1]
+    if len(y) == len(rows) or not thorough:
+        return kernel
+    kernel = _optimise(kernel, prior, x, y, [some_rows(len(y), STAGES[1][0])], STAGES[1][1])[1]
+    noisy = np.sqrt(kernel.variances[2]) > SUSPECT_NOISE * kernel.output_warp(y).std()
+    # A patch is hardly denser than the whole unless there are several of them to an input.
+    if noisy and len(y) >= PATCH_ROWS * max(2, 1.3 ** x.shape[1]):
+        rows = some_rows(len(y), JUDGING_ROWS)
+        rivals = kernel, _tune_on_patches(kernel, prior, x, y)
+        kernel = min(rivals, key=lambda rival: _cost(rival, x[rows], y[rows]))
     return kernel
 
 
-def solve(kernel: Kernel, x: np.ndarray, y: np.ndarray) -> Part:
-    """The posterior mean."""
-    rows = evenly(len(y), MAX_ROWS)
-    u, target = kernel.input_warp(x[rows]) - 0.5, kernel.output_warp(y[rows]) - 0.5
-    weights = cho_solve(cho_factor(kernel.covariance(u)[2].T, overwrite_a=True), target)
-    signal, plane, _ = kernel.variances
-    member = GaussianProcess(
-        smoothness=kernel.smoothness,
-        length_scales=kernel.length_scales,
-        centres=u / kernel.length_scales,
-        weights=signal * weights,
-        slopes=plane * (weights @ u),
-        intercept=0.5 + plane * weights.sum(),
-    )
-    return Part(input_warp=kernel.input_warp, output_warp=kernel.output_warp, member=member)
+def _tune_on_patches(coarse: Kernel, prior: _Prior, x: np.ndarray, y: np.ndarray) -> Kernel:
+    """Start again from short scales, on patches of neighbours, in which ripples are resolved."""
+    u = coarse.inputs(x)
+    centres = u[some_rows(len(u), PATCHES)]
+    patches = np.argsort(squared_distances(centres, u), axis=1, kind="stable")[:, :PATCH_ROWS]
+    start = np.concatenate([np.full(u.shape[1], -1.5), np.zeros(u.shape[1] + 1), [-1.5, -1.5, -4]])
+    fine = replace(coarse, smoothness="squared_exponential", values=start)
+    return _optimise(fine, prior, x, y, list(patches), 2 * STAGES[1][1])[1]
 
 
-def _tune_and_solve(smoothness: Smoothness, x: np.ndarray, y: np.ndarray) -> Part:
-    return solve(tune(x, y, (smoothness,)), x, y)
+def _cost(kernel: Kernel, x: np.ndarray, y: np.ndarray) -> float:
+    """`negative_log_likelihood` without its gradient."""
+    factor = np.linalg.cholesky(kernel.covariance(kernel.input_warp(x) - 0.5)[2])
+    white = scipy.linalg.solve_triangular(factor, kernel.output_warp(y) - 0.5, lower=True)
+    volume = np.log(factor.diagonal()).sum() - np.log(kernel.output_warp.slope(y)).sum()
+    return float(0.5 * white @ white + volume)
 
 
-def _leave_folds_out(kernel: Kernel, x: np.ndarray, y: np.ndarray, fold: np.ndarray) -> np.ndarray:
-    """Each fold predicted from the others, from one inverse."""
-    target = kernel.output_warp(y) - 0.5
-    inverse, weights, _ = _invert(kernel.covariance(kernel.input_warp(x) - 0.5)[2], target)
-    for held in (np.flatnonzero(fold == number) for number in np.unique(fold)):
-        target[held] -= np.linalg.solve(inverse[np.ix_(held, held)], weights[held])
-    return kernel.output_warp.inverse(target + 0.5)
-
-
-def _invert(matrix: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+def invert(matrix: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """The inverse, the solution for `target`, and half the log determinant."""
-    factor, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
+    factor, failed = scipy.linalg.lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
     if failed:
-        raise LinAlgError("The covariance is not positive definite.")
-    weights = cho_solve((factor, True), target, check_finite=False)
+        raise np.linalg.LinAlgError("The covariance is not positive definite.")
+    weights = scipy.linalg.cho_solve((factor, True), target, check_finite=False)
     half_log_determinant = float(np.log(factor.diagonal()).sum())
-    lower = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+    lower = scipy.linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
     inverse = lower + lower.T
     inverse[np.diag_indices(len(target))] /= 2
     return inverse, weights, half_log_determinant
@@ -173,10 +182,30 @@ class _Prior:
         bend_bounds = [(-3.0, max(bend, 5.0)) for bend in bends]
         self.bounds = [(-4.0, 7.0)] * count + bend_bounds + [(-7.0, 4.0), (-7.0, 3.0), (-13.0, 0.0)]
 
+    def bridge_levels(self, x: np.ndarray, inputs: Warp) -> None:
+        """Keep the GP smooth between the levels of a grid, where the likelihood cannot see.
+
+        It would otherwise bend levels onto each other, or treat them as unrelated.
+        """
+        for column, values in enumerate(x.T):
+            levels, counts = np.unique(values, return_counts=True)
+            if not (3 <= len(levels) <= MAX_BRIDGED_LEVELS and np.median(counts) > 1):
+                continue
+            bend = float(inputs.logarithmic_bend[column]) if even_as_logarithms(levels) else 0.0
+            self.bounds[column] = (np.log(1.5 / (len(levels) - 1)), self.bounds[column][1])
+            self.bounds[x.shape[1] + column] = (bend, bend)
+
 
 def _optimise(
-    kernel: Kernel, prior: _Prior, x: np.ndarray, y: np.ndarray, steps: int
+    kernel: Kernel,
+    prior: _Prior,
+    x: np.ndarray,
+    y: np.ndarray,
+    samples: list[np.ndarray],
+    steps: int,
 ) -> tuple[float, Kernel]:
+    """Maximise the posterior, taking each of the `samples` of rows to be independent."""
+    count = sum(map(len, samples))
     # Bends change the fit far faster than length scales do; L-BFGS starts better on equal terms.
     unit = np.ones(len(kernel.values))
     unit[x.shape[1] : -3] = 0.2
@@ -185,12 +214,13 @@ def _optimise(
         return Kernel(kernel.smoothness, values * unit, kernel.inputs, kernel.output)
 
     def objective(values: np.ndarray) -> tuple[float, np.ndarray]:
-        cost, gradient = negative_log_likelihood(with_values(values), x, y)
+        each = [negative_log_likelihood(with_values(values), x[r], y[r]) for r in samples]
+        cost, gradient = map(sum, zip(*each, strict=True))
         surprise = (values * unit - prior.mean) / prior.std
         cost, gradient = cost + 0.5 * surprise @ surprise, gradient + surprise / prior.std
-        return cost / len(y), gradient * unit / len(y)
+        return cost / count, gradient * unit / count
 
-    result = minimize(
+    result = scipy.optimize.minimize(
         objective,
         kernel.values / unit,
         jac=True,
@@ -207,7 +237,7 @@ def negative_log_likelihood(
     input_warp, output_warp = kernel.input_warp, kernel.output_warp
     u, target = input_warp(x) - 0.5, output_warp(y) - 0.5
     squared, smooth, matrix = kernel.covariance(u)
-    inverse, weights, half_log_determinant = _invert(matrix, target)
+    inverse, weights, half_log_determinant = invert(matrix, target)
     log_slope = np.log(output_warp.slope(y)).sum()
     cost = 0.5 * target @ weights + half_log_determinant - log_slope
 

@@ -1,64 +1,90 @@
-"""What competes for an output, and the folds that it is judged on."""
+"""What a family is given to learn, and what it gives back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
+from reactorml.surrogate.families.jumps import Jumps
+from reactorml.surrogate.families.kernel import Kernel
+from reactorml.surrogate.families.limits import Limits
+from reactorml.surrogate.families.part import Member, Part
 from reactorml.surrogate.families.warp import Warp
-from reactorml.surrogate.model import Member, Part
-
-Fit = Callable[[np.ndarray, np.ndarray], Part]
-"""Trains on x, shape (n_rows, n_inputs), and y, shape (n_rows,)."""
 
 
 @dataclass(frozen=True)
-class Candidate:
-    """One family's model of one output.
+class Scalings:
+    """What is learnt from some rows before any family sees them. `kernel` includes the jumps."""
+
+    jumps: Jumps
+    kernel: Kernel
+    limits: Limits
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Rows of one output.
 
     Attributes
     ----------
-    part : trained on all the rows.
-    out_of_fold : ndarray, shape (n_rows,), each row predicted without its fold.
-    refit : trains again, with the same choices, on these rows and more.
-    fit_afresh : trains on other rows, without what was learned from these.
+    x, y : (n_rows, n_inputs) and (n_rows,). A family learns from `features`.
+    run : (n_rows,), a number that the rows of one run share.
+    axis : for curves, the column of x that they run along.
+    design : the hyperparameters that a search chose.
     """
 
-    name: str
+    x: np.ndarray
+    y: np.ndarray
+    run: np.ndarray
+    scalings: Scalings
+    axis: int | None = None
+    seed: int = 0
+    design: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def features(self) -> np.ndarray:
+        """x, and a 0/1 column for each jump."""
+        return self.scalings.jumps(self.x)
+
+    @property
+    def kernel(self) -> Kernel:
+        return self.scalings.kernel
+
+    def emphasis(self) -> np.ndarray:
+        """Weights (n_rows,) on errors. Halfway to relative ones, they ignore no decade of y.
+
+        A curve that starts from nothing is judged by its absolute errors.
+        """
+        if self.axis is not None:
+            return np.ones(len(self.y))
+        weights = np.sqrt(self.kernel.output_warp.slope(self.y))
+        return weights / weights.mean()
+
+    def only(self, rows: np.ndarray) -> Problem:
+        return replace(self, x=self.x[rows], y=self.y[rows], run=self.run[rows])
+
+    def part(self, member: Member, input_warp: Warp, output_warp: Warp) -> Part:
+        """The model of a member that maps the warped `features` to the warped output."""
+        return Part(
+            jumps=self.scalings.jumps,
+            input_warp=input_warp,
+            output_warp=output_warp,
+            member=member,
+            limits=self.scalings.limits,
+        )
+
+    def fitted_by(
+        self, fit: Callable[[np.ndarray, np.ndarray], Member], input_warp: Warp | None = None
+    ) -> Trained:
+        """Train a member on the warped data, by default on the kernel's scalings."""
+        inputs, output = input_warp or self.kernel.input_warp, self.kernel.output_warp
+        return Trained(self.part(fit(inputs(self.features), output(self.y)), inputs, output))
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A model, and any `state` from which its family can go on training it."""
+
     part: Part
-    out_of_fold: np.ndarray
-    refit: Fit
-    fit_afresh: Fit
-
-
-def assign_folds(x: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """A fold number for each row. Repeats of one input stay together."""
-    group = np.unique(x, axis=0, return_inverse=True)[1].ravel()
-    return np.random.default_rng(seed).permutation(group.max() + 1)[group] % count
-
-
-def cross_validate(
-    name: str, fit: Fit, x: np.ndarray, y: np.ndarray, fold: np.ndarray
-) -> Candidate:
-    """The candidate of a model that is simply trained again for each fold."""
-    out_of_fold = np.empty(len(y))
-    for held in (fold == number for number in np.unique(fold)):
-        out_of_fold[held] = fit(x[~held], y[~held])(x[held])
-    return Candidate(name, fit(x, y), out_of_fold, fit, fit)
-
-
-def fit_between(
-    fit: Callable[[np.ndarray, np.ndarray], Member],
-    input_warp: Warp,
-    output_warp: Warp,
-    x: np.ndarray,
-    y: np.ndarray,
-) -> Part:
-    """Train a member on warped data."""
-    member = fit(input_warp(x), output_warp(y))
-    return Part(input_warp=input_warp, output_warp=output_warp, member=member)
-
-
-def evenly(count: int, most: int) -> np.ndarray:
-    """At most `most` row numbers, spread over `count` rows."""
-    return np.linspace(0, count - 1, min(count, most)).astype(int)
+    state: Any = None

@@ -1,15 +1,16 @@
 """Tree ensembles as plain arrays."""
 
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from reactorml.stored import Fitted
 from reactorml.surrogate.families.blocks import in_blocks
 from reactorml.surrogate.families.linear import Linear
+from reactorml.surrogate.families.part import Member
 
 
-class Trees(Fitted):
+class Trees(Member):
     """`offset`, any `trend`, and one leaf's value from each tree. Only a trend has a gradient.
 
     Attributes
@@ -32,6 +33,8 @@ class Trees(Fitted):
     depth: int
     directions: np.ndarray | None = None
     trend: Linear | None = None
+    width: ClassVar[int] = 1  # the trees make their own blocks
+    differentiable: ClassVar[bool] = False
 
     def __call__(self, u: Any, xp: Any = np) -> Any:
         """Predict (n_rows,) from the inputs `u`, (n_rows, n_inputs)."""
@@ -51,3 +54,29 @@ class Trees(Fitted):
             right = xp.asarray(seen > xp.take(self.threshold, nodes), dtype=np.int32)
             nodes = xp.take(self.children, 2 * nodes + right)
         return xp.sum(xp.take(self.value, nodes), axis=1) + start
+
+
+def export_trees(estimators: Sequence[Any], weight: float, offset: float = 0.0) -> Trees:
+    """`offset` plus `weight` times the sum of fitted scikit-learn trees.
+
+    A classifier's tree gives the probability of its last class.
+    """
+    trees = [estimator.tree_ for estimator in estimators]
+    sizes = [tree.node_count for tree in trees]
+    roots = np.cumsum([0, *sizes[:-1]])
+    children = np.vstack([np.column_stack([t.children_left, t.children_right]) for t in trees])
+    itself = np.arange(len(children))[:, None]
+    children = np.where(children < 0, itself, children + np.repeat(roots, sizes)[:, None])
+    # scikit-learn compares single-precision inputs with double-precision thresholds. Rounding a
+    # threshold down keeps every comparison; rounding to the nearest does not.
+    exact = np.concatenate([tree.threshold for tree in trees])
+    rounded = exact.astype(np.float32)
+    return Trees(
+        offset=offset,
+        roots=roots.astype(np.int32),
+        feature=np.concatenate([tree.feature for tree in trees]).clip(0).astype(np.int32),
+        threshold=np.where(rounded > exact, np.nextafter(rounded, np.float32(-np.inf)), rounded),
+        children=children.ravel().astype(np.int32),
+        value=weight * np.concatenate([tree.value[:, 0, -1] for tree in trees]),
+        depth=max(tree.max_depth for tree in trees),
+    )

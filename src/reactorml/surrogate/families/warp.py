@@ -8,6 +8,7 @@ from reactorml.networks.forward import Array
 from reactorml.stored import Fitted
 
 MAX_EXPONENT = 50.0
+MIN_SKEWNESS = 0.5
 
 
 class Warp(Fitted):
@@ -26,6 +27,22 @@ class Warp(Fitted):
         """The linear scaling of each column."""
         low, span = np.asarray(values.min(axis=0)), np.asarray(np.ptp(values, axis=0))
         return cls(low=low, span=np.where(span > 0, span, 1.0), bend=np.zeros(low.shape))
+
+    @classmethod
+    def none(cls) -> Warp:
+        """Leaves values as they are."""
+        return cls(low=np.zeros(()), span=np.ones(()), bend=np.zeros(()))
+
+    def covering(self, values: np.ndarray) -> Warp:
+        """An output's warp over a range that also holds `values`, where `inverse` undoes it."""
+        low, high = min(self.low, values.min()), max(self.low + self.span, values.max())
+        if (low, high) == (self.low, self.low + self.span):
+            return self
+        # The logarithm's pole stays where it is, unless the new range comes too near to it.
+        to_pole = self.span / np.expm1(np.abs(self._bend))
+        nearer = self.low - low if self.bend > 0 else high - self.low - self.span
+        bend = np.sign(self.bend) * np.log1p((high - low) / max(to_pole - nearer, 0.1 * to_pole))
+        return Warp(low=np.asarray(low), span=np.asarray(high - low), bend=np.asarray(bend))
 
     def bent(self, bend: np.ndarray | float) -> Warp:
         return Warp(low=self.low, span=self.span, bend=np.asarray(bend, dtype=float))
@@ -58,3 +75,33 @@ class Warp(Fitted):
     @property
     def _bend(self) -> np.ndarray:
         return np.where(np.abs(self.bend) < 1e-12, 1e-12, self.bend)
+
+
+def skewed_columns(x: np.ndarray) -> list[int]:
+    """The positive columns of x (n_rows, n_columns) that are far more even as logarithms."""
+
+    def skewness(values: np.ndarray) -> float:
+        return float(np.mean((values - values.mean()) ** 3) / values.std() ** 3)
+
+    return [
+        column
+        for column, values in enumerate(x.T)
+        if values.max() > 3 * values.min() > 0
+        and skewness(values) > max(MIN_SKEWNESS, 2.5 * abs(skewness(np.log(values))))
+    ]
+
+
+def straightened(x: Array, columns: list[int], xp: ModuleType = np) -> Array:
+    """x with the logarithm of some columns. What is not positive there lies very far below."""
+    if not columns:
+        return x
+    logged = np.isin(np.arange(x.shape[1]), columns)
+    return xp.where(logged, xp.log(xp.maximum(x, np.float64(1e-300))), x)
+
+
+def even_as_logarithms(levels: np.ndarray) -> bool:
+    """Whether ascending levels are spaced by a factor rather than by a step."""
+    if levels[0] <= 0:
+        return False
+    plain, logged = (np.diff(own).max() / np.ptp(own) for own in (levels, np.log(levels)))
+    return bool(logged < plain)

@@ -13,7 +13,7 @@ from pydantic import Field, field_validator
 
 from reactorml.parallel import run_all
 from reactorml.settings import Settings
-from reactorml.surrogate.model import Part
+from reactorml.surrogate.families.part import Part
 from reactorml.surrogate.paper.network import MAX_EPOCHS, TOPOLOGIES, fit_topology
 
 PAPER_CHOICE = "elu-sigmoid"

@@ -7,16 +7,18 @@ import pandas as pd
 from scipy.special import ndtri
 
 from reactorml.errors import InputError
-from reactorml.names import listed, match_name, name_key, suggestion
-from reactorml.surrogate.families.linear_fit import Ridge
+from reactorml.frames import find_column, refuse_cells, source_of, text_cells
+from reactorml.frames.numbers import is_missing, read_numbers
+from reactorml.names import match_heading, name_key, split_heading
+from reactorml.surrogate.families.linear import Ridge
 
-_NO_VALUE = r"(?i)|n[/.]?a\.?|[-+]?nan(\(\w*\))?|null|none|missing|#n/?a|<na>|[-.\u2013\u2014]+"
 # However it is written, and with or without a unit after it.
 _NUMBER_LIKE = r"[-+\x{2212}]?[.,]?\d[\d.,' ]*([eEdD]?[-+]\d\d?\d?|[eEdD]\d+)?\s*(\D{1,8}\d?)?"
 _ID_NAME = re.compile(
     r"(eval(uation)?|run|case|sample|sim(ulation)?|job|trial|row|reali[sz]ation|iter(ation)?)"
     r"(id|no|nr|num|number|index)?|id|no|nr|index|idx|(random)?seed|unnamed\d*|"
 )
+_NEVER_INPUT = re.compile(r"(run|rep(eat|licate)?|(random)?seed)(id|no|nr|num|number|index)?")
 NUMBER_SHARE = 0.2  # of a column's filled cells, from which the rest are mistakes
 RESPONSE_ROWS = 1_000
 RESPONSE_EXPLAINED = 0.9
@@ -29,7 +31,7 @@ class Columns:
     """
 
     def __init__(self, frame: pd.DataFrame) -> None:
-        self.source = frame.attrs.get("source", "The table")
+        self.source = source_of(frame)
         self.frame = frame.rename(columns=str)
         self.names = list(self.frame.columns)
         if self.frame.columns.has_duplicates:
@@ -42,12 +44,7 @@ class Columns:
 
     def find(self, name: str) -> str:
         """The table's spelling of a column's name."""
-        if (found := match_name(name, self.names)) is not None:
-            return found
-        guess = suggestion(name, self.names)
-        raise InputError(
-            f"{self.source} has no column '{name}'.{guess} Its columns are: {listed(self.names)}."
-        )
+        return find_column(self.frame, name)
 
     def find_all(self, pieces: list[str]) -> list[str]:
         """The distinct columns of a list that was split at commas, which a name may also hold."""
@@ -55,7 +52,7 @@ class Columns:
         found = []
         while pieces:
             joined = {n: ",".join(pieces[:n]) for n in range(1, min(most, len(pieces)) + 1)}
-            count = max((n for n in joined if match_name(joined[n], self.names)), default=1)
+            count = max((n for n in joined if match_heading(joined[n], self.names)), default=1)
             found.append(self.find(joined[count]))
             pieces = pieces[count:]
         return list(dict.fromkeys(found))
@@ -68,25 +65,27 @@ class Columns:
 
     def refuse(self, name: str, bad: np.ndarray, why: str) -> None:
         """Raise an InputError that names the first of the `bad` cells, if there is one."""
-        if bad.any():
-            value = self.frame[name].iloc[bad.argmax()]
-            shown = "the empty cell" if pd.isna(value) else f"'{str(value)[:80]}'"
-            more = f" The same holds for {bad.sum() - 1} more of its rows." if bad.sum() > 1 else ""
-            place = f"{self.source}, row {self.frame.index[bad.argmax()]}, column '{name}'"
-            raise InputError(f"{place}: {shown} {why}{more}")
+        refuse_cells(self.frame, name, bad, why)
+
+    def words(self, name: str) -> np.ndarray:
+        """Which cells of a column hold text that is no number."""
+        return self._text.get(name, np.zeros(len(self.frame), bool))
 
     def is_id(self, name: str) -> bool:
         """Whether a column names or counts the runs."""
-        key = _bare(name)
+        key = bare_name(name)
         if key in ("evalid", "interface", "interfaceid"):
             return True
         named = bool(_ID_NAME.fullmatch(key))
         if name not in self.numbers:
-            return named and self.frame[name].nunique() > len(self.frame) / 4
+            many = named and self.frame[name].nunique() > len(self.frame) / 4
+            return many or bool(_NEVER_INPUT.fullmatch(key))
         values = self.numbers[name][np.isfinite(self.numbers[name])]
         # An "ID" that is not whole is an inner diameter, and a "case" of few values is a setting.
         if (values % 1).any():
             return False
+        if _NEVER_INPUT.fullmatch(key):
+            return True
         levels = np.unique(values)
         counts = len(levels) == len(values) > 0 and levels[0] in (0, 1)
         counts = counts and np.ptp(levels) == len(levels) - 1
@@ -100,7 +99,7 @@ class Columns:
             for name in self.numbers
             if name not in outputs
             and self.frame[name].nunique() > 1
-            and not (name in ids and _ID_NAME.fullmatch(_bare(name)))
+            and not (name in ids and names_runs(name))
         ]
         return [name for name in ids if [name] != varying]
 
@@ -112,23 +111,26 @@ class Columns:
                 self.numbers[name] = values
             return
         cells = column.astype("string[pyarrow]").fillna("").str.strip()
-        filled = ~cells.str.fullmatch(_NO_VALUE).to_numpy(bool)
+        filled = ~np.asarray(is_missing(text_cells(column)))
+        filled &= ~cells.str.fullmatch(r"(?i)[-+]?inf(inity)?").to_numpy(bool)
         number_like = cells.str.fullmatch(_NUMBER_LIKE).to_numpy(bool)
         self._text[name] = filled
         if number_like.sum() > NUMBER_SHARE * filled.sum():
-            values = _parse(cells)
+            values = read_numbers(cells)
             self.numbers[name], text = values, filled & np.isnan(values)
             # One word among decimal commas leaves them all unread, and it is the one to name.
-            words = text & np.isnan(_parse(cells.str.replace(",", ".")))
+            words = text & np.isnan(read_numbers(cells.str.replace(",", ".")))
             self._text[name] = words if words.any() else text
 
 
-def _bare(name: str) -> str:
-    return re.sub(r"[%#:.]", "", name_key(name))
+def names_runs(name: str) -> bool:
+    """Whether a heading is one such as `run`, `case` or `id`."""
+    return bool(_ID_NAME.fullmatch(bare_name(name)))
 
 
-def _parse(cells: pd.Series) -> np.ndarray:
-    return pd.to_numeric(cells.astype(object), errors="coerce").to_numpy(float)
+def bare_name(name: str) -> str:
+    """A heading without its unit, punctuation and letter case."""
+    return re.sub(r"[%#:.]", "", name_key(split_heading(name)[0]))
 
 
 def response_like(x: np.ndarray) -> np.ndarray:

@@ -3,9 +3,11 @@
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 
 from reactorml.stored import Fitted
 from reactorml.surrogate.families.blocks import in_blocks
+from reactorml.surrogate.families.warp import straightened
 
 LEVEL = 0.95
 # Nothing measures the error outside the training box, so this growth is a convention: 1.8 times
@@ -21,12 +23,12 @@ class Band(Fitted):
 
     Attributes
     ----------
-    centre, gain : (n_inputs,), z = (x - centre) * gain.
+    centre, gain : (n_inputs,), z = (x - centre) * gain, with the logarithm of the `logged` inputs.
     smallest : the prediction's log size is asinh(prediction / smallest).
     knots, knot_slopes : (n_pieces + 1,) log sizes, and (n_pieces,) slopes between them.
     log_limits : (2,), the range of the log scale over the training rows.
     half_width, deviation : the 95% interval's half width and the standard deviation, in scales.
-    sign : 1 if no training value was negative, -1 if none was positive, else 0.
+    sign : 1 or -1 keeps the bounds of a prediction of that sign from passing zero.
     """
 
     centre: np.ndarray
@@ -40,7 +42,8 @@ class Band(Fitted):
     log_limits: np.ndarray
     half_width: float
     deviation: float
-    sign: int
+    sign: int = 0
+    logged: list[int] = Field(default_factory=list)
 
     def std(self, x: Any, predicted: Any, xp: Any = np) -> Any:
         """The error's standard deviation (n_rows,), for inputs (n_rows, n_inputs)."""
@@ -64,7 +67,7 @@ class Band(Fitted):
         return lower, upper
 
     def _scale(self, x: Any, predicted: Any, xp: Any = np) -> Any:
-        scaled = (x - self.centre) * self.gain
+        scaled = (straightened(x, self.logged, xp) - self.centre) * self.gain
         z = xp.clip(scaled, -1.0, 1.0)
         outside = xp.dot(xp.square(scaled - z), np.ones(len(self.gain)))
         log_scale = self.intercept + xp.dot(z, self.slopes) + xp.dot(z * z, self.curvatures)

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reactorml.surrogate.families.linear_fit import Ridge, clearly_lower
+from reactorml.surrogate.families.linear import Ridge, clearly_lower
+from reactorml.surrogate.families.warp import skewed_columns, straightened
 from reactorml.surrogate.uncertainty.band import LEVEL, Band
 
 PENALTIES = np.logspace(-4, 1, 11)
 ROWS_PER_PIECE = 150
 MAX_PIECES = 4
 OUTLIER = 6.0  # scales, beyond which an error pulls no harder on the fit
+CURVE_FLOOR = 0.1  # of the mean error
+MIN_RUNS_FOR_RADIUS = 50
 INPUT_EMPHASIS = 0.2  # the many single inputs are shrunk harder than the few shared terms
 
 
@@ -24,14 +27,26 @@ class _Scale:
     held_out: np.ndarray
 
 
-def fit_band(x: np.ndarray, out_of_fold: np.ndarray, y: np.ndarray) -> Band:
+def fit_band(
+    x: np.ndarray,
+    out_of_fold: np.ndarray,
+    y: np.ndarray,
+    run: np.ndarray | None = None,
+    axis: int | None = None,
+) -> Band:
     """Fit the scale of `y - out_of_fold` (n_rows,) over `x` (n_rows, n_inputs), and calibrate it.
 
     The scale is constant unless the prediction, the distance from the centre or single inputs
     clearly improve its leave-one-out likelihood. The width is then a conformal quantile of the
     errors over their leave-one-out scales, which assumes no distribution.
+
+    Rows with the same `run` (n_rows,) are not independent. Where runs have many, the scale follows
+    no single input but the `axis`, as it would learn the runs by heart.
     """
     n_rows, n_inputs = x.shape
+    n_runs = n_rows if run is None else len(np.unique(run))
+    logged = skewed_columns(x)
+    x = straightened(x, logged)
     sizes = np.abs(y[y != 0])
     smallest = float(sizes.min()) if len(sizes) else 1.0
     # Exact hits, as on a plateau or a rounded output, would drive the scale to zero.
@@ -39,17 +54,24 @@ def fit_band(x: np.ndarray, out_of_fold: np.ndarray, y: np.ndarray) -> Band:
     floor = 1e-3 * np.quantile(errors / np.maximum(np.abs(y), smallest), LEVEL)
     errors = np.maximum(errors, floor * np.maximum(np.abs(y), smallest))
 
+    if axis is not None:
+        # Just before a predicted onset, the true one may have come already.
+        errors = np.maximum(errors, CURVE_FLOOR * np.mean(errors))
+
     centre, span = (x.min(axis=0) + x.max(axis=0)) / 2, np.ptp(x, axis=0)
     gain = 2 / np.where(span > 0, span, np.inf)
     z = (x - centre) * gain
     size = np.arcsinh(out_of_fold / smallest)
-    n_pieces = int(np.clip(n_rows // ROWS_PER_PIECE, 1, MAX_PIECES))
+    n_pieces = int(np.clip((n_runs if axis is None else n_rows) // ROWS_PER_PIECE, 1, MAX_PIECES))
     knots = np.quantile(size, np.linspace(0, 1, n_pieces + 1))
     pieces = np.clip(size[:, None], knots[:-1], knots[1:])
     design = np.column_stack([pieces, (z**2).sum(axis=1), z, z**2])
 
     n_shared = n_pieces + 1
     emphasis = np.where(np.arange(design.shape[1]) < n_shared, 1.0, INPUT_EMPHASIS)
+    if n_rows > 2 * n_runs:
+        emphasis[n_shared:] = np.tile(np.arange(n_inputs) == axis, 2)
+        emphasis[n_pieces] = n_runs >= MIN_RUNS_FOR_RADIUS
     best = _fit_scale(design[:, :0], emphasis[:0], errors)
     for n_terms in (n_pieces, n_shared, design.shape[1]):
         scale = _fit_scale(design[:, :n_terms], emphasis[:n_terms], errors)
@@ -59,7 +81,7 @@ def fit_band(x: np.ndarray, out_of_fold: np.ndarray, y: np.ndarray) -> Band:
     slopes = np.pad(best.slopes, (0, design.shape[1] - len(best.slopes)))
     fitted = best.intercept + design @ slopes
     scores = errors / np.exp(best.held_out)
-    half_width = conformal_quantile(scores)
+    half_width = conformal_quantile(scores, n_runs)
     return Band(
         centre=centre,
         gain=gain,
@@ -73,20 +95,22 @@ def fit_band(x: np.ndarray, out_of_fold: np.ndarray, y: np.ndarray) -> Band:
         half_width=half_width,
         # One wild run must not set every row's standard deviation.
         deviation=float(np.sqrt(np.mean(np.minimum(scores, 4 * half_width) ** 2))),
-        sign=1 if y.min() >= 0 else -1 if y.max() <= 0 else 0,
+        logged=logged,
     )
 
 
-def conformal_quantile(scores: np.ndarray) -> float:
+def conformal_quantile(scores: np.ndarray, n_runs: int | None = None) -> float:
     """The bound that a new, exchangeable score stays within at the band's level.
 
     The k-th smallest of n scores covers k / (n + 1). Below 19 scores none is high enough, and the
-    largest is stretched as an exponential tail would be.
+    largest is stretched as an exponential tail would be. Scores that come from fewer runs count
+    only as `n_runs` in that sum.
     """
-    n_scores = len(scores)
+    n_scores = n_runs or len(scores)
     if LEVEL * (n_scores + 1) > n_scores:
         return float(scores.max() * math.log(1 - LEVEL) / -math.log(n_scores + 1))
-    return float(np.quantile(scores, LEVEL, method="weibull"))
+    level = LEVEL * (1 + 1 / n_scores) / (1 + 1 / len(scores))
+    return float(np.quantile(scores, level, method="weibull"))
 
 
 def _fit_scale(design: np.ndarray, emphasis: np.ndarray, errors: np.ndarray) -> _Scale:

@@ -1,11 +1,13 @@
 """Where a surrogate has seen enough finished runs to be believed."""
 
 import numpy as np
+from pydantic import Field
 
 from reactorml.stored import Fitted
 from reactorml.surrogate.families.blocks import in_blocks
 from reactorml.surrogate.families.linear import Linear
 from reactorml.surrogate.families.trees import Trees
+from reactorml.surrogate.families.warp import straightened
 
 
 class Relations(Fitted):
@@ -44,10 +46,39 @@ class Failures(Fitted):
         return np.any([score(features) > 0 for score in self.scores], axis=0)
 
 
+class Sweeps(Fitted):
+    """Pairs of inputs that never left their base values together.
+
+    An input is at its base between `low` and `high`, (n_inputs,). `apart` is (n_inputs, n_inputs).
+    """
+
+    low: np.ndarray
+    high: np.ndarray
+    apart: np.ndarray
+
+    def hold(self, x: np.ndarray) -> np.ndarray:
+        moved = ((x < self.low) | (x > self.high)).astype(float)
+        return ~np.any((moved @ self.apart) * moved, axis=1)
+
+
+class Boxes(Fitted):
+    """Separate groups of runs, each between a row of `low` and of `high`, (n_boxes, n_columns)."""
+
+    columns: list[int]
+    low: np.ndarray
+    high: np.ndarray
+
+    def hold(self, x: np.ndarray) -> np.ndarray:
+        boxes = zip(self.low, self.high, strict=True)
+        return np.any([_within(x[:, self.columns], low, high) for low, high in boxes], axis=0)
+
+
 class Domain(Fitted):
     """A box around the training inputs, less what breaks their relations or is likely to fail.
 
-    `low` and `high` are the box, with its margin; `(x - centre) * gain` standardises the inputs.
+    `low` and `high` are the box, with its margin; `(x - centre) * gain` standardises the inputs,
+    after taking the logarithm of those that are `logged`. A case must also lie in one box of each
+    of `islands`, and keep to the `sweeps`.
     """
 
     low: np.ndarray
@@ -56,6 +87,9 @@ class Domain(Fitted):
     gain: np.ndarray
     relations: Relations | None = None
     failures: Failures | None = None
+    logged: list[int] = Field(default_factory=list)
+    islands: list[Boxes] = Field(default_factory=list)
+    sweeps: Sweeps | None = None
 
     def contains(self, x: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         """Which rows of `x` (n_rows, n_inputs), predicted as (n_rows, n_outputs), are inside."""
@@ -65,9 +99,13 @@ class Domain(Fitted):
 
     def _contains(self, x: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         inside = _within(x, self.low, self.high)
+        for boxes in self.islands:
+            inside &= boxes.hold(x)
+        if self.sweeps is not None:
+            inside &= self.sweeps.hold(x)
         if self.relations is None and self.failures is None:
             return inside
-        z = (x - self.centre) * self.gain
+        z = (straightened(x, self.logged) - self.centre) * self.gain
         if self.relations is not None:
             inside &= self.relations.hold(z)
         if self.failures is not None:

@@ -1,6 +1,6 @@
 """Finding the training domain: the inputs' box, their relations, and where runs failed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 from scipy.special import logit
@@ -8,13 +8,14 @@ from scipy.stats import hypergeom
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
-from reactorml.surrogate.families.linear import Linear
-from reactorml.surrogate.families.linear_fit import Ridge
-from reactorml.surrogate.families.trees import Trees
-from reactorml.surrogate.families.trees_fit import export_trees
-from reactorml.surrogate.uncertainty.domain import Domain, Failures, Relations
+from reactorml.surrogate.families.linear import Linear, Ridge
+from reactorml.surrogate.families.trees import Trees, export_trees
+from reactorml.surrogate.families.warp import skewed_columns, straightened
+from reactorml.surrogate.uncertainty.domain import Boxes, Domain, Failures, Relations, Sweeps
 
 FALSE_ALARMS = 0.01  # the share of fresh draws that the box, or the relations, may turn away
+AT_LEVEL = 0.01  # of the range: nearer than this to a level is at it
+BASE_SHARE = 0.3  # of the runs, from which an input's commonest value is its base
 TAIL_ROWS = 6
 MAX_MARGIN = 0.25  # of the range
 RELATION_ROWS = 2_000
@@ -28,27 +29,80 @@ Learner = Callable[[np.ndarray, np.ndarray, float], Linear | Trees]
 
 
 def fit_domain(
-    x: np.ndarray, y: np.ndarray, failed_x: np.ndarray, failed_predicted: np.ndarray
+    x: np.ndarray,
+    y: np.ndarray,
+    failed_x: np.ndarray,
+    failed_predicted: np.ndarray,
+    *,
+    run: np.ndarray | None = None,
+    exact: Collection[int] = (),
+    cluster: np.ndarray | None = None,
 ) -> Domain:
-    """The domain of the finished runs `x` (n_rows, n_inputs), with outputs (n_rows, n_outputs).
+    """The domain of the finished rows `x` (n_rows, n_inputs), with outputs (n_rows, n_outputs).
 
-    `failed_x` and `failed_predicted` are the failed runs' inputs and predicted outputs, if any.
+    Parameters
+    ----------
+    failed_x, failed_predicted : the failed rows' inputs and predicted outputs, if any.
+    run, cluster : (n_rows,), each row's run, and its cluster if nothing is known between those.
+    exact : the inputs whose ends were chosen and not drawn, so that they get no margin.
     """
-    centre, gain = _standardising(x)
-    z = (x - centre) * gain
-    low, high = _limits(x)
-    # A limit, typed again with fewer digits, is still inside.
-    slack = 1e-6 * np.minimum(np.abs([low, high]), high - low)
+    logged = skewed_columns(x)
+    centre, gain = _standardising(straightened(x, logged))
+    z, failed_z = ((straightened(own, logged) - centre) * gain for own in (x, failed_x))
+    # Margins come from the spacing of independent values, so one row stands for each run.
+    drawn = np.arange(len(x))
+    if run is not None and len(np.unique(run)) < len(x):
+        order = _spread_rows(len(x), len(x))
+        drawn = order[np.unique(run[order], return_index=True)[1]]
+
+    def box(rows: np.ndarray) -> np.ndarray:
+        """The low and the high end (2, n_inputs) around some of the `drawn` rows."""
+        ends = np.array(_limits(straightened(x[rows], logged)))
+        ends[:, logged] = np.exp(ends[:, logged])
+        ends[:, list(exact)] = [x[:, list(exact)].min(axis=0), x[:, list(exact)].max(axis=0)]
+        # A limit, typed again with fewer digits, is still inside.
+        return ends + [[-1e-6], [1e-6]] * np.minimum(np.abs(ends), ends[1] - ends[0])
+
+    low, high = box(drawn)
+    islands = _two_levels(x)
+    if cluster is not None:
+        own = np.array([box(drawn[cluster[drawn] == k]) for k in np.unique(cluster[drawn])])
+        islands.append(Boxes(columns=list(range(x.shape[1])), low=own[:, 0], high=own[:, 1]))
     return Domain(
-        low=low - slack[0],
-        high=high + slack[1],
+        low=np.minimum(low, x.min(axis=0)),
+        high=np.maximum(high, x.max(axis=0)),
         centre=centre,
         gain=gain,
-        relations=_fit_relations(z),
-        failures=_fit_failures(z, y, (failed_x - centre) * gain, failed_predicted)
-        if len(failed_x)
-        else None,
+        relations=_fit_relations(z[drawn]),
+        failures=_fit_failures(z, y, failed_z, failed_predicted) if len(failed_x) else None,
+        logged=logged,
+        islands=islands,
+        sweeps=_fit_sweeps(x),
     )
+
+
+def _two_levels(x: np.ndarray) -> list[Boxes]:
+    """Two values of an input show nothing of the output's shape between them."""
+    low, high = x.min(axis=0), x.max(axis=0)
+    islands = []
+    for column in np.flatnonzero(np.all((x == low) | (x == high), axis=0) & (high > low)).tolist():
+        ends, near = np.array([[low[column]], [high[column]]]), AT_LEVEL * (high - low)[column]
+        islands.append(Boxes(columns=[column], low=ends - near, high=ends + near))
+    return islands
+
+
+def _fit_sweeps(x: np.ndarray) -> Sweeps | None:
+    base, rests = np.empty(x.shape[1]), np.zeros(x.shape[1], bool)
+    for column, own in enumerate(x.T):
+        values, counts = np.unique(own, return_counts=True)
+        base[column] = values[counts.argmax()]
+        rests[column] = counts.max() >= min(BASE_SHARE * len(x), 3 * np.median(counts))
+    moved = (x != base).astype(np.float32)
+    apart = (moved.T @ moved == 0) & np.outer(rests, rests) & ~np.eye(len(base), dtype=bool)
+    # The nearest other value bounds the tolerance, as a sweep may span decades.
+    near = np.where(moved, np.abs(x - base), np.inf).min(axis=0) / 10
+    near = np.minimum(near, AT_LEVEL * np.ptp(x, axis=0))
+    return Sweeps(low=base - near, high=base + near, apart=apart) if apart.any() else None
 
 
 def _standardising(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -63,6 +117,8 @@ def _limits(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     n_rows, n_columns = values.shape
     ordered = np.sort(values, axis=0)
+    if n_rows == 1:
+        return ordered[0], ordered[0]
     n_tail = max(min(TAIL_ROWS, n_rows // 4), 1)
     reach = max(np.log(2 * n_columns / ((n_rows + 1) * FALSE_ALARMS)), 0.5)
     below = ordered[n_tail] - ordered[:n_tail].mean(axis=0)

@@ -1,7 +1,6 @@
 """`surrogate train`: score a surrogate on held-out runs, refit it, report and register."""
 
 import logging
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +9,14 @@ import pandas as pd
 from reactorml.api.origin import stated_origin
 from reactorml.files.outputs.model_folder import write_model
 from reactorml.files.outputs.writing import output_folder, refuse_overwriting, write_json
-from reactorml.files.settings import load_settings
 from reactorml.files.tables.io import read_table, write_table
+from reactorml.reports.surrogate.design import design_sentence
 from reactorml.reports.surrogate.training import headline, training_report
 from reactorml.runner.scheduler import on_scheduler
 from reactorml.surrogate.cases import SurrogateCases
 from reactorml.surrogate.default import DefaultFit, SearchSettings
 from reactorml.surrogate.paper.study import SCORES
+from reactorml.surrogate.runs.reshape import join_curves
 from reactorml.surrogate.runs.table import MAX_RUNS, prepare_runs
 from reactorml.surrogate.study import Study, run_study
 from reactorml.workflows.shared.recording import Child, recorded_run
@@ -26,7 +26,7 @@ from reactorml.workflows.shared.tuning_storage import (
     stored_search,
     trial_children,
 )
-from reactorml.workflows.surrogate.train_settings import TrainSettings, column_lists
+from reactorml.workflows.surrogate.train_settings import TrainSettings
 
 logger = logging.getLogger(__name__)
 
@@ -34,41 +34,36 @@ COMMAND = "surrogate train"
 PERCENTILES = np.arange(0, 101, 2)
 
 
-def train(
-    table: Path,
-    out: Path,
-    outputs: str | None,
-    inputs: str | None,
-    test: float | None,
-    name: str | None,
-    params: str | None,
-    assignments: Sequence[str],
-    seed: int | None,
-    jobs: int | None,
-) -> None:
-    """Train on the runs in `table`, and write the model, its scores and its report to `out`."""
-    options = column_lists(outputs, inputs)
-    options |= {"test": test, "name": name, "seed": seed, "jobs": jobs}
-    settings = load_settings(TrainSettings, params, assignments, **options)
-    refuse_overwriting([table], out)
+def train(table: Path, out: Path, settings: TrainSettings, curves: Path | None = None) -> None:
+    """Train on the runs in `table`, and write the model, its scores and its report to `out`.
+
+    `curves` is a second table, with a row for each step of each run.
+    """
+    files = [table] if curves is None else [table, curves]
+    refuse_overwriting(files, out)
     frame = read_table(table, max_rows=MAX_RUNS)
     origin = settings.origin or stated_origin(frame, "simulated")
+    if curves is not None:
+        frame = join_curves(frame, read_table(curves, max_rows=MAX_RUNS), settings.group)
     runs = prepare_runs(frame, settings)
-    logger.info("Read %d %s runs.", len(runs.x), origin)
+    logger.info("Read %d %s runs. %s", runs.count, origin, design_sentence(runs))
 
-    relevant = {"test", *SearchSettings.model_fields} - {"trials", "search_seconds"}
+    relevant = {"test", "bounds", *SearchSettings.model_fields} - {"trials", "search_seconds"}
     described = settings.model_dump_json(include=relevant), settings.seed, runs.outputs
-    key = search_key((described, "".join(runs.ids)), [runs.x, runs.y], "surrogate")
+    key = search_key(
+        (described, "".join([*runs.ids, *runs.groups]), runs.axis), [runs.x, runs.y], "surrogate"
+    )
     tuning = stored_search(settings.storage, key)
     with (
         on_scheduler(settings.scheduler, settings.jobs),
-        recorded_run(COMMAND, settings, [table], origin) as run,
+        recorded_run(COMMAND, settings, files, origin) as run,
     ):
         cases = SurrogateCases(runs)
         run.score_champion(cases, settings.name)
         study = run_study(runs, settings, settings.seed, settings.jobs, **tuning)
         evaluation = study.evaluation
-        card = model_card(cases.scorecard(study), settings, data_files([table]), origin)
+        data = data_files([table]) + data_files(files[1:], "--curves")
+        card = model_card(cases.scorecard(study), settings, data, origin)
         metrics, by_output = evaluation.metrics | card.metrics, evaluation.by_output
         with output_folder(out, COMMAND) as staging:
             write_model(staging / "model", card, study.model.to_parameters())
@@ -88,7 +83,7 @@ def train(
                 run.register(staging / "model", settings.name)
         logger.info(
             "%s The 95%% intervals cover %.1f%%. Report: %s",
-            headline(evaluation),
+            headline(evaluation, runs.units),
             100 * metrics["coverage"],
             out / "report.html",
         )
