@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Typer
+from typer import Argument, Option, Typer
 
 from reactorml.cli.options import Assignments, Jobs, Model, Name, OutFolder, Params, Seed
 from reactorml.cli.patterns import patterns
@@ -12,7 +12,7 @@ app = Typer(help="Find the operator actions that precede plant events.", no_args
 
 Logs = Annotated[
     list[Path],
-    Argument(metavar="LOG...", help="Historian exports, wide or long, sampled or change-only."),
+    Argument(metavar="LOG...", help="Historian exports, wide or long, or journals of alarms."),
 ]
 
 
@@ -48,6 +48,28 @@ def match(
     from reactorml.workflows.rules.match import MatchSettings, match
 
     match(model, logs, out, load_settings(MatchSettings, params, assignments or ()))
+
+
+@app.command()
+def watch(
+    model: Model,
+    path: Annotated[
+        Path, Argument(metavar="PATH", help="A growing text log, or a folder of them.")
+    ],
+    state: Annotated[
+        Path | None,
+        Option("--state", metavar="FILE", help="Where to note how far it has come."),
+    ] = None,
+    once: Annotated[bool, Option("--once", help="Stop when all that is there is read.")] = False,
+    params: Params = None,
+    assignments: Assignments = None,
+) -> None:
+    """Follow a growing log, and print a JSON line for each warning and for its outcome."""
+    from reactorml.files.settings import load_settings
+    from reactorml.rules.log.settings import LogSettings
+    from reactorml.workflows.rules.watch import watch
+
+    watch(model, path, state, once, load_settings(LogSettings, params, assignments or ()))
 
 
 app.command()(patterns)

@@ -12,12 +12,12 @@ from reactorml.reports.rules.sentences import (
     actions_in_words,
     finding_in_words,
     percent,
-    remarks,
     scores_in_words,
 )
 from reactorml.rules.events.timeline import written
 from reactorml.rules.log.durations import in_words
 from reactorml.rules.matches import Matches
+from reactorml.rules.mining.rule import Rule
 from reactorml.rules.study import UNSCORED, Study
 
 MAX_HEADLINES = 5
@@ -134,7 +134,7 @@ def _legend(study: Study) -> str:
         "confidence is that as a share of the occasions on which it could."
     )
     return (
-        f"{counting} The base rate is that share after any moment, and lift is their ratio. "
+        f"{counting} The base rate is that share after any moment. "
         f"A rule is significant at "
         f"p \N{LESS-THAN OR EQUAL TO} {mining.alpha:g}, after allowing for all the rules, windows "
         "and events searched. A rule that adds actions to another, or that another explains, "
@@ -173,21 +173,26 @@ def _event_table(matches: Matches, event: str, numbers: list[int]) -> Table:
                 "Rule": number + 1,
                 "After": branch + actions_in_words(matches, rule),
                 "Support": f"{rule.support:,} of {rule.occurrences:,}",
-                "Batches": rule.batches,
                 "Confidence (95% interval)": f"{rule.confidence:.0%}{interval}",
                 "Base rate": percent(rule.base_rate or 0),
-                "Lift": rule.lift,
                 "Window": in_words(rule.window),
                 "Median lag": _lag(rule.median_lag, rule.zero_lag),
                 "p": None if rule.p_value is None else f"{rule.p_value:.2g}",
-                "Significant": rule.significant,
-                "Note": " ".join(remarks(matches, rule)),
+                "Verdict": _verdict(rule),
             }
         )
     caption = f"{event}: {matches.events.describe(event)}."
     if len(numbers) > len(rows):
         caption += f" The best {len(rows)} of {len(numbers):,} rules; rules.csv has all."
     return Table(pd.DataFrame(rows), caption)
+
+
+def _verdict(rule: Rule) -> str:
+    if rule.explained_by:
+        kind = "A reaction to" if rule.explained_by == rule.automatic else "Explained by"
+        return f"{kind} {rule.explained_by}"
+    verdict = "Significant" if rule.significant else "May be chance"
+    return verdict + ", automatic" * bool(rule.automatic) + ", not told apart" * bool(rule.alike)
 
 
 def _lag(median: float | None, zero: bool) -> str | None:

@@ -102,17 +102,20 @@ class Cycles:
         return np.clip(hits / np.maximum(counted, 1e-9), 0, 1)
 
 
-def chance_by_age(trials: Trials) -> np.ndarray:
-    """For each occurrence, the share of spells as old as the present one that end in its window."""
+def ends_by_itself(trials: Trials, bar: float) -> bool:
+    """Whether a brief state's age tells its end as well as the rule does, or better.
+
+    The rule holds if its strength against the spells of the same age passes `bar`.
+    """
     starts, ends = trials.target.possible.T
     durations = np.sort((ends - starts)[np.isin(ends, trials.target.times)])
     age = trials.times - starts[np.searchsorted(ends, trials.times)]
-    over, soon = (
-        np.searchsorted(durations, age),
-        np.searchsorted(durations, age + trials.rule.window, "right"),
-    )
-    # A spell that begins within the window has no age yet.
-    return np.where(age >= 0, (soon - over) / np.maximum(len(durations) - over, 1), 0)
+    if np.median(age[trials.hit]) <= 0:  # the action brings the spell about, or precedes it
+        return True
+    over = np.searchsorted(durations, age)
+    soon = np.searchsorted(durations, age + trials.rule.window, "right")
+    chance = (soon - over) / np.maximum(len(durations) - over, 1)
+    return trials.strength_without([], chance) < bar and iqr(trials.lags) > iqr(durations) / 2
 
 
 def own_period(times: np.ndarray) -> float | None:

@@ -68,6 +68,8 @@ def _attributed(
         for finding in Attribution(own, counter, responses, alpha).findings()
     ]
     findings.sort(key=lambda finding: (finding[0], -finding[1]))
+    # What does not end a brief state is of no interest.
+    rules = [rule for rule in rules if not counter.targets[rule.event].is_return]
     listed = {(rule.itemsets[-1], rule.event) for *_, rule in findings}
     explained = []
     for rule in sorted(rules, key=lambda rule: sum(map(len, rule.antecedent))):
@@ -77,7 +79,7 @@ def _attributed(
     doubtful = [
         rule
         for rule in rules
-        if not (rule.significant or rule.explained_by or counter.targets[rule.event].is_return)
+        if not (rule.significant or rule.explained_by)
         and (rule.itemsets[-1], rule.event) not in listed
     ]
     return [*(rule for *_, rule in findings), *explained, *doubtful]

@@ -8,7 +8,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from reactorml.rules.attribution.cycles import TIME_OF_DAY, USUAL_DURATION, Cycles, chance_by_age
+from reactorml.rules.attribution.cycles import TIME_OF_DAY, USUAL_DURATION, Cycles, ends_by_itself
 from reactorml.rules.attribution.trials import Trials
 from reactorml.rules.events.responses import Responses
 from reactorml.rules.mining.evidence import Counter
@@ -131,7 +131,7 @@ class Attribution:
         if responses and any(responses.is_reaction(a, rule.event) for a in rule.antecedent[-1]):
             return _explain(rule, rule.automatic)
         bar = min(self._bar, trials.strength_without([]) / 2)
-        if trials.target.is_return and trials.strength_without([], chance_by_age(trials)) < bar:
+        if trials.target.is_return and ends_by_itself(trials, bar):
             return _explain(rule, USUAL_DURATION)
         for cycle, chance in self._cycles.rivals(trials):
             if trials.strength_without([], chance) < bar:
