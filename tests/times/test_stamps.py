@@ -113,6 +113,11 @@ def test_a_date_is_joined_to_its_time_of_day(date, clock, forms):
     assert read(joined(table, date, clock)).tolist() == times.tolist()
 
 
+def test_a_heading_tells_the_order_of_its_dates():
+    table = pd.DataFrame({"Date (MM/DD/YYYY)": ["01/02/2024"], "Time (HH:MM)": ["10:00"]})
+    assert read(joined(table, *date_and_clock(table)))[0] == pd.Timestamp("2024-01-02 10:00")
+
+
 def test_elapsed_seconds_and_durations_are_no_time_of_day():
     assert not date_and_clock(pd.DataFrame({"Date": "2024-01-30", "Time": range(0, 900, 10)}))
     stamped = {"At": ["2024-01-30 10:00"], "Due date": ["2024-02-01"], "Run time": ["00:05"]}

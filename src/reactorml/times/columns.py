@@ -144,5 +144,8 @@ def joined(frame: pd.DataFrame, date: str, clock: str) -> pd.DataFrame:
     """A table whose one column, named `clock`, has each date before its time of day."""
     dates, clocks = date_text(frame[date]), clock_text(frame, clock, frame[date].nunique())
     table = (dates + " " + clocks).to_frame(clock)
-    table.attrs = frame.attrs
+    stated = units_of(frame, [date, clock])
+    # The date's heading may tell its order, and the time's its zone.
+    forms = [form for form in stated.values() if not form.lower().startswith("h")]
+    table.attrs = frame.attrs | {"units": {clock: forms[0]} if forms else {}}
     return table

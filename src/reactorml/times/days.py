@@ -60,6 +60,14 @@ def _midnight(parts: Mapping[str, str]) -> float | None:
         return None
 
 
+def as_stated(form: str, settings: TimeSettings) -> TimeSettings:
+    """The settings for a column whose heading may give the `form` of its dates: mm/dd/yy."""
+    if found := re.match(r"(?i)(dd?|mm?|yy(?:yy)?)[-/.]\w+[-/.]\w", form):
+        first = found[1][0].lower()
+        return settings.model_copy(update={"day_first": first == "d", "year_first": first == "y"})
+    return settings
+
+
 def allowed_orders(settings: TimeSettings) -> tuple[Order, ...]:
     """The orders that the settings leave open."""
     if settings.year_first:

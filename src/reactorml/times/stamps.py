@@ -10,11 +10,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reactorml.frames import numbers, refuse_cells, source_of, text_cells
-from reactorml.times.days import DAY, ORDERS, Order, allowed_orders, read_day
+from reactorml.frames import numbers, refuse_cells, source_of, text_cells, units_of
+from reactorml.times.days import DAY, ORDERS, Order, allowed_orders, as_stated, read_day
 from reactorml.times.settings import TimeSettings
 from reactorml.times.zones import ZONE, abbreviations, stated_offset, zones_using
-from reactorml.units import heading_unit
 
 _CELL = (
     r"(?i)^(?:(?P<before>[^:]*?)(?:[\sT_,:@-]|at )+)??(?P<h>\d{1,4}):(?P<m>[0-5]\d)"
@@ -75,24 +74,19 @@ def read_stamps(
     An abbreviation that names several zones is refused, unless the setting `timezone` settles it
     or the caller, to whom only intervals matter, allows to `guess_zone`.
     """
-    values = frame[column]
+    values, form = frame[column], units_of(frame, [column]).get(column, "")
     if values.dtype.kind == "f":
         values = values.astype("str").str.removesuffix(".0")
     if values.dtype.kind != "M":
         cells = text_cells(values)
         cells = pc.if_else(numbers.is_missing(cells), None, cells)
-        if (values := _iso_times(cells)) is None:
-            return _under_heading(
-                _read_text(frame, column, cells, settings, guess_zone), column, settings
-            )
-    stamps = Stamps(dict.fromkeys(ORDERS, epoch_seconds(values)), zoned=values.dt.tz is not None)
-    return _under_heading(stamps, column, settings)
-
-
-def _under_heading(stamps: Stamps, heading: str, settings: TimeSettings) -> Stamps:
-    """Times under a heading such as `Time (UTC)` are not the local ones of the setting."""
-    zone = ZONE.fullmatch(heading_unit(heading) or "")
-    offset = stated_offset(zone) if zone else None
+        values = _iso_times(cells)
+    if values is None:
+        stamps = _read_text(frame, column, cells, as_stated(form, settings), guess_zone)
+    else:
+        stamps = Stamps(dict.fromkeys(ORDERS, epoch_seconds(values)), True, bool(values.dt.tz))
+    # Times under a heading such as `Time (UTC)` are not the local ones of the setting.
+    offset = stated_offset(zone) if (zone := ZONE.fullmatch(form)) else None
     if settings.timezone and stamps.dated and not stamps.zoned and isinstance(offset, float):
         stamps.readings = {order: times - offset for order, times in stamps.readings.items()}
         stamps.zoned = True

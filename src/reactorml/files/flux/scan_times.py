@@ -16,7 +16,7 @@ from reactorml.times.days import DAY, SPREADSHEET_DAYS, settle_order
 from reactorml.times.local import SET_ZONE, to_utc
 from reactorml.times.settings import TimeSettings
 from reactorml.times.stamps import Stamps, as_datetimes, read_stamps
-from reactorml.units import conversion, convert, ending_unit, is_familiar, is_time, label
+from reactorml.units import conversion, convert, ending_unit, is_familiar, is_time
 
 logger = logging.getLogger(__name__)
 
@@ -61,6 +61,7 @@ def read_scan_times(
             seconds = seconds.copy()
             seconds[known] = to_utc(seconds[known], cycles, settings.timezone, source_of(table))
         table[name] = as_datetimes(seconds)
+        table.attrs["units"].pop(name, None)
         if name == "time" and (settings.timezone or stamps.zoned):
             table.attrs["units"][name] = "UTC"
     if not settings.timezone:
@@ -139,13 +140,12 @@ def _may_be_time(table: pd.DataFrame, name: str) -> bool:
 
 def _read_time(table: pd.DataFrame, dates: Stamps | None, settings: TimeSettings) -> Stamps | None:
     """The column `time` as timestamps or, in place, as hours."""
-    values, unit = table["time"], table.attrs["units"].pop("time", "")
+    values, unit = table["time"], table.attrs["units"].get("time", "")
     kind = kind_of(table, "time")
     if values.dtype.kind == "m":
         table["time"] = values / pd.Timedelta(hours=1)
     elif kind != "clock" and (kind or not _is_numeric(values)):
-        heading = label("time", unit)
-        return read_stamps(table.rename(columns={"time": heading}), heading, settings)
+        return read_stamps(table, "time", settings)
     elif kind or _is_compact_clock(values, unit, dates is not None):
         if stamps := _read_clock(table, unit, dates, settings):
             return stamps
@@ -212,6 +212,7 @@ def _elapsed_hours(table: pd.DataFrame, unit: str) -> pd.Series:
     known = hours.dropna()
     spans = hours.groupby(table["cycle"]).max() - hours.groupby(table["cycle"]).min()
     timestamps = known.between(*SPREADSHEET_DAYS).all() and spans.max() < 2
+    timestamps |= known.min() > 1e8  # seconds since 1970
     clock_times = "date" in table and known.between(0.2, 1, inclusive="left").all()
     if (
         timestamps or clock_times or (is_compact(known) and known.min() >= 100)

@@ -68,7 +68,8 @@ def find_table(grid: Grid) -> tuple[dict[str, pa.ChunkedArray], np.ndarray, dict
                 f"{grid.source}, row {header + 1}: two columns are named '{name}'. Rename one."
             )
         table[name] = cells
-        if unit := under[number - 1]:
+        # A heading that is merged downwards fills the row of units too.
+        if (unit := under[number - 1]) and (unit != name or is_familiar(unit)):
             units[name] = unit
             stated = heading_unit(name)
             if stated and is_familiar(stated) and conversion(stated, unit) != (1, 0):
