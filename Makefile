@@ -6,7 +6,7 @@ TESTS ?= -n 2 --dist loadfile
 # scripts/in-checkout runs a command in .venv, on this checkout's source.
 RUN := scripts/in-checkout
 
-.PHONY: install run beavrs test test-system lint bench moved
+.PHONY: install run beavrs test test-system lint bench stages moved
 
 install: $(STAMP)
 
@@ -47,6 +47,9 @@ bench: install .venv-peers/.installed .venv-gpflow/.installed
 	$(UV) venv --quiet --clear $(OLDER) $(@D)
 	$(UV) pip install --quiet --python $(@D) --requirement $<
 	@touch $@
+
+stages: install
+	$(RUN) python scripts/stage_sources.py
 
 conda.yaml: uv.lock | $(UV)
 	$(UV) export --quiet --locked --no-dev --no-emit-project --no-hashes --no-header --no-annotate \

@@ -1,4 +1,4 @@
-# Each stage lists the source that it imports; tests/test_checkout.py keeps the lists true.
+# Each stage lists the source that it imports; `make stages` rewrites the lists.
 stages:
   safari_simulate:
     cmd: >-
@@ -6,12 +6,14 @@ stages:
       --params params.yaml:safari.simulate --out projects/safari/data/wires.csv
     params: [safari.simulate]
     deps:
-      - src/reactorml/files
-      - src/reactorml/frames.py
+      - src/reactorml/files/outputs
+      - src/reactorml/files/settings.py
+      - src/reactorml/files/tables
+      - src/reactorml/frames
       - src/reactorml/names.py
       - src/reactorml/settings.py
-      - src/reactorml/simulators/wires/scans.py
-      - src/reactorml/simulators/wires/physics.py
+      - src/reactorml/simulators/wires
+      - src/reactorml/units.py
       - src/reactorml/workflows/flux
     outs:
       - projects/safari/data/wires.csv
@@ -24,14 +26,22 @@ stages:
     params: [safari.cluster]
     deps:
       - projects/safari/data/wires.csv
-      - src/reactorml/files
+      - src/reactorml/api/origin.py
+      - src/reactorml/files/flux
+      - src/reactorml/files/outputs
+      - src/reactorml/files/settings.py
+      - src/reactorml/files/tables
       - src/reactorml/flux
-      - src/reactorml/frames.py
+      - src/reactorml/frames
       - src/reactorml/names.py
+      - src/reactorml/networks
       - src/reactorml/parallel.py
-      - src/reactorml/reports
+      - src/reactorml/reports/flux
+      - src/reactorml/reports/page
       - src/reactorml/settings.py
       - src/reactorml/stored.py
+      - src/reactorml/times
+      - src/reactorml/units.py
       - src/reactorml/workflows/flux
       - src/reactorml/workflows/shared/training.py
     outs:
@@ -49,16 +59,25 @@ stages:
     params: [safari.train]
     deps: &safari_training
       - projects/safari/data/wires.csv
-      - src/reactorml/files
+      - src/reactorml/api/origin.py
+      - src/reactorml/cases.py
+      - src/reactorml/files/flux
+      - src/reactorml/files/outputs
+      - src/reactorml/files/settings.py
+      - src/reactorml/files/tables
       - src/reactorml/flux
-      - src/reactorml/frames.py
+      - src/reactorml/frames
+      - src/reactorml/migrations.py
       - src/reactorml/names.py
       - src/reactorml/networks
       - src/reactorml/parallel.py
-      - src/reactorml/reports
+      - src/reactorml/reports/flux
+      - src/reactorml/reports/page
       - src/reactorml/settings.py
       - src/reactorml/stored.py
+      - src/reactorml/times
       - src/reactorml/tuning.py
+      - src/reactorml/units.py
       - src/reactorml/workflows/flux
       - src/reactorml/workflows/shared/training.py
       - src/reactorml/workflows/shared/tuning_storage.py
@@ -106,17 +125,27 @@ stages:
     deps:
       - projects/safari/data/wires.csv
       - projects/safari/results/earlier/train/model
-      - src/reactorml/files
+      - src/reactorml/api/flux.py
+      - src/reactorml/api/models.py
+      - src/reactorml/api/origin.py
+      - src/reactorml/cases.py
+      - src/reactorml/files/flux
+      - src/reactorml/files/outputs
+      - src/reactorml/files/settings.py
+      - src/reactorml/files/tables
       - src/reactorml/flux
-      - src/reactorml/frames.py
+      - src/reactorml/frames
+      - src/reactorml/migrations.py
       - src/reactorml/names.py
       - src/reactorml/networks
-      - src/reactorml/reports
+      - src/reactorml/parallel.py
+      - src/reactorml/reports/flux
+      - src/reactorml/reports/page
       - src/reactorml/settings.py
       - src/reactorml/stored.py
+      - src/reactorml/times
+      - src/reactorml/units.py
       - src/reactorml/workflows/flux
-      - src/reactorml/api/models.py
-      - src/reactorml/workflows/shared/training.py
     outs:
       - projects/safari/results/check/cycles.csv
       - projects/safari/results/check/points.csv
@@ -131,17 +160,17 @@ stages:
       --params params.yaml:ifa432.simulate --out projects/ifa432/data/runs.csv
     params: [ifa432.simulate]
     deps:
-      - src/reactorml/files
-      - src/reactorml/frames.py
+      - src/reactorml/files/outputs
+      - src/reactorml/files/priors.py
+      - src/reactorml/files/settings.py
+      - src/reactorml/files/tables
+      - src/reactorml/frames
       - src/reactorml/names.py
       - src/reactorml/priors
       - src/reactorml/settings.py
-      - src/reactorml/simulators/fuel/gap.py
-      - src/reactorml/simulators/fuel/inputs.py
-      - src/reactorml/simulators/fuel/materials.py
+      - src/reactorml/simulators/fuel
       - src/reactorml/simulators/fuel_rod.py
-      - src/reactorml/simulators/fuel/settings.py
-      - src/reactorml/simulators/fuel/solver.py
+      - src/reactorml/units.py
       - src/reactorml/workflows/surrogate
     outs:
       - projects/ifa432/data/runs.csv
@@ -153,19 +182,26 @@ stages:
     params: [ifa432.train]
     deps: &ifa432_training
       - projects/ifa432/data/runs.csv
-      - src/reactorml/files
-      - src/reactorml/frames.py
+      - src/reactorml/api/origin.py
+      - src/reactorml/cases.py
+      - src/reactorml/files/outputs
+      - src/reactorml/files/settings.py
+      - src/reactorml/files/tables
+      - src/reactorml/frames
+      - src/reactorml/migrations.py
       - src/reactorml/names.py
       - src/reactorml/networks
       - src/reactorml/parallel.py
-      - src/reactorml/reports
+      - src/reactorml/reports/page
+      - src/reactorml/reports/surrogate
       - src/reactorml/settings.py
       - src/reactorml/stored.py
       - src/reactorml/surrogate
       - src/reactorml/tuning.py
-      - src/reactorml/workflows/surrogate
+      - src/reactorml/units.py
       - src/reactorml/workflows/shared/training.py
       - src/reactorml/workflows/shared/tuning_storage.py
+      - src/reactorml/workflows/surrogate
     outs:
       - projects/ifa432/results/train/model
       - projects/ifa432/results/train/report.html
@@ -200,17 +236,17 @@ stages:
       --out projects/ifa432/data/runs_1000.csv
     params: [ifa432.simulate]
     deps:
-      - src/reactorml/files
-      - src/reactorml/frames.py
+      - src/reactorml/files/outputs
+      - src/reactorml/files/priors.py
+      - src/reactorml/files/settings.py
+      - src/reactorml/files/tables
+      - src/reactorml/frames
       - src/reactorml/names.py
       - src/reactorml/priors
       - src/reactorml/settings.py
-      - src/reactorml/simulators/fuel/gap.py
-      - src/reactorml/simulators/fuel/inputs.py
-      - src/reactorml/simulators/fuel/materials.py
+      - src/reactorml/simulators/fuel
       - src/reactorml/simulators/fuel_rod.py
-      - src/reactorml/simulators/fuel/settings.py
-      - src/reactorml/simulators/fuel/solver.py
+      - src/reactorml/units.py
       - src/reactorml/workflows/surrogate
     outs:
       - projects/ifa432/data/runs_1000.csv
@@ -222,19 +258,26 @@ stages:
     params: [ifa432.train_1000]
     deps:
       - projects/ifa432/data/runs_1000.csv
-      - src/reactorml/files
-      - src/reactorml/frames.py
+      - src/reactorml/api/origin.py
+      - src/reactorml/cases.py
+      - src/reactorml/files/outputs
+      - src/reactorml/files/settings.py
+      - src/reactorml/files/tables
+      - src/reactorml/frames
+      - src/reactorml/migrations.py
       - src/reactorml/names.py
       - src/reactorml/networks
       - src/reactorml/parallel.py
-      - src/reactorml/reports
+      - src/reactorml/reports/page
+      - src/reactorml/reports/surrogate
       - src/reactorml/settings.py
       - src/reactorml/stored.py
       - src/reactorml/surrogate
       - src/reactorml/tuning.py
-      - src/reactorml/workflows/surrogate
+      - src/reactorml/units.py
       - src/reactorml/workflows/shared/training.py
       - src/reactorml/workflows/shared/tuning_storage.py
+      - src/reactorml/workflows/surrogate
     outs:
       - projects/ifa432/results/train_1000/model
       - projects/ifa432/results/train_1000/report.html
@@ -259,26 +302,30 @@ stages:
       - projects/ifa432/assimilation-priors.yaml
       - projects/ifa432/measurements-${item.power}-power.csv
       - projects/ifa432/results/train_1000/model
-      - src/reactorml/files
-      - src/reactorml/frames.py
+      - src/reactorml/api/models.py
+      - src/reactorml/api/origin.py
+      - src/reactorml/api/results.py
+      - src/reactorml/api/surrogates.py
+      - src/reactorml/api/uq
+      - src/reactorml/files/outputs
+      - src/reactorml/files/priors.py
+      - src/reactorml/files/settings.py
+      - src/reactorml/files/tables
+      - src/reactorml/frames
+      - src/reactorml/migrations.py
       - src/reactorml/names.py
       - src/reactorml/networks
       - src/reactorml/parallel.py
       - src/reactorml/priors
-      - src/reactorml/reports
+      - src/reactorml/reports/page
+      - src/reactorml/reports/uq
       - src/reactorml/settings.py
-      - src/reactorml/simulators/fuel/gap.py
-      - src/reactorml/simulators/fuel/inputs.py
-      - src/reactorml/simulators/fuel/materials.py
+      - src/reactorml/simulators/fuel
       - src/reactorml/simulators/fuel_rod.py
-      - src/reactorml/simulators/fuel/settings.py
-      - src/reactorml/simulators/fuel/solver.py
       - src/reactorml/stored.py
       - src/reactorml/surrogate
+      - src/reactorml/units.py
       - src/reactorml/uq
-      - src/reactorml/api/models.py
-      - src/reactorml/workflows/surrogate
-      - src/reactorml/workflows/shared/training.py
       - src/reactorml/workflows/uq
     outs:
       - projects/ifa432/results/surrogate_${item.power}_power/posterior.csv
@@ -304,26 +351,30 @@ stages:
     deps:
       - projects/ifa432/assimilation-priors.yaml
       - projects/ifa432/measurements-${item.power}-power.csv
-      - src/reactorml/files
-      - src/reactorml/frames.py
+      - src/reactorml/api/models.py
+      - src/reactorml/api/origin.py
+      - src/reactorml/api/results.py
+      - src/reactorml/api/surrogates.py
+      - src/reactorml/api/uq
+      - src/reactorml/files/outputs
+      - src/reactorml/files/priors.py
+      - src/reactorml/files/settings.py
+      - src/reactorml/files/tables
+      - src/reactorml/frames
+      - src/reactorml/migrations.py
       - src/reactorml/names.py
       - src/reactorml/networks
       - src/reactorml/parallel.py
       - src/reactorml/priors
-      - src/reactorml/reports
+      - src/reactorml/reports/page
+      - src/reactorml/reports/uq
       - src/reactorml/settings.py
-      - src/reactorml/simulators/fuel/gap.py
-      - src/reactorml/simulators/fuel/inputs.py
-      - src/reactorml/simulators/fuel/materials.py
+      - src/reactorml/simulators/fuel
       - src/reactorml/simulators/fuel_rod.py
-      - src/reactorml/simulators/fuel/settings.py
-      - src/reactorml/simulators/fuel/solver.py
       - src/reactorml/stored.py
       - src/reactorml/surrogate
+      - src/reactorml/units.py
       - src/reactorml/uq
-      - src/reactorml/api/models.py
-      - src/reactorml/workflows/surrogate
-      - src/reactorml/workflows/shared/training.py
       - src/reactorml/workflows/uq
     outs:
       - projects/ifa432/results/rod_${item.power}_power/posterior.csv
@@ -344,24 +395,30 @@ stages:
     deps:
       - projects/ifa432/propagation-priors.yaml
       - projects/ifa432/results/train_1000/model
-      - src/reactorml/files
-      - src/reactorml/frames.py
+      - src/reactorml/api/models.py
+      - src/reactorml/api/origin.py
+      - src/reactorml/api/results.py
+      - src/reactorml/api/surrogates.py
+      - src/reactorml/api/uq
+      - src/reactorml/files/outputs
+      - src/reactorml/files/priors.py
+      - src/reactorml/files/settings.py
+      - src/reactorml/files/tables
+      - src/reactorml/frames
+      - src/reactorml/migrations.py
       - src/reactorml/names.py
       - src/reactorml/networks
+      - src/reactorml/parallel.py
       - src/reactorml/priors
-      - src/reactorml/reports
+      - src/reactorml/reports/page
+      - src/reactorml/reports/uq
       - src/reactorml/settings.py
-      - src/reactorml/simulators/fuel/gap.py
-      - src/reactorml/simulators/fuel/inputs.py
-      - src/reactorml/simulators/fuel/materials.py
+      - src/reactorml/simulators/fuel
       - src/reactorml/simulators/fuel_rod.py
-      - src/reactorml/simulators/fuel/settings.py
-      - src/reactorml/simulators/fuel/solver.py
       - src/reactorml/stored.py
       - src/reactorml/surrogate
+      - src/reactorml/units.py
       - src/reactorml/uq
-      - src/reactorml/api/models.py
-      - src/reactorml/workflows/surrogate
       - src/reactorml/workflows/uq
     outs:
       - projects/ifa432/results/propagate/summary.csv
@@ -379,13 +436,14 @@ stages:
       --params params.yaml:startup.simulate --out projects/startup/data/logs.csv
     params: [startup.simulate]
     deps:
-      - src/reactorml/files
-      - src/reactorml/frames.py
+      - src/reactorml/files/outputs
+      - src/reactorml/files/settings.py
+      - src/reactorml/files/tables
+      - src/reactorml/frames
       - src/reactorml/names.py
       - src/reactorml/settings.py
-      - src/reactorml/simulators/startup/logs.py
-      - src/reactorml/simulators/startup/operators.py
-      - src/reactorml/simulators/startup/physics.py
+      - src/reactorml/simulators/startup
+      - src/reactorml/units.py
       - src/reactorml/workflows/rules
     outs:
       - projects/startup/data/logs.csv
@@ -397,14 +455,25 @@ stages:
     params: [startup.mine]
     deps: &startup_mining
       - projects/startup/data/logs.csv
-      - src/reactorml/files
-      - src/reactorml/frames.py
+      - src/reactorml/api/origin.py
+      - src/reactorml/api/results.py
+      - src/reactorml/api/rules
+      - src/reactorml/cases.py
+      - src/reactorml/files/outputs
+      - src/reactorml/files/rules
+      - src/reactorml/files/settings.py
+      - src/reactorml/files/tables
+      - src/reactorml/frames
+      - src/reactorml/migrations.py
       - src/reactorml/names.py
       - src/reactorml/parallel.py
-      - src/reactorml/reports
+      - src/reactorml/reports/page
+      - src/reactorml/reports/rules
       - src/reactorml/rules
       - src/reactorml/settings.py
       - src/reactorml/stored.py
+      - src/reactorml/times
+      - src/reactorml/units.py
       - src/reactorml/workflows/rules
       - src/reactorml/workflows/shared/training.py
     outs:

@@ -1,6 +1,5 @@
 """The files that describe the checkout must agree with the code and the lock."""
 
-import ast
 import tomllib
 from pathlib import Path
 
@@ -11,71 +10,28 @@ from reactorml.files.settings import load_settings
 from reactorml.tracking.runs.provenance import LIBRARIES
 from reactorml.workflows.rules.mine_settings import MineSettings
 from reactorml.workflows.surrogate.train_settings import TrainSettings
+from scripts.stage_sources import PIPELINES, dependencies, study_of
 
 ROOT = Path(__file__).parents[1]
-SOURCE = ROOT / "src"
-PIPELINES = [ROOT / "dvc.yaml", *ROOT.glob("projects/*/dvc.yaml")]
-WORKFLOWS = {
-    "simulate wires": "reactorml.workflows.flux.simulate",
-    "flux cluster": "reactorml.workflows.flux.cluster",
-    "flux train": "reactorml.workflows.flux.train",
-    "flux check": "reactorml.workflows.flux.check",
-    "flux convert-beavrs": "reactorml.workflows.flux.beavrs",
-    "simulate fuel": "reactorml.workflows.surrogate.simulate",
-    "surrogate train": "reactorml.workflows.surrogate.train",
-    "surrogate propagate": "reactorml.workflows.uq.propagate",
-    "surrogate assimilate": "reactorml.workflows.uq.assimilate",
-    "simulate startup": "reactorml.workflows.rules.simulate",
-    "rules mine": "reactorml.workflows.rules.mine",
-}
-# These write to MLflow or to the screen, or move work elsewhere, and cannot change an output.
-NO_EFFECT = {
-    "reactorml.workflows.shared.recording",
-    "reactorml.runner.scheduler",
-    *(f"reactorml.tracking.{path.stem}" for path in SOURCE.glob("reactorml/tracking/*.py")),
-    "reactorml.errors",
-    "reactorml.progress",
-}
-# Its functions each import one study's model, and a workflow also imports the one that it takes.
-BY_KIND = "reactorml.api.models"
 
 
 def read_yaml(path):
     return YAML(typ="safe").load(path)
 
 
-def source_files(module, found):
-    """Add to `found` the file of a module, and those of all that it imports from the package."""
-    path = SOURCE.joinpath(*module.split(".")).with_suffix(".py")
-    package = path.with_suffix("") / "__init__.py"
-    if package.is_file() and "\nfrom " in package.read_text():
-        path = package
-    if path.is_file() and path not in found and module not in NO_EFFECT:
-        found.add(path)
-        tree = ast.parse(path.read_bytes())
-        for node in tree.body if module == BY_KIND else ast.walk(tree):
-            if isinstance(node, ast.ImportFrom):
-                for name in (node.module, *(f"{node.module}.{name.name}" for name in node.names)):
-                    source_files(name, found)
-    return found
-
-
-def computing_stages():
-    for pipeline in PIPELINES:
-        for name, stage in read_yaml(pipeline)["stages"].items():
-            if "outs" in stage:
-                yield pytest.param(pipeline.parent, stage, id=f"{pipeline.parent.name}:{name}")
-
-
-@pytest.mark.parametrize(("folder", "stage"), list(computing_stages()))
-def test_a_stage_depends_on_the_source_it_uses_and_no_other(folder, stage):
-    used = source_files(WORKFLOWS[" ".join(stage["cmd"].split()[1:3])], set())
-    declared = [(folder / path).resolve() for path in stage["deps"] if "src/" in path]
-    assert used
-    missing = [path for path in used if not any(map(path.is_relative_to, declared))]
-    assert not missing
-    unused = [path for path in declared if not any(file.is_relative_to(path) for file in used)]
-    assert not unused
+@pytest.mark.parametrize("pipeline", PIPELINES, ids=lambda path: path.parent.name)
+def test_a_stage_depends_on_the_source_it_uses_and_on_no_other_study(pipeline):
+    """If this fails, run `make stages`."""
+    allowed = {"safari": {"flux"}, "beavrs": {"flux"}, "startup": {"rules"}}
+    for name, stage in read_yaml(pipeline)["stages"].items():
+        if "outs" not in stage:
+            continue
+        declared = [(pipeline.parent / path).resolve() for path in stage["deps"] if "src/" in path]
+        assert declared == dependencies(" ".join(stage["cmd"].split()[1:3])), name
+        files = [file for path in declared for file in (path, *path.rglob("*.py"))]
+        project = pipeline.parent.name if pipeline.parent != ROOT else name.partition("_")[0]
+        studies = set(map(study_of, files)) - {None}
+        assert studies <= allowed.get(project, {"surrogate", "uq", "campaign"}), name
 
 
 @pytest.mark.parametrize(
@@ -104,7 +60,7 @@ def test_conda_yaml_pins_what_the_lock_does():
             package
             for package in packages
             if package["name"] == wanted["name"]
-            and wanted.get("version") in (None, package["version"])
+            and wanted.get("version") in (None, package.get("version"))
         )
         if package["name"] != "reactorml":
             locked.add(f"{package['name']}=={package['version']}")

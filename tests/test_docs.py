@@ -1,7 +1,9 @@
 """The manual's links lead somewhere, and its settings are those of the commands."""
 
 import importlib
+import inspect
 import re
+from annotationlib import Format
 from typing import get_args
 
 import pytest
@@ -15,15 +17,15 @@ PAGES = [
     for pattern in ("README.md", "docs/*.md", "projects/*/README.md")
     for path in sorted(ROOT.glob(pattern))
 ]
+COMMANDS = [path.read_text() for path in ROOT.glob("src/reactorml/cli/*.py")]
 # For each workflow that takes settings, the pages under docs/ that describe them.
 GUIDES = {
-    "evaluate.evaluate": ["your-code"],
+    "surrogate.evaluate": ["your-code"],
     "flux.check": ["flux-check", "flux"],
     "flux.cluster": ["flux"],
     "flux.predict": ["flux"],
     "flux.simulate": ["flux"],
     "flux.train": ["flux", "flux-networks"],
-    "init.init": ["flux", "flux-networks", "surrogates", "rules", "formats"],
     "rules.match": ["rules", "formats"],
     "rules.mine": ["rules", "formats"],
     "rules.patterns": ["rule-counting"],
@@ -59,17 +61,18 @@ def keys(annotation):
 
 @pytest.fixture(scope="module")
 def settings():
-    """For each workflow that calls `load_settings`, the keys that it takes."""
+    """For each workflow that takes settings, the keys that it takes."""
     found, package = {}, ROOT / "src/reactorml/workflows"
-    for path in package.rglob("*.py"):
-        if call := re.search(r"load_settings\(\s*([\w.]+)", path.read_text()):
-            name = ".".join(path.relative_to(package).with_suffix("").parts)
-            model = importlib.import_module(f"{workflows.__name__}.{name}")
-            for attribute in call[1].split("."):
-                model = getattr(model, attribute)
-            models = model.values() if isinstance(model, dict) else [model]
-            found[name] = set().union(*map(keys, models))
-    return found
+    for path in package.glob("*/*.py"):
+        name = ".".join(path.relative_to(package).with_suffix("").parts)
+        if not any(f"workflows.{name} import" in command for command in COMMANDS):
+            continue
+        module = importlib.import_module(f"{workflows.__name__}.{name}")
+        for _, function in inspect.getmembers(module, inspect.isfunction):
+            if function.__module__ == module.__name__ and function.__name__[0] != "_":
+                taken = inspect.get_annotations(function, format=Format.FORWARDREF)
+                found[name] = found.get(name, set()) | keys(taken.get("settings"))
+    return {name: taken for name, taken in found.items() if taken}
 
 
 def tabled_settings(path):
@@ -114,6 +117,5 @@ def test_every_setting_is_named_in_its_guide(workflow, settings):
 @pytest.mark.parametrize("page", [page for page in PAGES if tabled_settings(ROOT / page)])
 def test_every_tabled_setting_exists(page, settings):
     described = [name for name in GUIDES if (ROOT / page).stem in GUIDES[name]]
-    # `init` takes the settings of all three studies, and would excuse one in the wrong guide.
-    known = set().union(*(settings[name] for name in described or GUIDES if name != "init.init"))
+    known = set().union(*(settings[name] for name in described or GUIDES))
     assert tabled_settings(ROOT / page) - known == set()

@@ -10,9 +10,14 @@ stages:
     cmd: ../../scripts/reactorml flux convert-beavrs "$BEAVRS" --out data/flux.csv
     always_changed: true
     deps:
-      - ../../src/reactorml/files
-      - ../../src/reactorml/frames.py
+      - ../../src/reactorml/files/flux
+      - ../../src/reactorml/files/outputs
+      - ../../src/reactorml/files/settings.py
+      - ../../src/reactorml/files/tables
+      - ../../src/reactorml/frames
       - ../../src/reactorml/names.py
+      - ../../src/reactorml/settings.py
+      - ../../src/reactorml/units.py
       - ../../src/reactorml/workflows/flux
     outs:
       - data/flux.csv: {persist: true}
@@ -25,14 +30,22 @@ stages:
       - ../../params.yaml: [beavrs.cluster]
     deps:
       - data/flux.csv
-      - ../../src/reactorml/files
+      - ../../src/reactorml/api/origin.py
+      - ../../src/reactorml/files/flux
+      - ../../src/reactorml/files/outputs
+      - ../../src/reactorml/files/settings.py
+      - ../../src/reactorml/files/tables
       - ../../src/reactorml/flux
-      - ../../src/reactorml/frames.py
+      - ../../src/reactorml/frames
       - ../../src/reactorml/names.py
+      - ../../src/reactorml/networks
       - ../../src/reactorml/parallel.py
-      - ../../src/reactorml/reports
+      - ../../src/reactorml/reports/flux
+      - ../../src/reactorml/reports/page
       - ../../src/reactorml/settings.py
       - ../../src/reactorml/stored.py
+      - ../../src/reactorml/times
+      - ../../src/reactorml/units.py
       - ../../src/reactorml/workflows/flux
       - ../../src/reactorml/workflows/shared/training.py
     outs:
@@ -51,16 +64,25 @@ stages:
       - ../../params.yaml: [beavrs.train]
     deps: &training
       - data/flux.csv
-      - ../../src/reactorml/files
+      - ../../src/reactorml/api/origin.py
+      - ../../src/reactorml/cases.py
+      - ../../src/reactorml/files/flux
+      - ../../src/reactorml/files/outputs
+      - ../../src/reactorml/files/settings.py
+      - ../../src/reactorml/files/tables
       - ../../src/reactorml/flux
-      - ../../src/reactorml/frames.py
+      - ../../src/reactorml/frames
+      - ../../src/reactorml/migrations.py
       - ../../src/reactorml/names.py
       - ../../src/reactorml/networks
       - ../../src/reactorml/parallel.py
-      - ../../src/reactorml/reports
+      - ../../src/reactorml/reports/flux
+      - ../../src/reactorml/reports/page
       - ../../src/reactorml/settings.py
       - ../../src/reactorml/stored.py
+      - ../../src/reactorml/times
       - ../../src/reactorml/tuning.py
+      - ../../src/reactorml/units.py
       - ../../src/reactorml/workflows/flux
       - ../../src/reactorml/workflows/shared/training.py
       - ../../src/reactorml/workflows/shared/tuning_storage.py

@@ -126,7 +126,7 @@ def test_rules_take_a_folder_and_their_table_of_batches():
     Path("logs/runs.csv").write_text("start,end\n0,90\n100,190\n")
     init("rules", Path("w"), [Path("logs")], {}, assignments=["batch=logs/runs.csv", "alarms=trip"])
     settings = load_settings(MineSettings, "w/params.yaml:mine", [])
-    assert (settings.time, settings.controls, settings.change_only) == ("t", None, False)
+    assert (settings.controls, settings.alarms) == (None, ["trip"])
     assert settings.batch == "data/runs.csv"
     assert {path.stem for path in Path("w/data").iterdir()} == {"0", "100", "runs"}
     assert training_words("w")[:5] == ["reactorml", "rules", "mine", "data", "--params"]

@@ -9,12 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from reactorml.files.flux.scans import read_scans
-from reactorml.files.rules.logs import batch_file, read_log
+from reactorml.files.rules.logs import read_log
 from reactorml.files.tables.io import read_table
-from reactorml.files.tables.pieces import read_pieces
 from reactorml.flux import study as flux
 from reactorml.flux.scans.preprocessing import prepare_profiles, signal_of
-from reactorml.rules.log.columns import find_columns
 from reactorml.surrogate.runs.table import MAX_RUNS, TableSettings, prepare_runs
 from reactorml.workflows.flux.train_settings import TrainSettings as FluxSettings
 from reactorml.workflows.rules.mine_settings import MineSettings
@@ -41,13 +39,6 @@ def infer_surrogate(file: Path, settings: SurrogateSettings, ask: Ask | None) ->
 
 
 def infer_rules(files: list[Path], settings: MineSettings) -> dict[str, Any]:
-    log = read_log(files, settings, [state.signal for state in settings.states] or None)
-    found: dict[str, Any] = {"change_only": log.change_only}
-    if batch_file(settings):
-        settings = settings.model_copy(update={"batch": None})
-    layouts = [find_columns(next(read_pieces(file)), str(file), settings) for file in files]
-    for role in ("time", "batch"):
-        names = {getattr(layout, role) for layout in layouts}
-        if len(names) == 1 and None not in names:
-            found[role] = names.pop()
-    return found
+    """Nothing: the log is read so that a fault shows now, and its guesses are printed."""
+    read_log(files, settings, settings.signals)
+    return {}
