@@ -78,7 +78,10 @@ def suggestion(name: str, known: Iterable[object]) -> str:
     return f" Did you mean '{by_key[close[0]]}'?" if close else ""
 
 
-def listed(names: Sequence[str], most: int = 30) -> str:
-    """The first names, and how many more there are."""
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+def listed(names: Sequence[str], most: int = 30, last: str | None = None) -> str:
+    """The first names and how many more there are, with the word `last` before the last."""
+    if len(names) > most:
+        names, last = [*names[:most], f"{len(names) - most:,} more"], last or "and"
+    if last and len(names) > 1:
+        return f"{', '.join(names[:-1])} {last} {names[-1]}"
+    return ", ".join(names)

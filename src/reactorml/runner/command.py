@@ -14,7 +14,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from reactorml.errors import InputError
-from reactorml.files.outputs.writing import file_hash
+from reactorml.hashing import file_hash
 from reactorml.runner.modules import python_module, used_by
 from reactorml.runner.placeholders import Text, Value
 from reactorml.runner.settings import EvaluateSettings

@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from reactorml.errors import InputError
-from reactorml.files.outputs.writing import file_hash
+from reactorml.hashing import file_hash
 from reactorml.runner.placeholders import Text, Value
 from reactorml.runner.supervisor import JOB, OUTCOME
 

@@ -8,13 +8,13 @@ import pytest
 from reactorml.errors import InputError
 from reactorml.files.outputs.writing import (
     RECORD,
-    file_hash,
     output_file,
     output_folder,
     refuse_overwriting,
     write_json,
 )
 from reactorml.files.tables.io import write_table
+from reactorml.hashing import file_hash
 
 
 def write(out, files, command="train"):

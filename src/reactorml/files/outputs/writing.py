@@ -22,6 +22,7 @@ from reactorml.files.outputs.swapping import (
     scratch_folder,
     swap_in,
 )
+from reactorml.hashing import file_hash
 from reactorml.names import listed
 
 logger = logging.getLogger(__name__)
@@ -31,13 +32,6 @@ RECORD = ".reactorml-outputs.json"
 NOTICE = """This command was stopped while it moved its results into this folder.
 Some of them may be new and others from an earlier run. Run it again, which removes this file.
 """
-
-
-def file_hash(path: Path, algorithm: str = "sha256") -> str:
-    """The hash of a file, in hexadecimal."""
-    with Path(path).open("rb") as file:
-        digest = hashlib.new(algorithm, usedforsecurity=False)  # or a FIPS system refuses MD5
-        return hashlib.file_digest(file, lambda: digest).hexdigest()
 
 
 def json_values(data: Any, keep_non_finite: bool = False) -> Any:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from reactorml.names import listed
+
 
 def count(number: int, singular: str, plural: str | None = None) -> str:
     """`1 wire`, `1,200 wires`."""
@@ -11,6 +13,4 @@ def count(number: int, singular: str, plural: str | None = None) -> str:
 def listing(names: Iterable[object], limit: int = 8, last: str = "and") -> str:
     """`A, B and C`, or the first `limit` of a longer list and how many more there are."""
     words = [str(name) for name in names]
-    if len(words) > limit + 1:
-        words = [*words[:limit], f"{len(words) - limit:,} more"]
-    return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return listed(words, limit + (len(words) == limit + 1), last)  # never "and 1 more"

@@ -6,14 +6,13 @@ import os
 import platform
 import re
 import shlex
-import shutil
-import subprocess
 import sys
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, distribution, version
 from pathlib import Path
 
+from reactorml.tracking.runs.git import git
 from reactorml.tracking.runs.source import PACKAGE, code_hash
 
 COMMAND_TAG = "reactorml.command_line"
@@ -87,20 +86,6 @@ def without_credentials(text: str) -> str:
     # Over HTTP the user's name may itself be a token. SSH needs it, and has keys for secrets.
     kept = f"{user.partition(':')[0]}@" if user and scheme.endswith("ssh") else ""
     return f"{scheme}://{kept}{address.partition('?')[0]}"
-
-
-def git(folder: Path | str, *arguments: str) -> str:
-    """Return git's answer in `folder`; nothing outside a repository, or without git."""
-    return git_bytes(folder, *arguments).decode(errors="replace").strip()
-
-
-def git_bytes(folder: Path | str, *arguments: str) -> bytes:
-    """As `git`, but unchanged."""
-    if shutil.which("git") is None:
-        return b""
-    command = ["git", "--no-optional-locks", "-C", str(folder), *arguments]
-    result = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL)
-    return result.stdout if result.returncode == 0 else b""
 
 
 def _command_line() -> str:

@@ -20,6 +20,10 @@ def package_files() -> dict[str, bytes]:
 
 
 @cache
-def code_hash() -> str:
-    """Return a hash of `package_files`, which is the same however they were installed."""
-    return hashlib.sha256(repr(package_files()).encode()).hexdigest()[:16]
+def code_hash(*parts: str) -> str:
+    """Return a hash of `package_files`, or of those whose paths start with one of `parts`.
+
+    It is the same however they were installed.
+    """
+    files = {path: text for path, text in package_files().items() if path.startswith(parts or "")}
+    return hashlib.sha256(repr(files).encode()).hexdigest()[:16]

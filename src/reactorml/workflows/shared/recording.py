@@ -13,7 +13,7 @@ from reactorml.api.models import kind_named, load_model
 from reactorml.cases import Cases
 from reactorml.errors import InputError
 from reactorml.files.outputs.model_folder import FILES, model_hash, read_card, read_model
-from reactorml.files.outputs.writing import file_hash
+from reactorml.hashing import file_hash, input_hashes
 from reactorml.tracking.gate.trial import Trial
 from reactorml.tracking.registry.descriptions import run_name
 from reactorml.tracking.registry.entry import RegistryEntry, versions_of_folder
@@ -133,7 +133,7 @@ def recorded_run(
     experiment = settings["name"] if experiment is None else experiment
     check_name(experiment)
     files = [file for path in inputs for file in (path, *sorted(path.rglob("*")))]
-    hashes = {str(file): file_hash(file) for file in files if file.is_file()}
+    hashes = {str(file): input_hashes(file)[0] for file in files if file.is_file()}
     store = open_store()
     name = run_name(command, experiment, settings, [path.name for path in inputs])
     with open_run(store, name, experiment) as run_id:

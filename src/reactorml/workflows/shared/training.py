@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from reactorml.files.outputs.writing import file_hash
+from reactorml.hashing import input_hashes
 from reactorml.settings import RunSettings, Settings
 from reactorml.stored import DataFile, ModelCard, Origin, Scorecard
 
@@ -42,9 +42,9 @@ class StorageSettings(Settings):
 
 def data_files(paths: Iterable[Path], option: str | None = None) -> list[DataFile]:
     """What a card keeps of files that were given as arguments, or with `option`."""
+    hashed = ((path.name, *input_hashes(path)) for path in paths)
     return [
-        DataFile(name=path.name, sha256=file_hash(path), md5=file_hash(path, "md5"), option=option)
-        for path in paths
+        DataFile(name=name, sha256=sha256, md5=md5, option=option) for name, sha256, md5 in hashed
     ]
 
 

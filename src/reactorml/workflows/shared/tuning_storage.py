@@ -8,13 +8,13 @@ import numpy as np
 from sqlalchemy import exc, make_url
 
 from reactorml.errors import InputError
-from reactorml.tracking.runs.source import PACKAGE
+from reactorml.tracking.runs.source import code_hash
 from reactorml.tracking.store.location import workspace
 from reactorml.tuning import TrialRecord, check_database
 from reactorml.workflows.shared.recording import Child
 
 PASSWORD_VARIABLE = "REACTORML_STORAGE_PASSWORD"
-SHARED_SOURCE = ("networks/*.py", "tuning.py")
+SHARED_SOURCE = ("networks/", "tuning.py")
 
 
 def search_key(described: object, arrays: Iterable[np.ndarray], package: str) -> str:
@@ -25,9 +25,7 @@ def search_key(described: object, arrays: Iterable[np.ndarray], package: str) ->
     digest = hashlib.sha256(repr(described).encode())
     for values in arrays:
         digest.update(repr(values.shape).encode() + np.ascontiguousarray(values).tobytes())
-    patterns = (f"{package}/**/*.py", *SHARED_SOURCE)
-    for path in sorted(path for pattern in patterns for path in PACKAGE.glob(pattern)):
-        digest.update(path.read_bytes())
+    digest.update(code_hash(f"{package}/", *SHARED_SOURCE).encode())
     return digest.hexdigest()[:24]
 
 

@@ -1,11 +1,12 @@
 """A new workspace's git and DVC."""
 
 import logging
+import os
 import shutil
-import subprocess
 from pathlib import Path
 
 from reactorml.errors import InputError
+from reactorml.tracking.runs.git import run_git
 
 logger = logging.getLogger(__name__)
 
@@ -17,20 +18,22 @@ def enclosing_repository(folder: Path) -> Path | None:
     if shutil.which("git") is None:
         raise InputError("A workspace needs git, which is not on the PATH. Install it.")
     existing = next(path for path in (folder, *folder.parents) if path.is_dir())
-    found = _try_git(existing, "rev-parse", "--show-toplevel")
+    found = run_git(existing, "rev-parse", "--show-toplevel")
     if found.returncode:
         if (folder / ".git").exists():
-            raise InputError(f"git cannot use the repository in {folder}: {found.stderr.strip()}")
+            raise InputError(
+                f"git cannot use the repository in {folder}: {os.fsdecode(found.stderr).strip()}"
+            )
         return None
-    root = Path(found.stdout.removesuffix("\n"))
-    if root != folder and not _try_git(root, "check-ignore", "--quiet", f"{folder}/").returncode:
+    root = Path(os.fsdecode(found.stdout).removesuffix("\n"))
+    if root != folder and not run_git(root, "check-ignore", "--quiet", f"{folder}/").returncode:
         return None
     return root
 
 
 def is_tracked(path: Path) -> bool:
     """Whether git tracks anything in an existing folder."""
-    return bool(_try_git(path, "ls-files").stdout)
+    return bool(run_git(path, "ls-files").stdout)
 
 
 def start_repository(folder: Path) -> None:
@@ -52,14 +55,14 @@ def start_repository(folder: Path) -> None:
 def commit(folder: Path, paths: list[str], message: str) -> None:
     """Commit these paths and nothing else that is staged. A failure leaves them unstaged."""
     known = all(
-        not _try_git(folder, "-c", "user.useConfigOnly=true", "var", role).returncode
+        not run_git(folder, "-c", "user.useConfigOnly=true", "var", role).returncode
         for role in ("GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT")
     )
     try:
         _git(folder, "add", "--force", "--", *paths)
         _git(folder, *(() if known else STAND_IN), "commit", "-qm", message, "--", *paths)
     except BaseException:
-        _try_git(folder, "reset", "--quiet", "--", *paths)
+        run_git(folder, "reset", "--quiet", "--", *paths)
         raise
     if not known:
         logger.warning(
@@ -69,12 +72,6 @@ def commit(folder: Path, paths: list[str], message: str) -> None:
 
 
 def _git(folder: Path, *arguments: str) -> None:
-    if (result := _try_git(folder, *arguments)).returncode:
-        said = (result.stderr + result.stdout).strip()
+    if (result := run_git(folder, *arguments)).returncode:
+        said = os.fsdecode(result.stderr + result.stdout).strip()
         raise InputError(f"git refused, so no workspace was made. Put this right: {said}")
-
-
-def _try_git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(
-        ["git", *arguments], cwd=folder, capture_output=True, text=True, errors="surrogateescape"
-    )

@@ -18,7 +18,7 @@ from mlflow.entities.model_registry import ModelVersion
 from reactorml.api.models import kind_named
 from reactorml.errors import InputError
 from reactorml.files.outputs.model_folder import ARRAYS, DESCRIPTION, MANIFEST
-from reactorml.files.outputs.writing import file_hash
+from reactorml.hashing import file_hash
 from reactorml.stored import DataFile
 from reactorml.tracking.registry.entry import RegistryEntry
 from reactorml.tracking.registry.packaging import SOURCE_FILE

@@ -14,7 +14,7 @@ from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
 
-from reactorml.tracking.runs.provenance import git, git_bytes
+from reactorml.tracking.runs.git import git, git_bytes
 
 DVC_FILES = (":(glob)**/*.dvc", ":(glob)**/dvc.lock")
 

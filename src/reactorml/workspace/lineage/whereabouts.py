@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from shlex import join, quote
 
-from reactorml.files.outputs.writing import file_hash
+from reactorml.hashing import file_hash
 from reactorml.stored import DataFile
 from reactorml.tracking.runs import provenance
 from reactorml.tracking.store.location import workspace
