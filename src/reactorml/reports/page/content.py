@@ -19,7 +19,8 @@ from reactorml.reports.page.style import TEMPLATE
 from reactorml.reports.page.templating import template_environment
 
 ORIGINS = {
-    "measured": "The data are measurements, so the results describe the real system.",
+    "measured": "The data are measurements. Whatever is predicted, expected or calibrated comes "
+    "from a model, and is only as good as that model.",
     "simulated": "The data come from a simulation code. The results describe that code, and "
     "reality only as far as the code does.",
     "synthetic": "The data were generated to have a known truth. The results show whether the "

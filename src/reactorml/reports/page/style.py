@@ -26,7 +26,9 @@ TEMPLATE = {
         "font": {"family": "system-ui, sans-serif", "size": 13, "color": INK},
         "hovermode": "closest",
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
-        "margin": {"l": 60, "r": 20, "t": 50, "b": 50},
+        # Down the right margin, Plotly's toolbar covers neither the legend nor the data.
+        "modebar": {"orientation": "v"},
+        "margin": {"l": 60, "r": 40, "t": 50, "b": 50},
         "xaxis": _AXIS,
         "yaxis": _AXIS,
     }
