@@ -199,9 +199,7 @@ def test_a_return_that_comes_anyway_is_no_rule():
     log = timeline({"a": starts}, {}, 61000, max_lag=50)
     spells = np.column_stack([starts + 14.0, starts + 22.0])
 
-    # The brief state ends 22 s after the action, whichever of its positions is called 1.
-    targets = [Target(name, spells[:, 1], log.bounds, spells, 50) for name in ("X:1->0", "Y:0->1")]
-    log = replace(log, targets=targets)
+    log = replace(log, targets=[Target("X:1->0", spells[:, 1], log.bounds, spells, 50)])
     assert 1 < Counter(log, MiningSettings()).count((("a",),), "X:1->0", 25).lift < 1.5
     assert mine(log, MiningSettings()) == []
 

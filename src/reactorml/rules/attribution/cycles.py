@@ -66,6 +66,8 @@ class Cycles:
         events, expected = self._target.times, trials.times + (trials.rule.median_lag or 0)
         nearest = events[np.searchsorted((events[1:] + events[:-1]) / 2, expected)]
         close = np.abs(nearest - expected) <= cycle.period / 4
+        if close.sum() < MIN_CYCLES:
+            return False
         turns = np.exp(2j * np.pi * self._clock(nearest[close]) / cycle.period)
         by_cycle = iqr(np.angle(turns * turns.mean().conjugate())) * cycle.period / (2 * np.pi)
         by_action = iqr((nearest - trials.times)[close])

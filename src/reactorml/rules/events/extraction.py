@@ -14,7 +14,7 @@ from reactorml.rules.events.control_filter import Change, filter_controls, moves
 from reactorml.rules.events.measures import Steps, known_steps
 from reactorml.rules.events.settings import EventSettings
 from reactorml.rules.events.states import State, StateSettings, fit_state, state_notes
-from reactorml.rules.events.timeline import Target, Timeline
+from reactorml.rules.events.timeline import BRIEF, Target, Timeline
 from reactorml.rules.log.batches import DAY
 from reactorml.rules.log.series import Log, Series, Switch
 from reactorml.stored import Fitted
@@ -123,7 +123,11 @@ class EventDefinitions(Fitted):
                 switch = log.switches[_alarm(alarm.switch, log)]
             runs = known_steps(switch.series, log, held=True).changes()
             before, after = switch.number(alarm.before or ""), switch.number(alarm.after)
-            yield _target(alarm.name, runs, before, after, self.alarm_lag)
+            target = _target(alarm.name, runs, before, after, self.alarm_lag)
+            held = runs.ends - runs.times
+            leaves, enters = (held[runs.values == own].sum() for own in (before, after))
+            to_rest = leaves < BRIEF * held.sum() and enters > held.sum() / 2
+            yield replace(target, to_rest=bool(to_rest))
 
     def _actions_of(self, signal: str) -> frozenset[str]:
         return frozenset(

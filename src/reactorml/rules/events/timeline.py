@@ -28,6 +28,7 @@ class Target:
         in the event ends at its time.
     max_lag : the longest window searched.
     own : the actions that are changes of the same signal, and so cannot foretell it.
+    to_rest : whether an alarm goes from a brief position to its usual one, whatever their names.
     """
 
     name: str
@@ -36,12 +37,14 @@ class Target:
     possible: np.ndarray
     max_lag: float
     own: frozenset[str] = frozenset()
+    to_rest: bool = False
 
     @property
     def is_return(self) -> bool:
         """Whether it ends a brief state or alarm, which comes whatever is done."""
         possible, observed = (np.diff(spans).sum() for spans in (self.possible, self.observed))
-        return self.name.endswith(":1->0") or bool(possible < BRIEF * observed)
+        # Some alarms are 1 when all is well.
+        return self.to_rest or (self.name.endswith(":1->0") and possible < (1 - BRIEF) * observed)
 
 
 @dataclass(frozen=True)

@@ -170,6 +170,12 @@ def _edge_times(edge: Times, clock: Clock) -> np.ndarray:
     return edge.seconds * clock.unit
 
 
+def _opens_with_values(piece: Piece) -> bool:
+    """Whether a journal's first moment has a row for most of its tags, as a list of positions."""
+    opening = np.unique(piece.streams[piece.times.seconds == piece.times.seconds.min()])
+    return 2 * len(opening) > max(len(np.unique(piece.streams)), 2)
+
+
 def _place(rows: Rows, whole: bool, one_run: bool) -> tuple[Batches, list[np.ndarray]]:
     """The batches, or one that is the `whole` log, and each piece's times on their axis."""
     pieces = rows.pieces
@@ -189,7 +195,7 @@ def _place(rows: Rows, whole: bool, one_run: bool) -> tuple[Batches, list[np.nda
     for piece, own in zip(pieces, labels, strict=True):
         ranges = pd.Series(piece.times.seconds).groupby(own, observed=True).agg(["min", "max"])
         for name, start, end in ranges.itertuples():
-            start -= log_batches.LEAD * piece.journal
+            start -= log_batches.LEAD * (piece.journal and not _opens_with_values(piece))
             low, high = spans.get(name, (start, end))
             spans[name] = min(low, start), max(high, end)
         if len(spans) > MAX_BATCHES:

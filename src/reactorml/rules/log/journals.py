@@ -28,6 +28,7 @@ FILLERS = {"to", "unack", "unacked", "unacknowledged"}
 # Words that an ordinary switch does not have among its positions.
 JARGON = {"nr", "rtn", "recovered", "cleared", "raised", "alm", "unack", "ack", "acknowledged"}
 COMMANDS = {"cmd", "command", "operator", "action", "change", "event", "control"}
+_NO_SIGNAL = re.compile(r"time|stamp|sec|^t$|unnamed|index|id$|prio|sever|limit|batch", re.I)
 _LIMIT = re.compile(r"(pv|dev)?(h+|l+|(hi|high)+|(lo|low)+)|dev|roc|trip|fault|fail|offnrm|dsc")
 
 
@@ -63,16 +64,24 @@ def find_journal(frame: pd.DataFrame, settings: LogSettings) -> Journal | None:
         return None
     named = match_name(settings.value or "", names)
     value = named or first_named(names, ("newvalue", *VALUES))
+    words = {w for name in told for cell in frame[name].dropna().unique() for w in _words(cell)}
+    limits = any(map(_LIMIT.fullmatch, words))
     if value is None:
-        return Journal(tag, condition, state, None)
-    # Beside a column of values, a status is often a quality, and a type that of the data.
-    words = {
-        word for name in told for cell in frame[name].dropna().unique() for word in _words(cell)
-    }
-    limits = bool(condition and state) and any(map(_LIMIT.fullmatch, words))
-    if words & JARGON or limits or name_key(value) == "newvalue":
-        return Journal(tag, condition, state, None if value in told else value)
-    return None
+        # A wide log too may name its device and a status. It has numbers beside its time.
+        numbers = [
+            name
+            for name in names
+            if frame[name].dtype.kind in "biuf"
+            and name not in (tag, *told)
+            and not _NO_SIGNAL.search(name)
+            and frame[name].notna().any()
+        ]
+        alarming = words & (JARGON | RAISES | COMMANDS) or limits
+        found = not numbers or (alarming and frame[tag].nunique() > 1)
+    else:
+        # Beside a column of values, a status is often a quality, and a type that of the data.
+        found = words & JARGON or (limits and len(told) > 1) or name_key(value) == "newvalue"
+    return Journal(tag, condition, state, None if value in told else value) if found else None
 
 
 def read_entry(condition: str, state: str) -> Entry | None:

@@ -292,4 +292,4 @@ def _labels(cells: pd.Series) -> pd.Categorical:
     codes, distinct = pd.factorize(cells)
     whole = cells.dtype.kind == "f"
     names = [str(name).strip().removesuffix(".0" if whole else "") for name in distinct]
-    return pd.Categorical(names).take(codes)
+    return pd.Categorical(names).take(codes, allow_fill=True)
