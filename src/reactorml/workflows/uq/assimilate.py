@@ -4,10 +4,10 @@ import logging
 from pathlib import Path
 
 from reactorml.api.origin import stated_origin
+from reactorml.api.results import REPORT
 from reactorml.api.uq import assimilation
 from reactorml.api.uq.measurements import measurements_table
 from reactorml.api.uq.models import open_reference
-from reactorml.api.uq.results import REPORT
 from reactorml.api.uq.settings import AssimilateSettings
 from reactorml.files.outputs.writing import output_folder, refuse_overwriting
 from reactorml.files.priors import read_priors

@@ -3,10 +3,10 @@
 import logging
 from pathlib import Path
 
+from reactorml.api.results import REPORT
 from reactorml.api.uq import propagation
 from reactorml.api.uq.assimilation import SAMPLES
 from reactorml.api.uq.models import open_reference
-from reactorml.api.uq.results import REPORT
 from reactorml.api.uq.settings import PropagateSettings
 from reactorml.files.outputs.writing import output_folder, refuse_overwriting
 from reactorml.workflows.uq.analysis import analysis_run
