@@ -12,9 +12,10 @@ from benchmarks import harness
 from benchmarks.harness import table, verdict
 from reactorml.priors import Priors
 from reactorml.simulators.fuel.inputs import ASSIMILATION_PRIORS
-from reactorml.uq.assimilation.calibration import AssimilationSettings, _explore_prior, assimilate
+from reactorml.uq.assimilation.calibration import AssimilationSettings, assimilate
 from reactorml.uq.assimilation.experiments import read_experiments
 from reactorml.uq.assimilation.likelihood import Problem
+from reactorml.uq.assimilation.pilot import Pilot
 from reactorml.uq.samplers.chains import diagnose
 
 TRAINING_RUNS = 1000
@@ -136,7 +137,7 @@ def _solve(sampler: str, count: int) -> dict:
 def _emcee(problem: Problem) -> dict:
     import emcee
 
-    likelihood, _ = _explore_prior(problem, AssimilationSettings(), 0)
+    likelihood = Pilot(problem, surrogate_error=True, discrepancy=None).likelihood
 
     def log_density(g: np.ndarray) -> np.ndarray:
         return -0.5 * (np.sum(g**2, axis=1) + np.sum(likelihood.residuals(g) ** 2, axis=1))

@@ -20,6 +20,10 @@ def propagate(
         Path | None,
         Option("--posterior", metavar="DIR", help="Draw the parameters that were assimilated."),
     ] = None,
+    runs: Annotated[
+        Path | None,
+        Option("--runs", metavar="TABLE", help="Random runs of the code, for Wilks' 95/95 limits."),
+    ] = None,
     params: Params = None,
     assignments: Assignments = None,
     seed: Seed = None,
@@ -33,4 +37,4 @@ def propagate(
     from reactorml.workflows.uq.propagate import propagate
 
     settings = load_settings(PropagateSettings, params, assignments or (), seed=seed)
-    propagate(model, priors, out, posterior, settings)
+    propagate(model, priors, out, posterior, runs, settings)

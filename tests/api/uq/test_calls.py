@@ -38,6 +38,16 @@ def test_a_function_may_be_written_in_any_usual_way(function):
     assert found["q99.y"] == pytest.approx(expected["q99.y"])
 
 
+@pytest.mark.parametrize("spread", [{}, {"t_std": 0.1}])
+def test_a_function_of_a_table_gets_the_inputs_and_no_measured_value(spread):
+    def line(cases):
+        assert "heat" not in cases
+        return cases["a"] + cases["b"] * cases["t"]
+
+    result = assimilate(line, PRIORS, MEASURED.assign(**spread), samples=10_000)
+    assert result.summary["mean"][0] == pytest.approx(1.5, abs=0.04)
+
+
 def test_a_case_that_math_refuses_is_a_failed_run():
     result = propagate(lambda a, b: math.sqrt(a - 1), PRIORS, **QUICK)
     assert result.metrics["failed_runs"] == pytest.approx(2000, abs=130)

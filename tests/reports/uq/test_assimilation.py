@@ -3,7 +3,8 @@ import pytest
 
 from reactorml.priors import Priors
 from reactorml.reports.uq.assimilation import assimilation_report
-from reactorml.reports.uq.assimilation_findings import findings, with_spread
+from reactorml.reports.uq.assimilation_findings import findings
+from reactorml.reports.uq.numbers import with_spread
 from reactorml.simulators.fuel_rod import ASSIMILATION_PRIORS, FuelRod
 from reactorml.uq.assimilation.calibration import AssimilationSettings, assimilate
 from reactorml.uq.assimilation.experiments import read_experiments
@@ -21,7 +22,8 @@ def assimilated(temperature):
 
 def test_the_page_says_what_is_informed_and_draws_every_figure(open_report):
     report = open_report(assimilation_report(*assimilated(1550.0), "synthetic"))
-    first, second, *_ = report.page.locator("#findings li").all_inner_texts()
+    fit, first, second, *_ = report.page.locator("#findings li").all_inner_texts()
+    assert fit.startswith("Each predicted without itself, 1 of 1 measured value")
     assert first.startswith("The measurements inform fuel_conductivity (from 1.000 ± 0.088 to")
     assert "gas_conductance" in second
     assert report.page.locator(".worrying").count() == 0

@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 
 from reactorml.priors import Priors
+from reactorml.reports.uq.numbers import rounded
 from reactorml.reports.uq.propagation import propagation_report
-from reactorml.reports.uq.propagation_findings import findings, rounded
+from reactorml.reports.uq.propagation_findings import findings
 from reactorml.uq.propagation.monte_carlo import PropagationSettings, propagate
 from reactorml.uq.propagation.sources import InputSources
 
@@ -40,9 +41,9 @@ def test_the_page_bounds_an_unseen_event_and_shows_every_output(open_report):
     report = open_report(propagation_report(result, inputs, findings(result, inputs), "synthetic"))
     text = report.page.inner_text("body")
     assert f"No sample has {HOT} above 800" in text
-    assert "below 0.368%" in text
+    assert "probability is below" in text
     assert "outside the domain" in text
-    assert "own error makes over 25%" in text
+    assert "surrogate's error makes over 25%" in text
     assert report.page.locator(".plot:visible").count() == 3
     report.choose("Output", "flat")
     assert "flat is 700 in every sample" in report.page.inner_text("body")

@@ -124,8 +124,9 @@ def test_a_stream_equals_one_pass_and_its_subset_is_unbiased(monkeypatch):
 
 
 def test_credible_intervals_hold_truths_drawn_from_the_prior(monkeypatch):
-    # These runs only set a surrogate's error, and the rod has none.
-    monkeypatch.setattr("reactorml.uq.assimilation.calibration.PRIOR_RUNS", 0)
+    # Fewer runs will do to prepare so mild a case.
+    monkeypatch.setattr("reactorml.uq.assimilation.pilot.PRIOR_RUNS", 2000)
+    monkeypatch.setattr("reactorml.uq.samplers.modes.POINTS_A_STEP", 0)
     rod, priors = FuelRod(), Priors(ASSIMILATION_PRIORS)
     random, held = np.random.default_rng(0), []
     for _, truth in priors.sample(25, "random", 1).iterrows():

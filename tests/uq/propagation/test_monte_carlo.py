@@ -81,7 +81,7 @@ def test_a_sum_of_correlated_normals_matches_its_closed_form():
 
 def test_no_exceedance_is_a_bound_and_doubtful_samples_raise_it():
     model = Formula(lambda a, b, c: np.where(a < 0.1, np.nan, a), domain=0.8)
-    result = run(model, {"a": UNIT, "b": 0, "c": 0}, limits={"y": 2})
+    result = run(model, {"a": UNIT, "b": 0, "c": 0}, limits={"y": 2}, rare_events=False)
     row = result.exceedance.iloc[0]
     assert np.isnan(row["probability"])
     assert row["upper"] == pytest.approx(1 - 0.025 ** (1 / (100_000 - result.failed)))

@@ -5,9 +5,18 @@ from scipy.stats import skewnorm, truncnorm
 
 from reactorml.errors import InputError
 from reactorml.uq.samplers import nuts
-from reactorml.uq.samplers.ensemble import sample_ensemble
-from reactorml.uq.samplers.nuts import sample_nuts
+from reactorml.uq.samplers.ensemble import run_chains
+from reactorml.uq.samplers.population import tempered_population
 from reactorml.uq.samplers.transport import Transport
+
+
+def sample_ensemble(residuals, d, wanted, seed):
+    return run_chains(tempered_population(residuals, d, np.random.default_rng(seed)), wanted)
+
+
+def sample_nuts(residuals, d, wanted, seed):
+    return nuts.sample_nuts(tempered_population(residuals, d, np.random.default_rng(seed)), wanted)
+
 
 both = pytest.mark.parametrize("sample", [sample_ensemble, sample_nuts])
 

@@ -21,7 +21,7 @@ def run(folder, priors, *assignments, model="fuel-rod", posterior=None, out="out
     path = folder / "priors.yaml"
     path.write_text(priors)
     settings = load_settings(PropagateSettings, None, [*QUICK, *assignments])
-    propagate(model, path, folder / out, posterior, settings)
+    propagate(model, path, folder / out, posterior, None, settings)
     return json.loads((folder / out / "metrics.json").read_text())
 
 

@@ -20,7 +20,7 @@ from reactorml.uq.assimilation import calibration
 from reactorml.uq.assimilation.experiments import Experiments
 from reactorml.uq.assimilation.posterior import Posterior
 
-SAMPLES, INFORMED = "samples.csv", "informed.csv"
+SAMPLES, INFORMED, DISCREPANCY = "samples.csv", "informed.csv", "discrepancy.json"
 
 
 class AssimilationResult(Result):
@@ -28,7 +28,9 @@ class AssimilationResult(Result):
 
     Attributes
     ----------
-    summary, samples, informed, correlations : the tables of the command's files.
+    summary, samples, informed, correlations, validation, misfits : the tables of the command's
+        files, of which the first is `posterior.csv`.
+    modes, discrepancy : likewise, or None if there is one mode, or no discrepancy was learned.
     diagnostics : the figures of `metrics.json`.
     """
 
@@ -42,7 +44,9 @@ class AssimilationResult(Result):
         self.posterior, self.experiments, self.origin = posterior, experiments, origin
         self.method, self.summary = posterior.method, posterior.summary
         self.samples, self.informed = posterior.samples, posterior.informed
-        self.correlations = posterior.correlations
+        self.correlations, self.validation = posterior.correlations, posterior.validation
+        self.misfits, self.modes = posterior.misfits, posterior.modes
+        self.discrepancy = posterior.discrepancies
         self.diagnostics = posterior.diagnostics | (
             {"training_runs": training_runs} if training_runs else {}
         )
@@ -56,13 +60,18 @@ class AssimilationResult(Result):
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {
+        tables = {
             "posterior.csv": self.summary,
             SAMPLES: self.samples,
             INFORMED: self.informed,
             "correlations.csv": self.correlations.rename_axis("parameter").reset_index(),
             "plots/convergence.csv": self.posterior.convergence,
+            "validation.csv": self.validation,
+            "misfits.csv": self.misfits,
+            "modes.csv": self.modes,
+            "discrepancy.csv": self.discrepancy,
         }
+        return {name: table for name, table in tables.items() if table is not None}
 
     @property
     def _moments(self) -> pd.DataFrame:
@@ -71,7 +80,13 @@ class AssimilationResult(Result):
     def _documents(self) -> dict[str, Any]:
         described = {"method": self.method, "origin": self.origin}
         moments = {"posterior": self._moments.to_dict("index")}
-        return {METRICS: self.diagnostics | described | moments}
+        metrics: dict[str, Any] = self.diagnostics | described | moments
+        if self.experiments.units:
+            metrics["units"] = self.experiments.units
+        if (discrepancy := self.posterior.discrepancy) is None:
+            return {METRICS: metrics}
+        metrics["discrepancy"] = "set" if self.discrepancy is None else "learned"
+        return {METRICS: metrics, DISCREPANCY: discrepancy.model_dump()}
 
     def _page(self) -> str:
         return assimilation_report(self.posterior, self.experiments, self.origin)
@@ -103,7 +118,9 @@ def assimilate(
     settings = amended(AssimilateSettings, settings, keywords, seed=random_state, jobs=jobs)
     prior, table = read_priors(priors), measurements_table(measurements)
     analysed = open_analysed(model, settings, prior, *roles(table))
-    table, experiments = read_measurements(table, covariance, analysed.model)
+    table, experiments = read_measurements(
+        table, covariance, analysed.model, settings.curve_correlation
+    )
     posterior = calibration.assimilate(
         analysed.model, prior, experiments, settings, settings.seed, settings.jobs
     )

@@ -3,33 +3,42 @@
 import logging
 import os
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from reactorml.api.uq.columns import in_model_terms, spread_factors, with_spreads_apart
 from reactorml.errors import InputError
 from reactorml.files.tables.io import read_table
 from reactorml.files.tables.matrix import Matrix, is_count, read_matrix
-from reactorml.frames import as_numbers, find_column, source_of
+from reactorml.frames import find_column, source_of
 from reactorml.names import match_name, split_heading
 from reactorml.reports.page.wording import listing
-from reactorml.uq.assimilation.experiments import MAX_MEASUREMENTS, Experiments, read_experiments
+from reactorml.uq.assimilation.experiments import (
+    CURVE_CORRELATION,
+    MAX_MEASUREMENTS,
+    Experiments,
+    read_experiments,
+    spread_name,
+    stated_stds,
+)
 from reactorml.uq.model.forward import ForwardModel
 
 logger = logging.getLogger(__name__)
 
-MAX_EXPERIMENTS = 10_000
+MAX_ROWS = 1_000_000
 
-Covariance = pd.DataFrame | np.ndarray | str | os.PathLike[str]
+type Covariance = pd.DataFrame | np.ndarray | str | os.PathLike[str]
 
 
 def measurements_table(given: pd.DataFrame | str | os.PathLike[str]) -> pd.DataFrame:
     """The table in a file, or a copy of the one given."""
     if not isinstance(given, pd.DataFrame):
-        return read_table(Path(given), text=["experiment"], max_rows=MAX_EXPERIMENTS)
-    if len(given) > MAX_EXPERIMENTS:
-        raise InputError(f"{len(given):,} measurements are too many. Give {MAX_EXPERIMENTS:,}.")
+        return read_table(Path(given), text=["experiment"], max_rows=MAX_ROWS)
+    if len(given) > MAX_ROWS:
+        raise InputError(f"{len(given):,} measurements are too many. Give {MAX_ROWS:,}.")
     table = given.rename(columns=str)
     if table.index.name is not None and table.index.name not in table:
         table = table.reset_index()
@@ -46,24 +55,25 @@ def roles(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
 
 
 def read_measurements(
-    given: pd.DataFrame | str | os.PathLike[str], covariance: Covariance | None, model: ForwardModel
+    given: pd.DataFrame | str | os.PathLike[str],
+    covariance: Covariance | None,
+    model: ForwardModel,
+    curve_correlation: float = CURVE_CORRELATION,
 ) -> tuple[pd.DataFrame, Experiments]:
-    """The table of measurements, and the experiments that it describes."""
-    table = measurements_table(given)
+    """The table of measurements in the model's units, and the experiments that it describes."""
+    table = with_spreads_apart(measurements_table(given), model)
     if column := find_column(table, "experiment", required=False):
         table[column] = table[column].astype("str").str.replace("\N{NO-BREAK SPACE}", " ")
-    names = [*model.inputs, *model.outputs]
-    values = 0
-    for name in [*names, *(f"{name}_std" for name in names)]:
-        if column := find_column(table, name, required=False):
-            table[column] = as_numbers(table, column)
-            values += table[column].count() if name in model.outputs else 0
-    _warn_of_lost_values(table, model.outputs)
+    factors = spread_factors(table, model)
+    table = in_model_terms(table, model)
+    _warn_of_lost_values(table, model)
     if covariance is None:
-        return table, read_experiments(table, model)
+        return table, read_experiments(table, model, None, curve_correlation)
 
     # A stand-in matrix first: the table's own faults show, and its labels put the file's in order.
-    labelled = read_experiments(table, model, np.eye(min(values, MAX_MEASUREMENTS)))
+    columns = filter(None, (find_column(table, name, required=False) for name in model.outputs))
+    count = sum(table[column].count() for column in columns)
+    labelled = read_experiments(table, model, np.eye(min(count, MAX_MEASUREMENTS)))
     matrix, path = _matrix(covariance), source_of(table)
     if not isinstance(covariance, str | os.PathLike):
         covariance = "The matrix given as covariance"
@@ -73,7 +83,7 @@ def read_measurements(
         raise InputError(f"{covariance}: {error}") from error
     std = None
     with suppress(InputError):  # the table need not have standard deviations
-        std = read_experiments(table, model).std
+        std = stated_stds(table, model, labelled.is_measured)[labelled.is_measured]
     if np.allclose(experiments.std, 1):
         if std is None:
             raise InputError(
@@ -81,7 +91,10 @@ def read_measurements(
                 f"deviations in {path}, in a column NAME_std for each output, even if they are 1."
             )
         logger.info("%s holds correlations, which join the standard deviations.", covariance)
-        return table, read_experiments(table, model, experiments.covariance * np.outer(std, std))
+        return table, replace(experiments, covariance=experiments.covariance * np.outer(std, std))
+    # The matrix is in the units of the measured values.
+    scale = np.array(factors)[np.nonzero(labelled.is_measured)[1]]
+    experiments = replace(experiments, covariance=experiments.covariance * np.outer(scale, scale))
     if std is not None and not np.allclose(std, experiments.std, rtol=0.01, atol=0):
         logger.warning(
             "%s replaces the standard deviations in %s, and differs from them.", covariance, path
@@ -99,10 +112,12 @@ def _matrix(given: Covariance) -> Matrix:
     return Matrix(given.to_numpy(dtype=float), list(map(str, given.columns)))
 
 
-def _warn_of_lost_values(table: pd.DataFrame, outputs: list[str]) -> None:
+def _warn_of_lost_values(table: pd.DataFrame, model: ForwardModel) -> None:
     """A spreadsheet's error reads as a blank, which only its standard deviation gives away."""
-    for name in outputs:
-        value, std = (find_column(table, n, required=False) for n in (name, f"{name}_std"))
+    for name in model.outputs:
+        value, std = (
+            find_column(table, n, required=False) for n in (name, spread_name(name, model))
+        )
         if value and std and len(rows := table.index[table[value].isna() & table[std].notna()]):
             logger.warning(
                 "%s has %s but no %s in row %s, so it counts as not measured there.",

@@ -1,6 +1,7 @@
 """An assimilation's result or folder as the source of a propagation's parameters."""
 
 import json
+import math
 import os
 import re
 from pathlib import Path
@@ -8,10 +9,11 @@ from pathlib import Path
 import pandas as pd
 
 from reactorml.api.results import METRICS
-from reactorml.api.uq.assimilation import INFORMED, SAMPLES, AssimilationResult
+from reactorml.api.uq.assimilation import DISCREPANCY, INFORMED, SAMPLES, AssimilationResult
 from reactorml.errors import InputError
 from reactorml.files.tables.io import read_table
 from reactorml.frames import find_column, numbers_in, refuse_rows
+from reactorml.uq.model.discrepancy import Discrepancy
 from reactorml.uq.propagation.sources import WeightedSamples
 
 WEIGHT = "weight"
@@ -23,7 +25,8 @@ def read_posterior(given: AssimilationResult | str | os.PathLike[str]) -> Weight
         return _from_folder(Path(given))
     values, weights = given.samples[given.posterior.parameters], given.samples[WEIGHT].to_numpy()
     effective = min(1 / (weights @ weights), given.diagnostics["effective_samples"])
-    return WeightedSamples(values, weights, effective)
+    units, discrepancy = given.experiments.units, given.posterior.discrepancy
+    return WeightedSamples(values, weights, effective, units, discrepancy)
 
 
 def _from_folder(folder: Path) -> WeightedSamples:
@@ -44,13 +47,17 @@ def _from_folder(folder: Path) -> WeightedSamples:
         names = names[: len(read_table(folder / INFORMED, text=["name"]))]
     else:
         names = [name for name in names if not re.fullmatch(r".+\[.+\]", name)]
-    effective = 1 / (weights @ weights)
-    if (folder / METRICS).is_file():
-        # The weights do not show that a chain's draws depend on each other.
-        try:
-            stated = json.loads((folder / METRICS).read_bytes()).get("effective_samples")
-        except ValueError as error:
-            raise InputError(f"{folder / METRICS} is damaged. Assimilate again.") from error
-        effective = min(effective, stated or effective)
+    metrics, discrepancy, file = {}, None, folder / METRICS
+    try:
+        if file.is_file():
+            metrics = json.loads(file.read_bytes())
+        if metrics.get("discrepancy"):
+            discrepancy = Discrepancy.model_validate_json(
+                (file := folder / DISCREPANCY).read_bytes()
+            )
+    except (ValueError, FileNotFoundError) as error:
+        raise InputError(f"{file} is damaged or missing. Assimilate again.") from error
+    # The weights do not show that a chain's draws depend on each other.
+    effective = min(1 / (weights @ weights), metrics.get("effective_samples") or math.inf)
     values = pd.DataFrame(numbers_in(table, names), columns=names)
-    return WeightedSamples(values, weights, effective)
+    return WeightedSamples(values, weights, effective, metrics.get("units", {}), discrepancy)

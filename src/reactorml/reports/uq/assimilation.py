@@ -16,13 +16,20 @@ from reactorml.reports.page.content import (
 )
 from reactorml.reports.page.style import BLUE, GREY, INK, ORANGE, axis, category_axis, translucent
 from reactorml.reports.page.wording import count
-from reactorml.reports.uq.assimilation_findings import findings, with_spread
+from reactorml.reports.uq.assimilation_findings import ALIKE, findings
+from reactorml.reports.uq.curves import band_traces
+from reactorml.reports.uq.numbers import quantity, with_spread
+from reactorml.units import label as with_unit
 from reactorml.uq.assimilation.experiments import Experiments
 from reactorml.uq.assimilation.posterior import Posterior
 
 BINS = 40
 Z95 = 1.96
 MAX_LABELLED_CELLS = 12
+COMPARED = (
+    "Means and 95% intervals. The calibrated model's show only the doubt about the parameters. "
+    "Those predicted without the measurement hold every error, and should cover 19 in 20."
+)
 DIVERGING = [[0, ORANGE], [0.5, "#ffffff"], [1, "#3f9bd4"]]
 
 
@@ -33,8 +40,8 @@ def assimilation_report(posterior: Posterior, experiments: Experiments, origin: 
     order = posterior.informed.sort_values("std_ratio", kind="stable")["name"]
     names = list(dict.fromkeys([*order, *summary.index.drop(experiments.predicted_labels)]))
     sections = [
-        _parameter_section(posterior, summary.loc[names]),
         _prediction_section(posterior, experiments, summary),
+        _parameter_section(posterior, summary.loc[names], experiments.units),
         _correlation_section(posterior),
         _convergence_section(posterior, [*names, *experiments.labels]),
     ]
@@ -43,7 +50,7 @@ def assimilation_report(posterior: Posterior, experiments: Experiments, origin: 
     return render_page(title, origin, found, sections)
 
 
-def _parameter_section(posterior: Posterior, rows: pd.DataFrame) -> Section:
+def _parameter_section(posterior: Posterior, rows: pd.DataFrame, units: dict[str, str]) -> Section:
     names = rows.index.tolist()
 
     def standardised(values: pd.DataFrame) -> np.ndarray:
@@ -68,7 +75,7 @@ def _parameter_section(posterior: Posterior, rows: pd.DataFrame) -> Section:
     )
     frame = pd.DataFrame(
         {
-            "Parameter": names,
+            "Parameter": [with_unit(name, units.get(name)) for name in names],
             "Prior": list(map(with_spread, rows["prior_mean"], rows["prior_std"], strict=True)),
             "Posterior": list(map(with_spread, rows["mean"], rows["std"], strict=True)),
             "Spread left (%)": 100 * rows["std"] / rows["prior_std"],
@@ -79,12 +86,17 @@ def _parameter_section(posterior: Posterior, rows: pd.DataFrame) -> Section:
         "Means and standard deviations. A prior's is its true one, which is less than a uniform "
         "prior's half range, and less than the value given for a normal that is cut."
     )
-    densities = Choice("Parameter", {name: [_density(posterior, name)] for name in names})
+    densities = Choice(
+        "Parameter", {name: [_density(posterior, name, units.get(name))] for name in names}
+    )
     text = (
         "The parameters belong to this model. Where it leaves out physics, they shift to make up "
         "for that, and may not carry over to another code."
     )
-    return Section("Prior and posterior", [text, overview, Table(frame, caption), densities])
+    blocks: list[Block] = [text, overview, Table(frame, caption), densities]
+    if posterior.modes is not None:
+        blocks.append(Table(posterior.modes, "Each mode's share of the posterior, and its means."))
+    return Section("Prior and posterior", blocks)
 
 
 def _prior_intervals(posterior: Posterior, rows: pd.DataFrame) -> pd.DataFrame:
@@ -110,7 +122,7 @@ def _intervals(
     }
 
 
-def _density(posterior: Posterior, name: str) -> Figure:
+def _density(posterior: Posterior, name: str, unit: str | None) -> Figure:
     traces = []
     for label, samples, colour in (
         ("prior", posterior.prior_samples, GREY),
@@ -127,48 +139,103 @@ def _density(posterior: Posterior, name: str) -> Figure:
             "fillcolor": translucent(colour, 0.2),
         }
         traces.append({"name": label, "mode": "lines"} | outline | style)
-    return Figure(traces, {"xaxis": axis(name), "yaxis": axis("density")}, height=320)
+    return Figure(
+        traces, {"xaxis": axis(with_unit(name, unit)), "yaxis": axis("density")}, height=320
+    )
 
 
 def _prediction_section(
     posterior: Posterior, experiments: Experiments, summary: pd.DataFrame
 ) -> Section:
-    rows = summary.loc[experiments.labels].assign(value=experiments.measured, noise=experiments.std)
+    experiment, output = np.nonzero(experiments.is_measured)
+    held_out = posterior.validation.set_index("name")[["mean", "lower", "upper"]]
+    rows = summary.loc[experiments.labels].join(held_out.add_suffix("_without"))
+    rows = rows.assign(value=experiments.measured, noise=experiments.std, experiment=experiment)
+    rows["output"] = np.array(experiments.outputs)[output]
     figures: dict[str, list[Block]] = {}
-    for output in experiments.outputs:
-        names = [name for name in experiments.names if f"{output}[{name}]" in rows.index]
-        if not names:
-            continue
-        own = rows.loc[[f"{output}[{name}]" for name in names]]
-        measured = own[["value"]].to_numpy() + np.outer(own["noise"], [0, -Z95, Z95])
-        before = _prior_intervals(posterior, own).to_numpy()
-        after = own[["mean", "lower", "upper"]].to_numpy()
-        # Plotly starts the axis of grouped markers at zero, as it does for bars.
-        every = np.vstack([before, after, measured])
-        margin = 0.05 * np.ptp(every)
-        values = axis(output, range=[every.min() - margin, every.max() + margin])
-        traces = [
-            _intervals("prior", names, before, GREY, "y"),
-            _intervals("posterior", names, after, BLUE, "y"),
-            _intervals("measured", names, measured, INK, "y"),
-        ]
-        layout = {"xaxis": category_axis("experiment", names), "yaxis": values}
-        caption = "Means and 95% intervals. The predicted ones leave out the measurements' error."
-        figures[output] = [
-            Figure(traces, layout | {"scattermode": "group", "scattergap": 0.6}, caption)
-        ]
+    if len(experiments.names) == 1 and rows["noise"].max() <= ALIKE * rows["noise"].min():
+        shared = {experiments.units.get(name) for name in rows["output"]}
+        if len(shared) == 1:
+            title = with_unit("value", shared.pop())
+            figures["all"] = [_comparison(rows, "output", rows["output"].tolist(), title)]
+    for name, own in [] if figures else rows.groupby("output", sort=False):
+        title = with_unit(str(name), experiments.units.get(str(name)))
+        if experiments.axis:
+            figures[str(name)] = _curves(own, experiments, title)
+        else:
+            names = [experiments.names[row] for row in own["experiment"]]
+            figures[str(name)] = [_comparison(own, "experiment", names, title)]
+
+    rows = rows.loc[posterior.misfits["name"]]
+    units = [experiments.units.get(name) for name in rows["output"]]
     frame = pd.DataFrame(
         {
-            "Value": rows.index,
+            "Value": [
+                quantity(name, u and f"({u})") for name, u in zip(rows.index, units, strict=True)
+            ],
             "Measured": list(map(with_spread, rows["value"], rows["noise"], strict=True)),
             "Prior": list(map(with_spread, rows["prior_mean"], rows["prior_std"], strict=True)),
             "Posterior": list(map(with_spread, rows["mean"], rows["std"], strict=True)),
-            "Misfit": ((rows["mean"] - rows["value"]) / rows["noise"]).map("{:+z.2f}".format),
+            "Misfit": list(map("{:+z.2f}".format, posterior.misfits["misfit"])),
+            "Covered without itself": rows["value"].between(
+                rows["lower_without"], rows["upper_without"]
+            ),
         }
     )
-    caption = "The misfit is posterior minus measured, in the measurement's standard deviations."
+    caption = (
+        "The worst first. The misfit is posterior minus measured, in the measurement's standard "
+        "deviations."
+    )
     shown = [Choice("Output", figures)] if len(figures) > 1 else next(iter(figures.values()))
-    return Section("Predictions and measurements", [*shown, Table(frame, caption)])
+    blocks: list[Block] = [*shown, Table(frame, caption)]
+    if posterior.discrepancies is not None:
+        sizes = posterior.discrepancies.assign(share=100 * posterior.discrepancies["share"])
+        sizes["output"] = [with_unit(name, experiments.units.get(name)) for name in sizes["output"]]
+        sizes.columns = ["Output", "Standard deviation", "Share of the measured values (%)"]
+        blocks.append(Table(sizes, "The code's discrepancy: its learned error against reality."))
+    return Section("Predictions and measurements", blocks)
+
+
+def _series(rows: pd.DataFrame) -> list[tuple[str, np.ndarray, str]]:
+    """The name, the middle and bounds, and the colour of what is compared at each measurement."""
+    held_out = rows[["mean_without", "lower_without", "upper_without"]]
+    measured = rows[["value"]].to_numpy() + np.outer(rows["noise"], [0, -Z95, Z95])
+    return [
+        ("calibrated model", rows[["mean", "lower", "upper"]].to_numpy(), BLUE),
+        ("predicted without itself", held_out.to_numpy(), ORANGE),
+        ("measured", measured, INK),
+    ]
+
+
+def _comparison(rows: pd.DataFrame, kind: str, names: list[str], title: str) -> Figure:
+    series = _series(rows)
+    # Plotly starts the axis of grouped markers at zero, as it does for bars.
+    every = np.vstack([values for _, values, _ in series])
+    margin = 0.05 * np.ptp(every)
+    layout = {
+        "xaxis": category_axis(kind, names),
+        "yaxis": axis(title, range=[every.min() - margin, every.max() + margin]),
+        "scattermode": "group",
+        "scattergap": 0.6,
+    }
+    traces = [_intervals(name, names, values, colour, "y") for name, values, colour in series]
+    return Figure(traces, layout, COMPARED)
+
+
+def _curves(rows: pd.DataFrame, experiments: Experiments, title: str) -> list[Block]:
+    along = str(experiments.axis)
+    layout = {"xaxis": axis(with_unit(along, experiments.units.get(along))), "yaxis": axis(title)}
+    rows = rows.assign(step=experiments.known[along][rows["experiment"]]).sort_values("step")
+    figures: dict[str, list[Block]] = {}
+    for _, own in rows.groupby(experiments.curves[rows["experiment"]]):
+        traces = [
+            t
+            for name, values, shade in _series(own)
+            for t in band_traces(name, own["step"], values, shade)
+        ]
+        name = experiments.names[own["experiment"].iloc[0]].rpartition(" at ")[0]
+        figures[name] = [Figure(traces, layout, COMPARED)]
+    return [Choice("Curve", figures)] if len(figures) > 1 else next(iter(figures.values()))
 
 
 def _correlation_section(posterior: Posterior) -> Section:
@@ -184,7 +251,8 @@ def _correlation_section(posterior: Posterior) -> Section:
         "yaxis": category_axis("", names, autorange="reversed"),
     }
     caption = (
-        "Posterior correlations. Correlated parameters can stand in for each other, so predict "
+        "Posterior correlations, with 0 where chance or the surrogate's error could explain one. "
+        "Correlated parameters can stand in for each other, so predict "
         "from the joint samples (surrogate propagate --posterior), not from their separate spreads."
     )
     return Section("Correlations", [Figure([trace], layout, caption, 200 + 30 * len(names))])

@@ -1,14 +1,19 @@
 """What an assimilation found, in sentences for the report and the screen."""
 
-import math
+import numpy as np
+import pandas as pd
+from scipy.stats import binom
 
 from reactorml.reports.page.content import Finding
 from reactorml.reports.page.wording import count, listing
+from reactorml.reports.uq.numbers import quantity, with_spread
 from reactorml.uq.assimilation.experiments import Experiments
+from reactorml.uq.assimilation.pilot import BEYOND_CHANCE, beyond_chance
 from reactorml.uq.assimilation.posterior import Posterior
 
-CONFLICT = 0.01
-"""Measurements that the priors make less likely than this are in conflict with them."""
+OUTPUTS_NAMED = 3
+ALIKE = 10
+"""Outputs whose intervals are within this factor of each other get one mean width."""
 MUCH_OUTSIDE = 0.05
 FEW_EFFECTIVE = 1000
 METHODS = {
@@ -19,32 +24,107 @@ METHODS = {
 
 
 def findings(posterior: Posterior, experiments: Experiments) -> list[Finding]:
-    """What was learned, then the three checks on it."""
+    """How well the measurements are predicted, what was learned, and the checks on it."""
+    learned = posterior.discrepancies is not None
     return [
-        *_informed(posterior),
-        _conflict(posterior, experiments),
+        _fit(posterior, experiments),
+        *([_discrepancy(posterior, experiments)] if learned else []),
+        *_modes(posterior),
+        *_informed(posterior, experiments.units),
+        *([] if learned else _conflict(posterior, experiments)),
         _domain(posterior),
         _health(posterior),
     ]
 
 
-def with_spread(mean: float, std: float) -> str:
-    """`1.057 ± 0.058`: two digits of the standard deviation, and the mean to the same place."""
-    if not 0 < std < math.inf:
-        return f"{mean:.6g}"
-    place = math.floor(math.log10(std)) - 1
-    size = math.floor(math.log10(max(abs(mean), std)))
-    if -3 <= size < 6:
-        return f"{mean:.{max(-place, 0)}f} ± {std:.{max(-place, 0)}f}"
-    unit = 10.0**size
-    return f"({mean / unit:.{size - place}f} ± {std / unit:.{size - place}f})e{size}"
+def _fit(posterior: Posterior, experiments: Experiments) -> Finding:
+    table, misfits = posterior.validation, posterior.misfits
+    covered = int(table["measured"].between(table["lower"], table["upper"]).sum())
+    text = (
+        f"Each predicted without itself, {covered:,} of {count(len(table), 'measured value')} lie "
+        f"in their 95% intervals, which are on average {_widths(table, experiments)}."
+    )
+    bad = misfits[beyond_chance(misfits["misfit"].to_numpy())]
+    sizes = [f"{row['name']} by {abs(row['misfit']):.1f}" for row in misfits.to_dict("records")]
+    if bad.empty:
+        text += f" The calibrated model's worst miss is {sizes[0]} of its standard deviations."
+    else:
+        text += (
+            f" The calibrated model misses {listing((sizes[row] for row in bad.index), 4)} of the "
+            "measurement's own standard deviations, which is beyond chance."
+        )
+        if posterior.discrepancies is None and not bad["beyond_chance"].any():
+            text += (
+                " The error allowed for the model is large enough to hide whether the code itself "
+                "is at fault. More training runs near the posterior would tell."
+            )
+    few = binom.cdf(covered, len(table), 0.95) < BEYOND_CHANCE
+    return Finding(text, worrying=few or len(bad) > 0 or posterior.discrepancies is not None)
 
 
-def _informed(posterior: Posterior) -> list[Finding]:
+def _widths(validation: pd.DataFrame, experiments: Experiments) -> str:
+    """In the outputs' units where those can be told or pooled, and otherwise as a ratio."""
+    widths = validation["upper"] - validation["lower"]
+    outputs = np.array(experiments.outputs)[np.nonzero(experiments.is_measured)[1]]
+    means = widths.groupby(outputs, sort=False).mean()
+    units = [experiments.units.get(str(name)) for name in means.index]
+    if 1 < len(means) <= OUTPUTS_NAMED:
+        rows = zip(means.items(), units, strict=True)
+        return listing(f"{quantity(f'{w:.3g}', unit)} wide for {name}" for (name, w), unit in rows)
+    if len(set(units)) == 1 and means.max() <= ALIKE * means.min():
+        return f"{quantity(f'{widths.mean():.3g}', units[0])} wide"
+    return f"{np.mean(widths / experiments.std) / 3.92:.1f} times as wide as the measurements' own"
+
+
+def _discrepancy(posterior: Posterior, experiments: Experiments) -> Finding:
+    assert posterior.discrepancies is not None
+    table, figures = posterior.discrepancies, posterior.diagnostics
+    sizes = {
+        row["output"]: f"±{quantity(f'{row["std"]:.2g}', experiments.units.get(row['output']))} "
+        f"for {row['output']}"
+        for row in table.to_dict("records")
+    }
+    outputs = np.array(experiments.outputs)[np.nonzero(experiments.is_measured)[1]]
+    worst = pd.Series(outputs, experiments.labels)[posterior.misfits["name"]].unique()
+    text = (
+        "No likely values of the parameters match the measurements, which conflict with the model "
+        f"({_shown(min(figures['conflict_p_value'], figures['misfit_p_value']))}), most at "
+        f"{posterior.misfits['name'][0]}. So the code's "
+        "discrepancy, its own error against reality, was learned with the parameters. Its standard "
+        f"deviation is {listing(sizes[name] for name in worst[:OUTPUTS_NAMED])}"
+    )
+    if table["share"].notna().any() and (len(table) > OUTPUTS_NAMED or len(table) == 1):
+        text += f", and typically {table['share'].median():.0%} of the measured values"
+    text += (
+        ". The posterior allows for it, and so does propagating from the posterior. Check the "
+        "units and uncertainties of the worst measurements, and whether the priors are too narrow."
+    )
+    return Finding(text, worrying=True)
+
+
+def _modes(posterior: Posterior) -> list[Finding]:
+    if posterior.modes is None:
+        return []
+    means = posterior.modes[posterior.parameters]
+    spreads = posterior.summary.set_index("name")["prior_std"][posterior.parameters]
+    apart = (means.std() / spreads).nlargest(2)
+    telling = apart.index[apart >= apart.max() / 3]
+    places = (
+        f"{weight:.1%} near {', '.join(f'{name} = {row[name]:.4g}' for name in telling)}"
+        for weight, (_, row) in zip(posterior.modes["weight"], means.iterrows(), strict=True)
+    )
+    text = (
+        f"The posterior has {len(means)} modes, separate sets of parameters that fit: "
+        f"{listing(places, 4)}. A mean may lie between them, so use the samples."
+    )
+    return [Finding(text, worrying=True)]
+
+
+def _informed(posterior: Posterior, units: dict[str, str]) -> list[Finding]:
     rows = posterior.informed.merge(posterior.summary, on="name").sort_values("std_ratio")
     changes = [
         f"{row['name']} (from {with_spread(row['prior_mean'], row['prior_std'])} "
-        f"to {with_spread(row['mean'], row['std'])})"
+        f"to {quantity(with_spread(row['mean'], row['std']), units.get(row['name']))})"
         for row in rows[rows["informed"]].to_dict("records")
     ]
     if not changes:
@@ -52,28 +132,43 @@ def _informed(posterior: Posterior) -> list[Finding]:
     found = [Finding(f"The measurements inform {listing(changes)}.")]
     if len(rest := rows[~rows["informed"]]):
         text = (
-            f"They say little of {listing(rest['name'], 12)}: at least "
-            f"{min(rest['std_ratio'].min(), 1):.0%} of the prior's true standard deviation is left."
+            f"They say little of {listing(rest['name'], 12)}: any change from the prior is small, "
+            "or within the error of the sampling or of the surrogate."
         )
         found.append(Finding(text))
     return found
 
 
-def _conflict(posterior: Posterior, experiments: Experiments) -> Finding:
-    p_value = posterior.diagnostics["conflict_p_value"]
-    shown = f"p = {p_value:.2g}" if p_value >= 0.001 else "p < 0.001"
-    if p_value >= CONFLICT:
-        return Finding(f"The priors and the measurements do not conflict ({shown}).")
+def _shown(p_value: float) -> str:
+    return f"p = {p_value:.2g}" if p_value >= 0.001 else "p < 0.001"
+
+
+def _conflict(posterior: Posterior, experiments: Experiments) -> list[Finding]:
+    figures = posterior.diagnostics
+    shown = _shown(figures["conflict_p_value"])
+    if figures["misfit_p_value"] < BEYOND_CHANCE:
+        shown = _shown(min(figures["conflict_p_value"], figures["misfit_p_value"]))
+        text = (
+            f"The model and the measurements conflict ({shown}), most at "
+            f"{posterior.misfits['name'][0]}, so the posterior is too sure of itself. Leave out "
+            "the setting discrepancy, and the code's error is learned."
+        )
+        return [Finding(text, worrying=True)]
+    if figures["conflict_p_value"] >= BEYOND_CHANCE:
+        # The p-value of the whole is no comfort beside a single bad miss.
+        if beyond_chance(posterior.misfits["misfit"].to_numpy()).any():
+            return []
+        return [Finding(f"The priors and the measurements do not conflict ({shown}).")]
     rows = posterior.summary.set_index("name").loc[experiments.labels]
     spread = (rows["prior_std"] ** 2 + experiments.std**2) ** 0.5
     distance = ((rows["prior_mean"] - experiments.measured) / spread).abs()
     text = (
-        f"The priors and the measurements conflict ({shown}), so the posterior is a compromise "
-        f"that is too sure of itself. {distance.idxmax()} is furthest from its prior prediction, "
-        f"by {distance.max():.1f} standard deviations. Check units and uncertainties, widen the "
-        "priors, or allow for the model's own error with the setting discrepancy."
+        f"The priors and the measurements conflict ({shown}): the model fits only with parameters "
+        f"that the priors hold unlikely. {distance.idxmax()} is furthest from its prior "
+        f"prediction, by {distance.max():.1f} standard deviations. Check units and uncertainties, "
+        "or widen the priors."
     )
-    return Finding(text, worrying=True)
+    return [Finding(text, worrying=True)]
 
 
 def _domain(posterior: Posterior) -> Finding:

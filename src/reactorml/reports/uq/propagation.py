@@ -17,7 +17,10 @@ from reactorml.reports.page.content import (
 )
 from reactorml.reports.page.style import BLUE, ORANGE, VERMILION, axis, category_axis, translucent
 from reactorml.reports.page.wording import count, listing
-from reactorml.reports.uq.propagation_findings import chance, limit_name, rounded
+from reactorml.reports.uq.curves import curve_blocks
+from reactorml.reports.uq.numbers import chance, rounded
+from reactorml.reports.uq.propagation_findings import has_error, limit_name
+from reactorml.units import label as with_unit
 from reactorml.uq.propagation.exceedance import ANY
 from reactorml.uq.propagation.monte_carlo import Propagation
 from reactorml.uq.propagation.tally import Tally
@@ -35,20 +38,18 @@ def propagation_report(
     outputs = list(result.with_error)
     distributions = _by_output({name: _distribution(result, name) for name in outputs})
     sections = [
-        Section("Distributions", distributions),
+        Section("Along the curve", _by_output(curve_blocks(result))),
+        Section("Distributions" if result.bands is None else "The curves' maxima", distributions),
         Section("Limits", _limits(result)),
+        Section("Tolerance limits", _tolerance(result)),
         Section("Sensitivity", _sensitivity(result)),
-        Section("Inputs", [_inputs(inputs)]),
+        Section("Inputs", [_inputs(inputs, result.units)]),
     ]
     return render_page(f"Uncertainty of {listing(outputs, 2)}", origin, findings, sections)
 
 
 def _by_output(blocks: dict[str, list[Block]]) -> list[Block]:
     return [Choice("Output", blocks)] if len(blocks) > 1 else next(iter(blocks.values()), [])
-
-
-def _has_error(result: Propagation) -> bool:
-    return any(own.std != result.without_error[name].std for name, own in result.with_error.items())
 
 
 def _summary(result: Propagation, name: str) -> Table:
@@ -60,21 +61,21 @@ def _summary(result: Propagation, name: str) -> Table:
             HEADINGS.get(str(key), f"{str(key)[1:]}%"): rounded(value, row["std"])
             for key, value in row.items()
         }
-    frame = pd.DataFrame(rows).T.reset_index(names="Surrogate's error")
+    frame = pd.DataFrame(rows).T.reset_index(names=result.error_source.capitalize())
     caption = f"Moments and quantiles of {count(result.samples - result.failed, 'sample')}."
-    return Table(frame if _has_error(result) else frame.iloc[:1, 1:], caption)
+    return Table(frame if has_error(result) else frame.iloc[:1, 1:], caption)
 
 
 def _distribution(result: Propagation, name: str) -> list[Block]:
     tally, bare = result.with_error[name], result.without_error[name]
     if not tally.std:
         return [f"{name} is {tally.low:.6g} in every sample."]
-    series = [("With the surrogate's error", tally, BLUE)]
+    series = [(f"With {result.error_source}", tally, BLUE)]
     if 0 < bare.std != tally.std:
         series.append(("Without it", bare, ORANGE))
     low, high = tally.quantiles(np.array([0.0005, 0.9995]))
     edges = np.linspace(low, high, BINS + 1)
-    values = axis(name, exponentformat="power")
+    values = axis(with_unit(name, result.units.get(name)), exponentformat="power")
     margin = 0.1 * (high - low)
     # A distant limit would squeeze the density; the figure of the tails shows it.
     central = {**values, "range": [low - margin, high + margin]}
@@ -137,12 +138,11 @@ def _limits(result: Propagation) -> list[Block]:
 
     rows = [
         {
-            "Event": limit_name(row),
+            "Event": limit_name(row, result),
             "Probability": estimate(row["probability"]),
-            "95% interval": f"{chance(row['lower']) if row['lower'] else 0} to "
-            f"{chance(row['upper'])}",
+            "95% interval": f"{chance(row['lower'])} to {chance(row['upper'])}",
             "Upper bound": chance(row["upper_bound"]),
-            "Without the surrogate's error": estimate(row["probability_without_error"]),
+            f"Without {result.error_source}": estimate(row["probability_without_error"]),
         }
         for row in result.exceedance.to_dict("records")
     ]
@@ -150,10 +150,36 @@ def _limits(result: Propagation) -> list[Block]:
         return []
     frame = pd.DataFrame(rows)
     caption = (
-        "The interval is for the finite number of samples. The upper bound is its upper end when "
-        "every failed or out-of-domain sample counts as exceeding."
+        "The interval allows for the finite number of samples and for the model's error. The upper "
+        "bound is its upper end when every failed or out-of-domain sample counts as "
+        "exceeding."
     )
-    return [Table(frame if _has_error(result) else frame.iloc[:, :-1], caption)]
+    return [Table(frame if has_error(result) else frame.iloc[:, :-1], caption)]
+
+
+def _tolerance(result: Propagation) -> list[Block]:
+    if result.tolerance is None:
+        return [f"There are no 95/95 limits after Wilks: {result.tolerance_refusal}."]
+    rows = [
+        {
+            "Output": with_unit(name := row["output"], result.units.get(name)),
+            "Runs": row["runs"],
+            "Order": row["order"],
+        }
+        | {
+            side.title(): rounded(row[side], result.with_error[name].std)
+            if pd.notna(row[side])
+            else "none"
+            for side in ("lower", "upper")
+        }
+        for row in result.tolerance.to_dict("records")
+    ]
+    caption = (
+        "Wilks' one-sided 95/95 limits, from runs of the code and no surrogate. With 95% "
+        "confidence, 95% of cases lie below the upper limit; the same holds above the lower one. "
+        "The order is the limit's place from that end of the runs, with failed runs first."
+    )
+    return [Table(pd.DataFrame(rows), caption)]
 
 
 def _sensitivity(result: Propagation) -> list[Block]:
@@ -166,9 +192,9 @@ def _sensitivity(result: Propagation) -> list[Block]:
     meaning = (
         "An input's first-order index is the share of the variance that knowing it would remove. "
         "Its total index adds its interactions; near zero, the input can be fixed. The "
-        "surrogate's own error is left out."
+        "intervals allow for the surrogate's error, and one that reaches zero shows no effect."
     )
-    return [meaning, *_by_output(blocks)]
+    return [meaning, *_by_output(blocks)] if blocks else []
 
 
 def _indices(indices: pd.DataFrame) -> Figure:
@@ -192,15 +218,16 @@ def _indices(indices: pd.DataFrame) -> Figure:
         for kind, label, colour in (("first", "First order", BLUE), ("total", "Total", ORANGE))
     ]
     layout = {"xaxis": axis("Sobol index"), "yaxis": category_axis("", names, autorange="reversed")}
-    caption = "With 95% bootstrap intervals. sobol.csv has the figures for every input."
+    caption = "With 95% intervals. sobol.csv has the figures for every input."
     return Figure(bars, layout, caption, height=140 + 30 * len(names))
 
 
-def _inputs(inputs: pd.DataFrame) -> Table:
+def _inputs(inputs: pd.DataFrame, units: dict[str, str]) -> Table:
     def column(key: str) -> list[str]:
         return [rounded(*pair) for pair in zip(inputs[key], inputs["std"], strict=True)]
 
-    frame = pd.DataFrame({"Input": inputs["input"], "Source": inputs["source"]})
+    names = [with_unit(name, units.get(name)) for name in inputs["input"]]
+    frame = pd.DataFrame({"Input": names, "Source": inputs["source"]})
     frame["Mean"], frame["Std"] = column("mean"), column("std")
     if "outside" in inputs:
         frame["Domain from"], frame["To"] = column("domain_low"), column("domain_high")

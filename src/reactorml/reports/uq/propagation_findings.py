@@ -1,6 +1,5 @@
 """What a propagation found, in sentences for the report and the terminal."""
 
-import math
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -9,6 +8,7 @@ import pandas as pd
 
 from reactorml.reports.page.content import Finding
 from reactorml.reports.page.wording import count, listing
+from reactorml.reports.uq.numbers import chance, quantity, rounded
 from reactorml.uq.propagation.exceedance import ANY
 from reactorml.uq.propagation.monte_carlo import Propagation
 from reactorml.uq.propagation.sources import DEFAULT, KNOWN, POSTERIOR, PRIOR, InputSources
@@ -23,26 +23,17 @@ OUTPUTS_NAMED = 6
 WORRYING_OUTSIDE = 0.01
 WORRYING_ERROR_SHARE = 0.25
 WORTH_NAMING = 0.05
+VAGUE = 3
+"""A probability is a caution if it could be this many times smaller."""
 
 
-def rounded(value: float, spread: float) -> str:
-    """A value with the digits that show a hundredth of its spread, or six if it has none."""
-    if not (value and spread):
-        return f"{value:.6g}"
-    digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(spread)) + 3
-    return f"{value:.{min(max(digits, 3), 12)}g}"
-
-
-def chance(probability: float) -> str:
-    """A percentage, or a power of ten for a rare event."""
-    return f"{100 * probability:.3g}%" if probability >= 1e-4 else f"{probability:.1e}"
-
-
-def limit_name(row: Mapping[Hashable, Any]) -> str:
+def limit_name(row: Mapping[Hashable, Any], result: Propagation) -> str:
     """The event that a row of the exceedance table counts."""
     if row["side"] == ANY:
         return "any output beyond its limit"
-    return f"{row['output']} {'above' if row['side'] == 'upper' else 'below'} {row['limit']:.10g}"
+    limit = quantity(f"{row['limit']:.10g}", result.units.get(row["output"]))
+    name = f"{row['output']} {'above' if row['side'] == 'upper' else 'below'} {limit}"
+    return name if result.bands is None else f"{name} anywhere along its curve"
 
 
 def source_findings(sources: InputSources) -> list[Finding]:
@@ -57,6 +48,15 @@ def source_findings(sources: InputSources) -> list[Finding]:
             f"The posterior replaces {count(len(sources.replaced), 'distribution')} in the priors."
         )
     found = [Finding(" ".join(sentences))]
+    if sources.discrepancy:
+        measured = list(sources.discrepancy.outputs)
+        text = (
+            "The model's error includes the code's discrepancy from reality, which the "
+            f"assimilation gave for {listing(measured, 4)}."
+        )
+        if others := [name for name in sources.model.outputs if name not in measured]:
+            text += f" That of {listing(others, 4)}, with no measurement, is unknown and left out."
+        found.append(Finding(text, worrying=bool(others)))
     if sources.pinned:
         text = (
             f"The priors fix {listing(sources.pinned)}, which the posterior also has. The plain "
@@ -70,7 +70,15 @@ def source_findings(sources: InputSources) -> list[Finding]:
 def findings(result: Propagation, inputs: pd.DataFrame) -> list[Finding]:
     """The distributions, the limits, and what casts doubt on them."""
     found = [_distribution(result, name) for name in list(result.with_error)[:OUTPUTS_NAMED]]
-    found += [_exceedance(row) for row in result.exceedance.to_dict("records")]
+    found += [_exceedance(row, result) for row in result.exceedance.to_dict("records")]
+    found += _tolerance(result)
+    if result.unpredictable:
+        text = (
+            f"The surrogate predicts {listing(result.unpredictable)} no better than a constant "
+            "does, so no inputs are ranked. Such an output is constant but for noise or rounding, "
+            "or else it needs far more runs."
+        )
+        found.append(Finding(text, worrying=True))
     if result.sobol_refusal:
         found.append(Finding(f"There are no Sobol indices. {result.sobol_refusal}"))
     if result.failed:
@@ -89,27 +97,31 @@ def findings(result: Propagation, inputs: pd.DataFrame) -> list[Finding]:
         name
         for name, tally in result.with_error.items()
         if 0 < result.without_error[name].std ** 2 < (1 - WORRYING_ERROR_SHARE) * tally.std**2
+        and name not in result.unpredictable
     ]
     if noisy:
         text = (
-            f"The surrogate's own error makes over {WORRYING_ERROR_SHARE:.0%} of the variance of "
-            f"{listing(noisy)}. More training runs in the priors' range may narrow it."
+            f"{result.error_source.capitalize()} makes over {WORRYING_ERROR_SHARE:.0%} of the "
+            f"variance of {listing(noisy)}. More training runs in the priors' range may narrow "
+            "the surrogate's part."
         )
         found.append(Finding(text, worrying=True))
     return found
 
 
 def _distribution(result: Propagation, name: str) -> Finding:
-    tally, bare = result.with_error[name], result.without_error[name]
+    tally, bare, unit = result.with_error[name], result.without_error[name], result.units.get(name)
     low, high = (rounded(value, tally.std) for value in tally.quantiles(np.array([0.025, 0.975])))
-    text = f"{name} has mean {rounded(tally.mean, tally.std)} and standard deviation "
-    text += rounded(tally.std, tally.std)
+    is_peak = result.bands is not None and name in set(result.bands["output"])
+    text = f"The maximum of {name} along its curve" if is_peak else name
+    text += f" has mean {quantity(rounded(tally.mean, tally.std), unit)} and standard deviation "
+    text += quantity(rounded(tally.std, tally.std), unit)
     if rounded(bare.std, bare.std) != rounded(tally.std, tally.std):
-        text += f" ({rounded(bare.std, bare.std)} without the surrogate's error)"
-    text += f"; 95% lies between {low} and {high}."
+        text += f" ({rounded(bare.std, bare.std)} without {result.error_source})"
+    text += f"; 95% lies between {low} and {quantity(high, unit)}."
     if result.sobol is not None:
         own = result.sobol[result.sobol["output"] == name]
-        leading = own[own["total"] >= WORTH_NAMING].head(3)
+        leading = own[(own["total"] >= WORTH_NAMING) & own["significant"]].head(3)
         if len(leading):
             pairs = zip(leading["input"], leading["total"], strict=True)
             named = listing(f"{cause} ({total:.2f})" for cause, total in pairs)
@@ -117,15 +129,22 @@ def _distribution(result: Propagation, name: str) -> Finding:
     return Finding(text)
 
 
-def _exceedance(row: Mapping[Hashable, Any]) -> Finding:
-    if row["exceeding"]:
+def has_error(result: Propagation) -> bool:
+    """Whether the model is anything but exact."""
+    return any(own.std != result.without_error[name].std for name, own in result.with_error.items())
+
+
+def _exceedance(row: Mapping[Hashable, Any], result: Propagation) -> Finding:
+    event, uncertain = limit_name(row, result), has_error(result)
+    if row["probability"] > 0:
         text = (
-            f"The probability of {limit_name(row)} is {chance(row['probability'])} "
-            f"(95% Monte Carlo interval {chance(row['lower'])} to {chance(row['upper'])})."
+            f"The probability of {event} is {chance(row['probability'])} (95% interval "
+            f"{chance(row['lower'])} to {chance(row['upper'])}"
         )
+        text += f", with {result.error_source})." if uncertain else ")."
     else:
         text = (
-            f"No sample has {limit_name(row)}. That shows only that the probability is below "
+            f"No sample has {event}. That shows only that the probability is below "
             f"{chance(row['upper'])}."
         )
     if chance(row["upper_bound"]) != chance(row["upper"]):
@@ -133,4 +152,28 @@ def _exceedance(row: Mapping[Hashable, Any]) -> Finding:
             " Counting failed and out-of-domain samples as exceeding, it is up to "
             f"{chance(row['upper_bound'])}."
         )
-    return Finding(text)
+    if vague := uncertain and row["probability"] > VAGUE * row["lower"]:
+        text += (
+            f" The answer is no surer than that because of {result.error_source} near the limit. "
+            "surrogate suggest chooses the runs that narrow the surrogate's part."
+        )
+    return Finding(text, worrying=vague)
+
+
+def _tolerance(result: Propagation) -> list[Finding]:
+    if result.tolerance is None:
+        return []
+    rows = result.tolerance.dropna().head(OUTPUTS_NAMED)
+    bounds = []
+    for row in rows.to_dict("records"):
+        name, spread = row["output"], result.with_error[row["output"]].std
+        upper, lower = (
+            quantity(rounded(row[side], spread), result.units.get(name))
+            for side in ("upper", "lower")
+        )
+        bounds.append(f"{name} is at most {upper}, or on the other side at least {lower}")
+    text = (
+        f"By Wilks' tolerance limits from {count(result.tolerance['runs'][0], 'run')} of the code "
+        f"itself, in 95% of cases and with 95% confidence {'; '.join(bounds)}."
+    )
+    return [Finding(text)] if bounds else []

@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from reactorml.networks.forward import Array
+from reactorml.units import heading_unit
 
 
 class ForwardModel(Protocol):
@@ -37,3 +38,23 @@ class ForwardModel(Protocol):
 
     def in_domain(self, x: np.ndarray, means: np.ndarray) -> np.ndarray:
         """Whether the model can be believed, shape (n_rows,)."""
+
+
+def unit_of(model: ForwardModel, name: str) -> str | None:
+    """The unit of an input or an output, if the model or the name tells it."""
+    return getattr(model, "units", {}).get(name) or heading_unit(name)
+
+
+def known_units(model: ForwardModel) -> dict[str, str]:
+    """`unit_of` each input and output that has one."""
+    return {n: unit for n in (*model.inputs, *model.outputs) if (unit := unit_of(model, n))}
+
+
+def possible_range(model: ForwardModel) -> np.ndarray:
+    """The lowest and the highest value that each output can take, shape (2, n_outputs)."""
+    bounds = np.outer([-np.inf, np.inf], np.ones(len(model.outputs)))
+    for column, response in enumerate(getattr(model, "responses", [])):
+        for side, bound in enumerate(getattr(response, end, None) for end in ("low", "high")):
+            if bound is not None:
+                bounds[side, column] = bound
+    return bounds

@@ -28,23 +28,22 @@ class FunctionModel:
     ) -> None:
         """Try `function` on a few `examples`, which have a column for all that may be an input.
 
-        An output that has no name takes that of the only one of `unnamed` that is no input.
+        `unnamed` are likely outputs, and are passed only to a function that asks for them. If one
+        is left over, it names a lone output that has no name.
         """
-        self._function = function
-        self.inputs, self.defaults, self._takes_table = _signature(function, list(examples))
-        self.spans = np.zeros(len(self.inputs))
-        x = np.empty((len(examples), len(self.inputs)))
-        for column, name in enumerate(self.inputs):
-            if (given := match_heading(name, examples)) is None and name not in self.defaults:
-                raise InputError(
-                    f"The function needs a value for {name}. Give it a distribution or a number "
-                    "in the priors."
-                )
-            x[:, column] = examples[given] if given else self.defaults[name]
-        self._takes_arrays = self._takes_table or self._works_on_arrays(x)
-        names = list(self._run(x))
+        self._function, unasked = function, list(unnamed)
+        while True:
+            try:
+                names = self._try(examples, unasked)
+                break
+            except (KeyError, AttributeError) as error:
+                # A function of a table shows only now that it reads such a column.
+                if not (asked := [name for name in unasked if f"'{name}'" in str(error)]):
+                    raise
+                unasked.remove(asked[0])
         spare = [name for name in unnamed if not match_heading(name, self.inputs)]
         self.outputs = spare if names == [""] and len(spare) == 1 else [n or "y" for n in names]
+        self.spans = np.zeros(len(self.inputs))
 
     def means(self, x: Array, xp: ModuleType = np) -> np.ndarray:
         return np.column_stack(list(self._run(x).values()))
@@ -54,6 +53,22 @@ class FunctionModel:
 
     def in_domain(self, x: np.ndarray, means: np.ndarray) -> np.ndarray:
         return np.ones(len(x), dtype=bool)
+
+    def _try(self, examples: pd.DataFrame, unasked: list[str]) -> list[str]:
+        """Find how the function is called. Returns the names that it gives its outputs."""
+        self.inputs, self.defaults, self._takes_table = _signature(
+            self._function, list(examples), unasked
+        )
+        x = np.empty((len(examples), len(self.inputs)))
+        for column, name in enumerate(self.inputs):
+            if (given := match_heading(name, examples)) is None and name not in self.defaults:
+                raise InputError(
+                    f"The function needs a value for {name}. Give it a distribution or a number "
+                    "in the priors."
+                )
+            x[:, column] = examples[given] if given else self.defaults[name]
+        self._takes_arrays = self._takes_table or self._works_on_arrays(x)
+        return list(self._run(x))
 
     def _run(self, x: np.ndarray) -> dict[str, np.ndarray]:
         return self._at_once(x) if self._takes_arrays else self._one_by_one(x)
@@ -103,14 +118,15 @@ class FunctionModel:
 
 
 def _signature(
-    function: Callable[..., Any], offered: list[str]
+    function: Callable[..., Any], offered: list[str], unasked: list[str]
 ) -> tuple[list[str], dict[str, float], bool]:
     """The inputs, their defaults, and whether they are passed as one table."""
     parameters = list(inspect.signature(function).parameters.values())
     named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
     required = [p.name for p in named if p.default is p.empty]
+    others = [name for name in offered if name not in unasked]
     if len(required) == 1 and not any(match_heading(p.name, offered) for p in named):
-        return offered, {}, True
+        return others, {}, True
     # Other defaults are options, which the function keeps to itself.
     defaults = {p.name: float(p.default) for p in named if isinstance(p.default, float)}
     defaults |= {
@@ -120,7 +136,7 @@ def _signature(
     }
     inputs = [p.name for p in named if p.name in required or p.name in defaults]
     if any(p.kind is p.VAR_KEYWORD for p in parameters):
-        inputs += [name for name in offered if not match_heading(name, inputs)]
+        inputs += [name for name in others if not match_heading(name, inputs)]
     return inputs, defaults, False
 
 

@@ -1,34 +1,21 @@
-"""How often outputs pass their limits, and how far a finite sample can be believed about it."""
+"""How often outputs pass their limits, and how far that can be believed."""
 
-from collections.abc import Mapping, Sequence
-from typing import Self
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, model_validator
 from scipy.special import betaincinv
 
-from reactorml.errors import InputError
-from reactorml.names import match_name, suggestion
-from reactorml.settings import Settings
+from reactorml.progress import track
+from reactorml.uq.propagation.limits import Error, Limits
+from reactorml.uq.propagation.outcomes import Outcomes
+from reactorml.uq.propagation.sources import InputSources
+from reactorml.uq.samplers.subset import subset_simulation
 
 ANY = "any"
 TAIL = 0.025
-
-
-class Limit(Settings):
-    """The range that an output should stay in."""
-
-    lower: float | None = Field(None, description="Values below it exceed the limit.")
-    upper: float | None = Field(None, description="Values above it exceed the limit.")
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if self.lower is None and self.upper is None:
-            raise ValueError("give upper, lower or both")
-        if self.lower is not None and self.upper is not None and self.lower >= self.upper:
-            raise ValueError(f"lower ({self.lower:g}) must be below upper ({self.upper:g})")
-        return self
+FEW = 100
+"""With fewer samples beyond a limit, subset simulation takes over."""
 
 
 def share_interval(share: np.ndarray, n: float) -> tuple[np.ndarray, np.ndarray]:
@@ -41,54 +28,108 @@ def share_interval(share: np.ndarray, n: float) -> tuple[np.ndarray, np.ndarray]
 class Exceedances:
     """Counts of the samples beyond each limit and, if there are several, beyond any of them."""
 
-    def __init__(self, outputs: Sequence[str], limits: Mapping[str, float | Limit]) -> None:
-        rows = []
-        for typed, given in limits.items():
-            if (name := match_name(typed, outputs)) is None:
-                raise InputError(
-                    f"limits: the model has no output '{typed}'.{suggestion(typed, outputs)} "
-                    f"Its outputs are {', '.join(outputs)}."
-                )
-            limit = given if isinstance(given, Limit) else Limit(lower=None, upper=given)
-            rows += [(name, side, value) for side, value in limit if value is not None]
-        if len({row[:2] for row in rows}) < len(rows):
-            raise InputError("limits: an output is named twice, in two spellings. Keep one.")
-        self._columns = [outputs.index(name) for name, _, _ in rows]
-        self._signs = np.array([1 if side == "upper" else -1 for _, side, _ in rows])
-        self._values = np.array([value for _, _, value in rows])
-        self._rows = [*rows, (ANY, ANY, np.nan)] if len(rows) > 1 else rows
-        self._counts = np.zeros((3, len(self._rows)), dtype=int)
+    def __init__(self, sources: InputSources, limits: Limits) -> None:
+        self._sources, self._limits = sources, limits
+        several = len(limits.rows) > 1
+        self._rows = [*limits.rows, (ANY, ANY, np.nan)] if several else limits.rows
+        self._counts = {error: np.zeros(len(self._rows), dtype=int) for error in Error}
+        self._or_doubtful = np.zeros(len(self._rows), dtype=int)
+        self._finished = self._doubtful = 0
+        self._exact, self._met_doubt = True, False
+        self._scales = np.ones(len(limits.rows))
 
-    def add(self, means: np.ndarray, with_error: np.ndarray, inside: np.ndarray) -> None:
-        """Count finished samples: outputs (n, n_outputs), and whether each is in the domain."""
-        beyond = self._beyond(with_error)
-        counted = (beyond, self._beyond(means), beyond | ~inside[:, None])
-        self._counts += np.array([flags.sum(axis=0) for flags in counted])
+    def add(self, outcomes: Outcomes, scores: np.ndarray) -> None:
+        """Count finished samples, whose errors are so many standard deviations on average."""
+        self._finished += len(scores)
+        self._doubtful += int(np.sum(~outcomes.inside))
+        self._exact &= not outcomes.stds.any()
+        for error in Error:
+            margins = self._limits.margins(outcomes, scores, error)
+            if error is Error.AVERAGE:
+                self._scales = np.where(margins.std(axis=0) > 0, margins.std(axis=0), 1.0)
+            beyond = self._with_any(margins) > 0
+            self._counts[error] += beyond.sum(axis=0)
+            if error is Error.UNKIND:
+                self._or_doubtful += np.sum(beyond | ~outcomes.inside[:, None], axis=0)
 
-    def to_frame(self, finished: int, failed: int, source_size: float = np.inf) -> pd.DataFrame:
+    def to_frame(self, failed: int, rare_size: int, rng: np.random.Generator) -> pd.DataFrame:
         """A row a limit. A probability that no sample supports is NaN, and has only its bounds.
 
-        Samples that are redrawn from a set worth `source_size` carry its sampling error too.
+        Rare events are followed up with `rare_size` samples a level, unless that is 0.
         """
-        exceeding, without_error, doubtful = self._counts
-        total = finished + failed
+        posterior = self._sources.posterior
 
-        def interval(count: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
-            return share_interval(count / n, 1 / (1 / n + 1 / source_size))
+        def estimates(count: np.ndarray, n: int) -> np.ndarray:
+            # Samples that are redrawn from a posterior carry its sampling error too.
+            worth = 1 / (1 / n + 1 / (posterior.effective if posterior else np.inf))
+            return np.array([count / n, *share_interval(count / n, worth)])
 
-        def estimate(count: np.ndarray) -> np.ndarray:
-            return np.where(count > 0, count / finished, np.nan)
+        found = {error: estimates(count, self._finished) for error, count in self._counts.items()}
+        bound = estimates(self._or_doubtful + failed, self._finished + failed)[2]
+        rare = (self._counts[Error.AVERAGE] < FEW) & bool(rare_size and not posterior)
+        for row in track(np.flatnonzero(rare).tolist(), "Rare events", int(rare.sum())):
+            self._follow_up(row, found, bound, failed, rare_size, rng)
+        if len(self._rows) > 1 and rare[-1]:
+            # Following several limits at once can lose one of them.
+            for values in (*found.values(), bound):
+                values[..., -1] = values.max(axis=-1)
+            bound[-1] = bound[:-1].sum()
+            found[Error.UNKIND][2, -1] = found[Error.UNKIND][2, :-1].sum()
 
-        lower, upper = interval(exceeding, finished)
+        probability, bare = found[Error.AVERAGE][0], found[Error.NONE][0]
+        upper = np.maximum(found[Error.UNKIND][2], probability)
         return pd.DataFrame(self._rows, columns=["output", "side", "limit"]).assign(
-            exceeding=exceeding,
-            probability=estimate(exceeding),
-            lower=lower,
+            exceeding=self._counts[Error.AVERAGE],
+            probability=np.where(probability > 0, probability, np.nan),
+            lower=np.minimum(found[Error.KIND][1], probability),
             upper=upper,
-            upper_bound=interval(doubtful + failed, total)[1],
-            probability_without_error=estimate(without_error),
+            upper_bound=np.maximum(bound, upper),
+            probability_without_error=np.where(bare > 0, bare, np.nan),
+            method=np.where(rare, "subset", "direct"),
         )
 
-    def _beyond(self, values: np.ndarray) -> np.ndarray:
-        beyond = (values[:, self._columns] - self._values) * self._signs > 0
-        return np.c_[beyond, beyond.any(axis=1)] if len(self._columns) > 1 else beyond
+    def _follow_up(
+        self,
+        row: int,
+        found: dict[Error, np.ndarray],
+        bound: np.ndarray,
+        failed: int,
+        size: int,
+        rng: np.random.Generator,
+    ) -> None:
+        """Replace one row's estimates that rest on few samples."""
+        dimension = len(self._sources.uncertain) + len(set(self._limits.columns))
+
+        def simulate(error: Error, or_doubtful: bool = False) -> np.ndarray:
+            margin = partial(self._margin, row, error, or_doubtful)
+            event = subset_simulation(margin, dimension, size, rng)
+            finished_share = self._finished / (self._finished + failed)
+            return np.array([event.probability, event.lower, event.upper]) / finished_share
+
+        self._met_doubt, last = False, None
+        # From the likeliest event down: once one is out of reach, so are the rest.
+        for error in (Error.UNKIND, Error.AVERAGE, Error.NONE, Error.KIND):
+            if self._counts[error][row] >= FEW:
+                continue
+            if last is None or (last[0] and not self._exact):
+                last = simulate(error)
+            if last[0] or not self._counts[error][row]:
+                ceiling = 1.0 if last[0] else found[error][2, row]
+                found[error][:, row] = np.minimum(last, ceiling)
+        if not (failed or self._doubtful or self._or_doubtful[row] >= FEW):
+            bound[row] = simulate(Error.UNKIND, True)[2] if self._met_doubt else 0.0
+
+    def _margin(self, row: int, error: Error, or_doubtful: bool, g: np.ndarray) -> np.ndarray:
+        """How far beyond one row's limit, at standard normals of the inputs, then the errors."""
+        inputs = len(self._sources.uncertain)
+        with np.errstate(all="ignore"):
+            outcomes = self._sources.run(self._sources.from_normal(g[:, :inputs]))
+        scores = np.zeros_like(outcomes.means)
+        scores[:, sorted(set(self._limits.columns))] = g[:, inputs:]
+        margin = self._with_any(self._limits.margins(outcomes, scores, error))[:, row]
+        self._met_doubt |= not outcomes.inside.all()
+        return np.where(outcomes.inside, margin, np.inf) if or_doubtful else margin
+
+    def _with_any(self, margins: np.ndarray) -> np.ndarray:
+        several = margins.shape[1] > 1
+        return np.c_[margins, np.max(margins / self._scales, axis=1)] if several else margins

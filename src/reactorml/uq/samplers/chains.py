@@ -8,7 +8,7 @@ import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 from scipy.special import ndtri
 
-MAX_R_HAT = 1.02
+MAX_R_HAT, CLEAR_R_HAT = 1.02, 1.06
 MAX_DIVERGENT_SHARE = 0.01
 MAX_VALUES = 40_000_000
 """Of the draws kept: 320 MB."""
@@ -65,11 +65,15 @@ def judge(draws: np.ndarray, wanted: int, evaluations: int, divergences: int = 0
 
 
 def draw_until_converged(
-    advance: Callable[[int], tuple[np.ndarray, int, int]], wanted: int, max_draws: int
+    advance: Callable[[int], tuple[np.ndarray, int, int]],
+    wanted: int,
+    max_draws: int,
+    patient: bool = True,
 ) -> Chains:
     """Lengthen the chains until they pass, or clearly will not within `max_draws` each.
 
     `advance(n)` returns about n further draws, and the totals of evaluations and divergences.
+    Unless `patient`, chains that clearly disagree are given up at once.
     """
     draws, *counts = advance(FIRST_DRAWS)
     max_draws = min(max_draws, MAX_VALUES // draws[0].size)
@@ -80,6 +84,7 @@ def draw_until_converged(
             wanted / chains.effective_samples.min(), (chains.r_hat.max() - 1) / (MAX_R_HAT - 1)
         )
         hopeless = len(draws) >= max_draws / 8 and shortfall * len(draws) > 4 * max_draws
+        hopeless |= not patient and chains.r_hat.max() > CLEAR_R_HAT
         if shortfall <= 1 or hopeless or len(draws) >= max_draws:
             return chains
         length = min(math.ceil(len(draws) * min(1.1 * shortfall, 3)), max_draws)

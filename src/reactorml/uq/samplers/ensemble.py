@@ -5,25 +5,25 @@ import math
 import numpy as np
 
 from reactorml.uq.samplers.chains import Chains, diagnose, draw_until_converged
-from reactorml.uq.samplers.population import Population, Residuals
+from reactorml.uq.samplers.population import Population
 
 N_CHAINS = 64
 WARM_UP_STEPS = (30, 60, 120, 240, 480, 960)
 SETTLED_R_HAT = 1.15
 """Warm-up ends with the first round, after the opening one, whose chains agree this well."""
-ATTEMPTS = 3
+HASTY_ATTEMPTS, PATIENT_ATTEMPTS = 6, 2
+"""Refitting the moves frees a stuck chain sooner than waiting does, so that is tried first."""
 MAX_FITTED_POINTS = 16_000
 MIN_BUDGET, BUDGET_PER_SAMPLE = 1_000_000, 300
-"""Evaluations allowed after warm-up: at least, and for each effective sample wanted."""
+"""Evaluations allowed an attempt: at least, and for each effective sample wanted."""
+MAX_BUDGETS = 2.5
 
 
-def sample_ensemble(residuals: Residuals, d: int, effective_samples: int, seed: int) -> Chains:
-    """Sample log p(g) = -|g|^2 / 2 - |residuals(g)|^2 / 2 in d dimensions.
+def run_chains(population: Population, effective_samples: int) -> Chains:
+    """Sample the posterior that `population` has reached, starting from its points.
 
     After warm-up the moves are fixed, so the chains are independent and R-hat is a real check.
     """
-    population = Population(residuals, d, np.random.default_rng(seed))
-    population.temper()
     population.keep_dispersed(N_CHAINS)
     thinning = _warm_up(population)
 
@@ -31,9 +31,10 @@ def sample_ensemble(residuals: Residuals, d: int, effective_samples: int, seed: 
         return _walk(population, count, thinning), population.evaluations, 0
 
     budget = max(MIN_BUDGET, BUDGET_PER_SAMPLE * effective_samples)
-    for _ in range(ATTEMPTS):
-        chains = draw_until_converged(advance, effective_samples, budget // (N_CHAINS * thinning))
-        if not chains.problem:
+    max_draws = budget // (N_CHAINS * thinning)
+    for patient in [False] * HASTY_ATTEMPTS + [True] * PATIENT_ATTEMPTS:
+        chains = draw_until_converged(advance, effective_samples, max_draws, patient)
+        if not chains.problem or population.evaluations > MAX_BUDGETS * budget:
             break
         # A chain sticks where the moves fit badly. The failed run has shown where that is, and
         # becomes more warm-up; the chains go on from where they are, so no mode is lost.

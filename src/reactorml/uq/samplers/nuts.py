@@ -23,15 +23,13 @@ MIN_BUDGET, BUDGET_PER_SAMPLE = 64_000, 20
 """Draws allowed after warm-up: at least, and for each effective sample wanted."""
 
 
-def sample_nuts(residuals: Residuals, d: int, effective_samples: int, seed: int) -> Chains:
-    """Sample log p(g) = -|g|^2 / 2 - |residuals(g)|^2 / 2 in d dimensions.
+def sample_nuts(population: Population, effective_samples: int) -> Chains:
+    """Sample the posterior that `population` has reached.
 
-    A tempered population gives the metric and dispersed starts. The chains do not cross between
+    The population gives the metric and dispersed starts. The chains do not cross between
     separate modes, so those show in R-hat.
     """
-    rng = np.random.default_rng(seed)
-    population = Population(residuals, d, rng)
-    population.temper()
+    residuals, rng, d = population.residuals, population.rng, population.g.shape[1]
     population.keep_dispersed(N_CHAINS)
     transport = population.transport
     program = _compile(residuals, transport)

@@ -1,7 +1,7 @@
 """A population that moves from the prior to the posterior by tempering, without gradients.
 
 Points g are independent standard normals under the prior, and the likelihood is
-exp(-|residuals(g)|^2 / 2). Both samplers start from here, so they see every mode that it finds.
+exp(-|residuals(g)|^2 / 2). It can lose a mode that lies far out in the prior.
 """
 
 from collections.abc import Callable
@@ -10,7 +10,7 @@ import numpy as np
 
 from reactorml.errors import InputError
 from reactorml.networks.forward import Array
-from reactorml.uq.samplers.transport import Margins, Transport
+from reactorml.uq.samplers.transport import Margins, fit_transport
 
 Residuals = Callable[..., Array]
 """(g, xp=np, cdf=ndtr, inverse_cdf=ndtri) -> shape (n, m); NaN means a likelihood of zero."""
@@ -34,11 +34,19 @@ EXPLORATION = 0.12
 class Population:
     """Points `g`, shape (n, d), and Metropolis moves that keep prior x likelihood^power."""
 
-    def __init__(self, residuals: Residuals, d: int, rng: np.random.Generator) -> None:
-        self._residuals, self._rng = residuals, rng
+    def __init__(
+        self,
+        residuals: Residuals,
+        d: int,
+        rng: np.random.Generator,
+        start: np.ndarray | None = None,
+    ) -> None:
+        """Begin with samples of the prior, or at the full power from the points `start`."""
+        self.residuals, self.rng = residuals, rng
         self.evaluations = 0
-        self.power = 0.0
-        self.g = rng.standard_normal((max(MIN_SIZE, SIZE_PER_DIMENSION * d), d))
+        self.power = 0.0 if start is None else 1.0
+        size = max(MIN_SIZE, SIZE_PER_DIMENSION * d)
+        self.g = rng.standard_normal((size, d)) if start is None else start
         self._misfit = self._misfit_of(self.g)
         if not np.isfinite(self._misfit).any():
             raise InputError(
@@ -57,7 +65,7 @@ class Population:
             rise = rest if stage == MAX_STAGES else _next_rise(excess, rest)
             self.power = 1.0 if rise == rest else self.power + rise
             cumulative = np.cumsum(np.exp(-rise * excess))
-            marks = (np.arange(size) + self._rng.random()) / size * cumulative[-1]
+            marks = (np.arange(size) + self.rng.random()) / size * cumulative[-1]
             self._keep(np.searchsorted(cumulative, marks))
             self.adapt(self.g)
             start = self._scores()
@@ -80,7 +88,7 @@ class Population:
 
     def adapt(self, samples: np.ndarray) -> None:
         """Fit the moves to samples, and favour those that went far. Until next time they stay."""
-        self.transport = Transport(samples)
+        self.transport = fit_transport(samples)
         self._margins = Margins(self.transport.standardise(samples))
         self._archive = samples.copy()
         self._z = self._scores()
@@ -91,13 +99,13 @@ class Population:
     def step(self) -> None:
         """One Metropolis step of every point, each with a move drawn at random."""
         size = len(self.g)
-        move = self._rng.choice(N_MOVES, size, p=self._shares)
+        move = self.rng.choice(N_MOVES, size, p=self._shares)
         fitted = move < len(CRANK_NICOLSON_STEPS)
         length = np.r_[CRANK_NICOLSON_STEPS, DIFFERENCE_STEPS][move, None]
 
         z, log_ratio = self._crank_nicolson(length)
         # Differential evolution from a fixed archive (ter Braak and Vrugt 2008) is symmetric.
-        first, second = self._archive[self._rng.integers(len(self._archive), size=(2, size))]
+        first, second = self._archive[self.rng.integers(len(self._archive), size=(2, size))]
         log_ratio += self._margins.log_volume(z) - self._margins.log_volume(self._z)
         proposed = self.transport.restore(self._margins.from_scores(z))
         g = np.where(fitted[:, None], proposed, self.g + length * (first - second))
@@ -105,7 +113,7 @@ class Population:
         log_ratio = fitted * log_ratio + self.power * (self._misfit - misfit)
         log_ratio += np.sum(self.g**2 - g**2, axis=1) / 2
 
-        accepted = -self._rng.standard_exponential(size) < log_ratio
+        accepted = -self.rng.standard_exponential(size) < log_ratio
         self.g = np.where(accepted[:, None], g, self.g)
         self._misfit = np.where(accepted, misfit, self._misfit)
         before, self._z = self._z, self._scores()
@@ -121,8 +129,8 @@ class Population:
         size, d = self._z.shape
         freedom = 4 + d
         before = freedom + np.sum(self._z**2, axis=1)
-        scale = np.sqrt(before / self._rng.chisquare(freedom + d, size))[:, None]
-        z = np.sqrt(1 - length**2) * self._z + length * scale * self._rng.standard_normal((size, d))
+        scale = np.sqrt(before / self.rng.chisquare(freedom + d, size))[:, None]
+        z = np.sqrt(1 - length**2) * self._z + length * scale * self.rng.standard_normal((size, d))
         return z, (freedom + d) / 2 * np.log((freedom + np.sum(z**2, axis=1)) / before)
 
     def _scores(self) -> np.ndarray:
@@ -130,13 +138,25 @@ class Population:
 
     def _misfit_of(self, g: np.ndarray) -> np.ndarray:
         self.evaluations += len(g)
-        # Far in the tails a model may overflow, which is a rejection like any other.
-        with np.errstate(all="ignore"):
-            misfit = np.sum(self._residuals(g) ** 2, axis=1) / 2
-        return np.where(np.isnan(misfit), np.inf, misfit)
+        return misfits_at(self.residuals, g)
 
     def _keep(self, rows: np.ndarray) -> None:
         self.g, self._z, self._misfit = self.g[rows], self._z[rows], self._misfit[rows]
+
+
+def misfits_at(residuals: Residuals, g: np.ndarray) -> np.ndarray:
+    """The negative log likelihood, shape (n,)."""
+    # Far in the tails a model may overflow, which is a rejection like any other.
+    with np.errstate(all="ignore"):
+        misfit = np.sum(residuals(g) ** 2, axis=1) / 2
+    return np.where(np.isnan(misfit), np.inf, misfit)
+
+
+def tempered_population(residuals: Residuals, d: int, rng: np.random.Generator) -> Population:
+    """A population that has come all the way from the prior to the posterior."""
+    population = Population(residuals, d, rng)
+    population.temper()
+    return population
 
 
 def _next_rise(excess: np.ndarray, rest: float) -> float:

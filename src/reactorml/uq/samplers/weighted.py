@@ -1,10 +1,22 @@
 """Moments and a bounded sample of a stream of weighted rows, with weights as logarithms."""
 
 import numpy as np
+from scipy.special import logsumexp
 
 MAX_KEPT = 100_000
 MAX_KEPT_VALUES = 10_000_000
 CHECKPOINT_RATIO = 1.25
+
+
+def effective_size(log_weights: np.ndarray) -> float:
+    """Kish's: the squared sum of the weights over the sum of their squares."""
+    return float(np.exp(2 * logsumexp(log_weights) - logsumexp(2 * log_weights)))
+
+
+def resample(weights: np.ndarray, count: int) -> np.ndarray:
+    """`count` row numbers in proportion to `weights`, at even steps of their running sum."""
+    cumulative = np.cumsum(weights)
+    return np.searchsorted(cumulative, (np.arange(count) + 0.5) / count * cumulative[-1])
 
 
 class WeightedStream:
@@ -61,8 +73,13 @@ class WeightedStream:
         return np.sqrt(np.maximum(second - first**2, 0.0))
 
     @property
+    def log_total(self) -> float:
+        """Of the sum of the weights."""
+        return float(self._top + np.log(self._total)) if self._total else -np.inf
+
+    @property
     def effective_samples(self) -> float:
-        """Kish's: the squared sum of the weights over the sum of their squares."""
+        """As `effective_size` gives it."""
         return float(self._total**2 / self._squared_total) if self._total else 0.0
 
     def sample(self) -> tuple[np.ndarray, np.ndarray]:

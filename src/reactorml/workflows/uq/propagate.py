@@ -17,17 +17,24 @@ COMMAND = "surrogate propagate"
 
 
 def propagate(
-    model: str, priors: Path, out: Path, posterior: Path | None, settings: PropagateSettings
+    model: str,
+    priors: Path,
+    out: Path,
+    posterior: Path | None,
+    runs: Path | None,
+    settings: PropagateSettings,
 ) -> None:
     """Write the outputs' distributions, exceedance probabilities and Sobol indices to `out`."""
     analysed = open_reference(model, settings)
-    refuse_overwriting([analysed.folder, priors, posterior], out)
-    files = [priors, posterior / SAMPLES] if posterior else [priors]
+    refuse_overwriting([analysed.folder, priors, posterior, runs], out)
+    files = [priors, *filter(None, [posterior and posterior / SAMPLES, runs])]
 
     with analysis_run(
         COMMAND, model, analysed, settings=settings, seed=settings.seed, inputs=files
     ) as run:
-        result = propagation.propagate(analysed, priors, posterior=posterior, settings=settings)
+        result = propagation.propagate(
+            analysed, priors, posterior=posterior, runs=runs, settings=settings
+        )
         with output_folder(out, COMMAND) as staging:
             result.write(staging)
             run.log_metrics(result.metrics)

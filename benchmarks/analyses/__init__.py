@@ -1,0 +1,1 @@
+"""Propagation and assimilation on problems with exact answers, and on real codes."""
