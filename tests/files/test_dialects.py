@@ -118,9 +118,13 @@ def test_a_log(tmp_path, seed):
     times = pd.date_range("2023-10-28 22:00", periods=90, freq="5min", unit="s")
     level, pump = np.random.default_rng(seed).normal(size=90), np.arange(90) // 7 % 2
     clean = pd.DataFrame({"time": times, "level": level, "pump": pump})
-    path = write(with_any_times(clean, draw), {"level": "cm"}, tmp_path / "log.csv", draw)
-    log = read_log([path], LogSettings())
+    halves = [(clean[:45], {"level": "cm"}), in_any_units(clean[45:], {"level": "cm"}, draw)]
+    for number, (half, units) in enumerate(halves):
+        write(with_any_times(half, random.Random(seed)), units, tmp_path / f"{number}.csv", draw)
+    log = read_log([tmp_path], LogSettings())
     (analog,), (switch,) = log.analogs.values(), log.switches.values()
-    np.testing.assert_array_equal(analog.times + log.offsets[0], times.astype(int))
+    seconds = analog.times + log.offsets[np.searchsorted(log.bounds[:, 1], analog.times)]
+    np.testing.assert_array_equal(seconds, times.astype(int))
     np.testing.assert_allclose(analog.values, level, atol=1e-6)
-    np.testing.assert_array_equal(switch.series.times[1:], np.arange(7, 90, 7) * 300)
+    moved = np.isin(analog.times, switch.series.times)
+    assert np.flatnonzero(moved).tolist() == sorted([*range(0, 90, 7), 45])
