@@ -28,9 +28,11 @@ def test_the_heavier_mode_is_found_far_out_in_the_prior():
 
 
 def test_weighted_prior_samples_that_miss_a_mode_are_refused():
-    vague = FAR.assign(y_std=0.1, z_std=1.2)
+    vague = FAR.assign(y_std=0.1, z_std=1.0)
     with pytest.raises(InputError, match="a mode that too few"):
-        assimilate(square, PRIORS, vague, method="bmc", samples=20_000, n_jobs=1)
+        assimilate(
+            square, {"k": NORMAL | {"mean": 2.25}}, vague, method="bmc", samples=20_000, n_jobs=1
+        )
 
 
 def test_bent_modes_of_unequal_width_are_weighed_by_evidence():

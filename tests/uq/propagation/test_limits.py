@@ -43,10 +43,10 @@ def test_subset_intervals_hold_one_in_a_million_and_are_no_wider_than_needed():
 
 def test_rare_limits_on_both_sides_and_an_impossible_one():
     limits = {"y": {"lower": -4.5, "upper": 4.75}, "z": 1.1}
-    table = chance_of(lambda a, b: {"y": a, "z": np.sin(b)}, limits, samples=80_000)
+    table = chance_of(lambda a, b: {"y": a, "z": np.sin(b)}, limits, samples=40_000)
     exact = np.r_[norm.sf([4.5, 4.75]), 0, norm.sf([4.5, 4.75]).sum()]
     assert ((table["lower"] <= exact) & (exact < table["upper"])).all()
-    np.testing.assert_allclose(table["probability"], np.where(exact, exact, np.nan), rtol=0.3)
+    np.testing.assert_allclose(table["probability"], np.where(exact, exact, np.nan), rtol=0.05)
     assert table["upper_bound"].max() < 1e-5
 
 

@@ -156,13 +156,13 @@ def _numbers(frame: pd.DataFrame, name: str, needed: np.ndarray | bool = True) -
 
 
 def _check_size(experiments: Experiments, source: str) -> None:
+    if len(experiments.names) > MAX_EXPERIMENTS:
+        raise InputError(f"{source} has over {MAX_EXPERIMENTS:,} rows. Give fewer.")
     if not 0 < (count := len(experiments.measured)) <= MAX_MEASUREMENTS:
         raise InputError(
             f"{source} holds {count} values of {', '.join(experiments.outputs)}. "
             f"Give from 1 to {MAX_MEASUREMENTS:,}, in columns named as the model's outputs."
         )
-    if len(experiments.names) > MAX_EXPERIMENTS:
-        raise InputError(f"{source} has over {MAX_EXPERIMENTS:,} rows. Give fewer.")
 
 
 def _points_of_curves(

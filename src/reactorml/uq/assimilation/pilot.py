@@ -60,7 +60,9 @@ class Pilot:
         self._visit(Errors(self._covariance()))
         self._settle(inside=True)
         self.checks = _checks(self.likelihood.errors, self._differences(), self._g)
-        if discrepancy is None and self._cannot_fit():
+        if fitting := self._fitting_mode():
+            self.checks["misfit_p_value"] = max(self.checks["misfit_p_value"], fitting)
+        if discrepancy is None and not fitting and self._cannot_fit():
             self._learn()
         elif min(self.checks.values()) >= BEYOND_CHANCE:
             self._settle(inside=False)
@@ -113,6 +115,22 @@ class Pilot:
                 return
             self._error = error
             self._visit(Errors(self._covariance()))
+
+    def _fitting_mode(self) -> float | None:
+        """The misfit's p-value in one of several modes that fits, however light it is."""
+        problem = self._problem
+        for mode in self.modes if len(self.modes) > 1 else []:
+            cases = problem.evaluate(mode.g[None])
+            differences = problem.at_measurements(cases.means) - problem.experiments.measured
+            p_value = _checks(self.likelihood.errors, differences, mode.g[None])["misfit_p_value"]
+            missed = beyond_chance(differences[0] / problem.experiments.std).any()
+            if (
+                p_value >= BEYOND_CHANCE
+                and not missed
+                and problem.model.in_domain(cases.x, cases.means).all()
+            ):
+                return p_value
+        return None
 
     def _cannot_fit(self) -> bool:
         """Whether the misfit is beyond chance. A fit that merely surprises the priors is not."""

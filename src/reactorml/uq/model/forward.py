@@ -54,7 +54,8 @@ def possible_range(model: ForwardModel) -> np.ndarray:
     """The lowest and the highest value that each output can take, shape (2, n_outputs)."""
     bounds = np.outer([-np.inf, np.inf], np.ones(len(model.outputs)))
     for column, response in enumerate(getattr(model, "responses", [])):
-        for side, bound in enumerate(getattr(response, end, None) for end in ("low", "high")):
+        limits = response.parts[0].limits
+        for side, bound in enumerate((limits.low, limits.high)):
             if bound is not None:
                 bounds[side, column] = bound
     return bounds

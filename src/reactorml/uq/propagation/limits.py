@@ -50,6 +50,7 @@ class Limits:
     rows : `(output, side, value)` for each.
     columns : the column of `Outcomes` that each applies to.
     shared : for each, the most of the error's variance that all samples near it may share.
+    scales : for each, the spread of its margin, which makes the margins comparable.
     """
 
     def __init__(self, model: ForwardModel, limits: Mapping[str, float | Limit]) -> None:
@@ -66,7 +67,7 @@ class Limits:
         if len({row[:2] for row in self.rows}) < len(self.rows):
             raise InputError("limits: an output is named twice, in two spellings. Keep one.")
         self.columns = [model.outputs.index(name) for name, _, _ in self.rows]
-        self.shared = np.ones(len(self.rows))
+        self.shared, self.scales = np.ones((2, len(self.rows)))
         self._signs = np.array([1 if side == "upper" else -1 for _, side, _ in self.rows])
         self._values = np.array([value for _, _, value in self.rows])
 
@@ -81,6 +82,11 @@ class Limits:
             near = np.nansum(weights := np.exp(-(distances**2) / 2), axis=0)
             common = np.abs(np.nansum(weights * errors, axis=0)) / near / Z95 + near**-0.5
         self.shared = np.fmin(common**2, 1)
+
+    def with_any(self, margins: np.ndarray) -> np.ndarray:
+        """`margins` and, if there are several limits, a column that is positive if any is."""
+        several = margins.shape[1] > 1
+        return np.c_[margins, np.max(margins / self.scales, axis=1)] if several else margins
 
     def margins(self, outcomes: Outcomes, scores: np.ndarray, error: Error) -> np.ndarray:
         """How far beyond each limit, shape (n, n_limits), for standard normal `scores` by output.
@@ -97,4 +103,7 @@ class Limits:
             rough = scores * toward
             share = np.minimum(Z95**2 / (Z95**2 + np.maximum(rough, 0) ** 2), self.shared)
             scores = toward * (np.sqrt(share) * Z95 + np.sqrt(1 - share) * rough)
-        return (outcomes.at(scores, self.columns) - self._values) * self._signs
+        # Not cut to the possible range, which is only what the runs showed: a margin that was
+        # always positive is just what a limit of zero asks about.
+        values = outcomes.centres[:, self.columns] + outcomes.stds[:, self.columns] * scores
+        return (values - self._values) * self._signs

@@ -49,7 +49,7 @@ class PropagationSettings(Settings):
     )
 
     rare_events: bool = Field(
-        True, description="Follow up a limit that few samples pass, by subset simulation."
+        True, description="Follow up a limit that few samples pass, down to 1e-10."
     )
 
     @field_validator("sobol_samples")

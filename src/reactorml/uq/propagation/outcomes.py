@@ -29,10 +29,9 @@ class Outcomes(NamedTuple):
     def solved(self) -> np.ndarray:
         return np.isfinite(self.means).all(axis=1)
 
-    def at(self, scores: np.ndarray, columns: list[int] | slice = slice(None)) -> np.ndarray:
-        """The outputs `columns` if their errors are so many standard deviations."""
-        values = self.centres[:, columns] + self.stds[:, columns] * scores
-        return values.clip(*self.bounds[:, columns])
+    def at(self, scores: np.ndarray) -> np.ndarray:
+        """The outputs if their errors are so many standard deviations, as far as that can be."""
+        return (self.centres + self.stds * scores).clip(*self.bounds)
 
     def rows(self, chosen: np.ndarray) -> Outcomes:
         return Outcomes(*(part[chosen] for part in self[:-1]), self.bounds)  # type: ignore[call-arg]

@@ -59,8 +59,5 @@ class TwoModes:
 
         priors = dict.fromkeys(names, NORMAL)
         measured = pd.DataFrame([{"y": 0, "y_std": self.noise, "z": self.tilt, "z_std": 1}])
-        # The exact answer is that of a code with no discrepancy.
-        samples = assimilate(
-            code, priors, measured, random_state=seed, n_jobs=1, discrepancy=0
-        ).samples
+        samples = assimilate(code, priors, measured, random_state=seed, n_jobs=1).samples
         return samples["weight"][samples["z[1]"] < 0].sum()

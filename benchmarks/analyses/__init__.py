@@ -1,1 +1,0 @@
-"""Propagation and assimilation on problems with exact answers, and on real codes."""

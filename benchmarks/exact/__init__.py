@@ -1,0 +1,1 @@
+"""Problems of propagation and assimilation whose answers are known exactly."""
