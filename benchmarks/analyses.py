@@ -37,9 +37,9 @@ def run(folder: Path) -> str:
 bent, unequally wide and up to 4.5 prior standard deviations out, a mode's weight differs from its
 value by quadrature by {np.mean(misses):.3f} on average, and by {max(misses):.3f} at most.
 
-**Probabilities.** Each limit state is propagated with {repeats(SEEDS)} seeds, through its formula and
-through a surrogate of {TRAINING_RUNS} random runs. The cells give how many 95% intervals held the exact
-value, and the intervals' median ends as multiples of it. So few runs seldom come near a rare
+**Probabilities.** Each limit state is propagated with {repeats(SEEDS)} seeds, through its formula
+and through a surrogate of {TRAINING_RUNS} random runs. The cells give how many 95% intervals held
+the exact value, and their median ends as multiples of it. So few runs seldom come near a rare
 limit, and the surrogate's wide intervals say so; a campaign narrows them.
 
 {table(("Limit state", "Exact", "Formula", "Surrogate"), states)}

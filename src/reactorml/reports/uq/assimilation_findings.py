@@ -85,7 +85,8 @@ def _discrepancy(posterior: Posterior, experiments: Experiments) -> Finding:
         for row in table.to_dict("records")
     }
     outputs = np.array(experiments.outputs)[np.nonzero(experiments.is_measured)[1]]
-    worst = pd.Series(outputs, experiments.labels)[posterior.misfits["name"]].unique()
+    missed = posterior.misfits[: max(posterior.misfits["beyond_chance"].sum(), 1)]
+    worst = pd.Series(outputs, experiments.labels)[missed["name"]].unique()
     text = (
         "No likely values of the parameters match the measurements, which conflict with the model "
         f"({_shown(min(figures['conflict_p_value'], figures['misfit_p_value']))}), most at "
