@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from reactorml.tracking.promotion import PROMOTING_TAG
 
 from reactorml.api.models import load_model
 from reactorml.files.outputs.model_folder import model_hash
 from reactorml.tracking.registry.entry import RegistryEntry
+from reactorml.tracking.store.location import PROMOTING_TAG
 from reactorml.tracking.store.opening import open_store
 from reactorml.tracking.store.turns import FLAG_PREFIX
 

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 import pytest
-from reactorml.tracking.promotion import judge
 
 from reactorml.files.outputs.model_folder import model_hash, read_card
+from reactorml.tracking.gate.verdict import judge
 from reactorml.tracking.registry.entry import HASH_TAG, RegistryEntry
 from reactorml.tracking.store.opening import open_store
 

@@ -48,6 +48,7 @@ LOST_TAG = "reactorml.lost_to"
 REPLACEABLE_TAG = "reactorml.replaceable"
 ROLLED_BACK_TAG = "reactorml.rolled_back"
 HISTORY_PREFIX = "reactorml.history."
+CHAMPION_WORDS = "The champion"
 MAX_REASON_LENGTH = 2000
 
 logger = logging.getLogger(__name__)
@@ -268,14 +269,9 @@ class RegistryEntry:
         self.client.set_registered_model_tag(self.name, PROMOTING_TAG, note)
         if not pinned:
             self._tag(number, REPLACEABLE_TAG, "true")
-        former = self.aliases().get(CHAMPION)
         confirm()
         self.client.set_registered_model_alias(self.name, CHAMPION, number)
         self._end_promotion()
-        if former and former != int(number):
-            self._tag(str(former), DECISION_TAG, f"version {number} took its place as champion")
-            self._describe(str(former))
-        self._describe(number)
 
     def _describe(self, number: str) -> None:
         """Rewrite a version's description and, unless another is the champion, the model's."""
@@ -285,7 +281,7 @@ class RegistryEntry:
         except InputError:
             return  # a damaged version keeps the words that it has
         is_champion, latest = champion == int(number), latest_entry(version)
-        role = "The champion" if is_champion else "Not the champion"
+        role = CHAMPION_WORDS if is_champion else "Not the champion"
         decision = version.tags.get(DECISION_TAG)
         standing = f"{role}: {decision}." if decision else f"{role}."
         about = version_description(card, standing, latest)
@@ -304,6 +300,11 @@ class RegistryEntry:
         if champion == number:
             self._tag(str(number), DECISION_TAG, reason)
             self._record(moment, f"Version {number} became champion: {reason}")
+            for version in self.versions():
+                if int(version.version) != number and _reads_as_champion(version):
+                    self._tag(version.version, DECISION_TAG, f"version {number} took its place")
+                    self._describe(version.version)
+            self._describe(str(number))
         replaceable = None if pinned and champion == number else champion
         for version in self.versions():
             if _is_replaceable(version) and int(version.version) != replaceable:
@@ -325,6 +326,10 @@ class RegistryEntry:
                 raise
             names = ", ".join(registered_names(self.store)) or "nothing yet"
             raise InputError(f"No model is named {self.name}. The registry has: {names}.") from None
+
+
+def _reads_as_champion(version: ModelVersion) -> bool:
+    return (version.description or "").startswith(CHAMPION_WORDS)
 
 
 def _is_replaceable(version: ModelVersion) -> bool:
