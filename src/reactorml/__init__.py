@@ -20,6 +20,7 @@ _MODULES = {
     "check_scans": "api.flux",
     "mine_rules": "api.rules.calls",
     "match_rules": "api.rules.calls",
+    "watch_rules": "api.rules.watching",
     "Priors": "api.priors",
     "propagate": "api.uq",
     "assimilate": "api.uq",

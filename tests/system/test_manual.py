@@ -162,6 +162,11 @@ def test_surrogates(follow):
     assert assert_columns("predicted.csv", f"volume_power gap_width {names}").in_domain.all()
 
 
+def test_python_api(follow):
+    write_runs()
+    assert "['centre_temperature']" in follow("docs/python.md")
+
+
 def test_your_code(follow):
     Path("sim.py").write_text(
         "import sys\n"
