@@ -23,6 +23,7 @@ BEAVRS_TEST = ["C1-M09", "C1-M13", "C1-M18", "C1-M22", "C2-M06", "C2-M10"]
 FAULTS = [
     *(("displaced", size) for size in (0.015, 0.025, 0.05, 0.1)),
     *(("spikes", size) for size in (0.03, 0.1, 0.25, 0.5)),
+    *(("wrong level", size) for size in (0.05, 0.1)),
     ("dropouts", 1.0),
     ("reversed", 1.0),
 ]
@@ -42,6 +43,8 @@ def spoil(
         shift = sign * size * np.ptp(z)
         moved = np.interp(z - shift, z[measured], values[measured])
         return np.where(np.isnan(values), np.nan, moved), shift
+    if fault == "wrong level":
+        return values * (1 + sign * size), 0.0
     if fault == "reversed":
         return values[::-1], 0.0
     values[random.choice(measured)] *= 1 + sign * size if fault == "spikes" else 0.0
@@ -100,6 +103,7 @@ def measure(model: FluxModel, test: Profiles, sound: np.ndarray, rounds: int) ->
         label = {
             "displaced": f"Shift of {100 * size:g}% of the height",
             "spikes": f"Spike of {size:.0%}",
+            "wrong level": f"Gain error of {size:.0%}",
             "dropouts": "Dropout to zero",
             "reversed": "Lopsided trace reversed",
         }[fault]
@@ -135,7 +139,8 @@ image by {LOPSIDED:.0%} RMS. A missing stretch does not count as a flag, and the
 simulator itself spoils are left out of the rates. BEAVRS' untouched traces may hold real faults.
 
 BEAVRS has 61 points a trace. The synthetic wires have 180, with about 5% counting noise, which
-makes up most of their NRMSE.
+makes up most of their NRMSE. On BEAVRS most of it is a random misalignment of each trace, by
+about a third of a point.
 
 The targets on BEAVRS are an NRMSE of at most 1.6%, at most 3% of untouched traces flagged, and 95%
 of 5% shifts, 25% spikes, dropouts and reversals caught.

@@ -115,7 +115,7 @@ def _gpytorch(folder: Path, iterative: bool) -> Solver:
 CONTENDERS = [
     ("reactorml {}", "reactorml", reactorml, PYTHON),
     ("scikit-learn {}", "scikit-learn", scikit_learn, PYTHON),
-    ("GPflow {}", "gpflow", gpflow, PEER_PYTHON),
+    ("GPflow {}", "gpflow", gpflow, harness.GPFLOW_PYTHON),
     ("GPyTorch {}, Cholesky", "gpytorch", gpytorch_cholesky, PEER_PYTHON),
     ("GPyTorch {}, iterative", "gpytorch", gpytorch_iterative, PEER_PYTHON),
 ]

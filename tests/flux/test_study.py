@@ -131,7 +131,7 @@ def test_a_request_may_give_units_in_its_headings(fitted):
 
 
 def test_an_empty_request_gives_an_empty_table(scans, fitted):
-    assert fitted.predict(request(scans, assembly=["B3"])[:0]).shape == (0, 10)
+    assert fitted.predict(request(scans, assembly=["B3"])[:0]).shape == (0, 13)
 
 
 def test_too_few_cycles_are_refused(scans):

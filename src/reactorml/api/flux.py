@@ -1,22 +1,22 @@
 """Checking flux scans from Python. `flux check` calls the same function."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from markupsafe import Markup
 from pydantic import Field, PositiveInt
 
 from reactorml.api.models import open_model
 from reactorml.api.origin import stated_origin
+from reactorml.api.results import METRICS, Result
 from reactorml.errors import InputError
 from reactorml.files.flux.scans import ScanLayout, Table, Tables, read_scans
 from reactorml.files.outputs.model_folder import read_card
-from reactorml.files.outputs.writing import output_file
 from reactorml.flux import checking
+from reactorml.flux.bands.core_peaks import FACTORS
 from reactorml.flux.cases import FluxCases
 from reactorml.flux.check.peaks import with_peaking
 from reactorml.flux.check.peers import check_peers
@@ -27,7 +27,7 @@ from reactorml.flux.scans.cycles import COUNT_OR_NAMES, named_cycles
 from reactorml.flux.scans.preprocessing import PreprocessingSettings, prepare_profiles
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.frames import in_units
-from reactorml.reports.flux.check.findings import check_findings, faulty, unjudged
+from reactorml.reports.flux.check.findings import check_findings, fault_counts, faulty, unjudged
 from reactorml.reports.flux.check.page import check_report
 from reactorml.reports.page.wording import listing
 from reactorml.settings import RunSettings, validated
@@ -46,12 +46,13 @@ class ScanCheckSettings(CheckSettings, ScanLayout, PreprocessingSettings, RunSet
     origin: Origin | None = Field(None, description="Measured, simulated or synthetic data.")
 
 
-@dataclass(frozen=True, repr=False)
-class ScanCheck:
+@dataclass(repr=False)
+class ScanCheck(Result):
     """What `check_scans` found. `profiles`, `points` and `cycles` are the command's tables.
 
     Attributes
     ----------
+    summary : the wires that are faulty or have no verdict.
     scans, settings : as they were read and resolved.
     folder : the model's, if it was given as a folder or a reference.
     """
@@ -63,39 +64,48 @@ class ScanCheck:
     folder: Path | None
     peers: bool
 
-    @property
-    def profiles(self) -> pd.DataFrame:
-        return self.found.profiles
+    def __post_init__(self) -> None:
+        found = self.found
+        self.profiles, self.points, self.cycles = found.profiles, found.points, found.cycles
+        self.findings = check_findings(found)
+        wires = pd.concat([faulty(self.profiles), unjudged(self.profiles)])
+        self.summary = wires[["cycle", "assembly", "faults", "fault_z", "nrmse"]]
 
     @property
-    def points(self) -> pd.DataFrame:
-        return self.found.points
+    def not_passed(self) -> int:
+        """How many wires are faulty or have no verdict, and cycles may exceed a limit."""
+        within = self.cycles.get("within_limits", pd.Series(dtype=bool))
+        return len(self.summary) + int((~within).sum())
 
     @property
-    def cycles(self) -> pd.DataFrame:
-        return self.found.cycles
+    def metrics(self) -> dict[str, float]:
+        """Counts of the wires and their faults, and the highest peaks."""
+        wires, cycles = self.profiles, self.cycles
+        measured = wires[wires["measured"]]
+        metrics = {
+            "cycles": len(cycles),
+            "core_states_changed": int(cycles["core_state_changed"].sum()),
+            "profiles": len(measured),
+            "faulty": len(faulty(wires)),
+            "no_verdict": len(unjudged(wires)),
+            "estimated": len(wires) - len(measured),
+            "nrmse": measured["nrmse"].mean(),
+            "nrmse_ok": measured.loc[measured["ok"].fillna(False), "nrmse"].mean(),
+            "max_peaking_factor": wires["peaking_factor"].max(),
+            **{f"max_{name}": cycles[name].max() for name in FACTORS if name in cycles},
+            **{f"faults.{name}": number for name, number in fault_counts(wires).items()},
+        }
+        return {name: value for name, value in metrics.items() if pd.notna(value)}
 
     @property
-    def not_passed(self) -> pd.DataFrame:
-        """The rows of `profiles` that are faulty or have no verdict."""
-        return pd.concat([faulty(self.profiles), unjudged(self.profiles)])
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"profiles.csv": self.profiles, "points.csv": self.points, "cycles.csv": self.cycles}
 
-    @property
-    def findings(self) -> list[str]:
-        return [finding.text for finding in check_findings(self.found)]
+    def _documents(self) -> dict[str, Any]:
+        return {METRICS: {**self.metrics, "origin": self.origin}}
 
-    def write_report(self, path: str | os.PathLike[str]) -> None:
-        """Write the report, one HTML page that needs no other file."""
-        with output_file(Path(path)) as temporary:
-            temporary.write_bytes(check_report(self.found, self.origin, self.peers).encode())
-
-    def __repr__(self) -> str:
-        return "\n".join(self.findings)
-
-    def _repr_html_(self) -> str:
-        items = Markup().join(Markup("<li>{}</li>").format(text) for text in self.findings)
-        table = self.not_passed[["cycle", "assembly", "faults", "nrmse"]]
-        return f"<ul>{items}</ul>{table.to_html(index=False, max_rows=20) if len(table) else ''}"
+    def _page(self) -> str:
+        return check_report(self.found, self.origin, self.peers)
 
 
 def check_scans(
@@ -120,10 +130,6 @@ def check_scans(
     predictor = source.model
     resolved = _as_trained(given, source.settings, predictor.state_columns if predictor else [])
     layout = resolved.model_dump(include=set(ScanLayout.model_fields), exclude_defaults=True)
-    if isinstance(scans, pd.DataFrame) and "columns" in layout:
-        # A table from `read_scans` has the usual names already.
-        mapped = resolved.columns.items()
-        layout["columns"] = {a: b for a, b in mapped if a not in scans or b is None or b in scans}
     table = read_scans(scans, states=states, **layout)
     if predictor:
         table = in_units(table, ["z", *predictor.state_columns], predictor.units)
@@ -134,6 +140,7 @@ def check_scans(
     else:
         found = check_peers(profiles, resolved)
     found = with_peaking(found, resolved, resolved.seed)
+    found = replace(found, units=profiles.units | (predictor.units if predictor else {}))
     cases = FluxCases(profiles)
     learnt = np.isin(cases.ids, source.learnt) | np.isin(cases.names, source.learnt)
     if learnt.any():

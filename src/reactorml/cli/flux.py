@@ -56,6 +56,10 @@ def train(
     out: OutFolder,
     states: States = None,
     state: State = None,
+    layout: Annotated[
+        Path | None,
+        Option("--layout", metavar="FILE", help="assembly, x and y of all positions of the core."),
+    ] = None,
     model: Annotated[
         str | None, Option("--model", metavar="KIND", help="gp (the default), dropout or all.")
     ] = None,
@@ -89,7 +93,7 @@ def train(
         seed=seed,
         jobs=jobs,
     )
-    train(data, out, settings, states)
+    train(data, out, settings, states, layout)
 
 
 @app.command()
@@ -103,7 +107,7 @@ def predict(
     params: Params = None,
     assignments: Assignments = None,
 ) -> None:
-    """Predict shapes with 95% bands, and their peaking in FILE's <stem>.peaking.csv."""
+    """Predict shapes and levels with 95% bands, and their peaking in files beside FILE."""
     from reactorml.files.settings import load_settings
     from reactorml.workflows.flux.predict import PredictSettings, predict
 
@@ -131,7 +135,11 @@ def check(
         ),
     ] = None,
     strict: Annotated[
-        bool, Option("--strict", help="Exit with 1 if any wire is faulty or has no verdict.")
+        bool,
+        Option(
+            "--strict",
+            help="Exit with 1 if any wire is faulty or unjudged, or a limit may be passed.",
+        ),
     ] = False,
     params: Params = None,
     assignments: Assignments = None,

@@ -7,13 +7,20 @@ import numpy as np
 import pandas as pd
 
 from reactorml.cases import Cases, content_id
+from reactorml.errors import InputError
 from reactorml.flux.evaluation import Evaluation, nrmse
 from reactorml.flux.model import FluxModel
+from reactorml.flux.scans.grid import common_grid, onto_grid
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.flux.scans.shapes import stray_cycles, to_shapes
+from reactorml.flux.trend.core_fit import cycle_timeline
+from reactorml.frames import in_units, numbers_in
 from reactorml.stored import Scorecard
+from reactorml.units import convert
 
 SCORES = ["loss", "nrmse_blind", "coverage", "width"]
+RELOAD_JUMP = 3.0
+"""How many usual changes from cycle to cycle a reload must bring."""
 
 
 class FluxCases(Cases[FluxModel]):
@@ -29,10 +36,12 @@ class FluxCases(Cases[FluxModel]):
         self.ids = np.array([content_id(np.sort(wires[profiles.cycle == c])) for c in self.names])
 
     def suit(self, card: Scorecard) -> bool:
-        return card.kind == "flux" and set(card.inputs) <= {"assembly", *self.profiles.state}
+        return card.kind == "flux" and self._in_units(card.inputs[1:], card.units) is not None
 
     def score(self, model: FluxModel, chosen: np.ndarray) -> pd.DataFrame:
-        shapes, tables = self._shapes, []
+        shapes, tables = self._in_units(model.state_columns, model.units), []
+        if shapes is None:
+            return self._by_cycle(pd.DataFrame(columns=SCORES))
         wanted = np.isin(shapes.cycle, self.names[chosen])
         for number, assembly in enumerate(model.assemblies):
             own = shapes.select(wanted & (shapes.assembly == assembly))
@@ -55,6 +64,18 @@ class FluxCases(Cases[FluxModel]):
         sizes = profiles.state.assign(z=np.abs(profiles.z).max(axis=1))
         return sizes.groupby(profiles.cycle, sort=False).max().reset_index(drop=True)
 
+    def superseded(self) -> np.ndarray:
+        """The cycles before the latest reload, at which burnup fell and the shapes jumped."""
+        shapes, earlier = self._shapes, np.zeros(len(self.names), dtype=bool)
+        starts = np.flatnonzero(np.diff(cycle_timeline(shapes)[1].fuel_cycles))
+        if not len(starts):
+            return earlier
+        gridded = pd.DataFrame(onto_grid(shapes.z, shapes.values, common_grid(shapes.z)))
+        changes = (gridded.groupby(shapes.assembly).diff() ** 2).mean(axis=1) ** 0.5
+        steps = changes.groupby(shapes.cycle, sort=False).median().to_numpy()[1:]
+        reloads = starts[steps[starts] > RELOAD_JUMP * np.nanmedian(steps)]
+        return np.isin(self.names, shapes.cycles[: reloads[-1] + 1]) if len(reloads) else earlier
+
     def scorecard(
         self, model: FluxModel, evaluation: Evaluation | None, learnt: list[str]
     ) -> Scorecard:
@@ -66,7 +87,7 @@ class FluxCases(Cases[FluxModel]):
         return Scorecard(
             kind="flux",
             inputs=["assembly", *model.state_columns],
-            outputs=["shape"],
+            outputs=["shape", "level"] if model.levels else ["shape"],
             units=model.units,
             metrics=metrics,
             **self.card_fields(model, held_out, np.isin(self.names, learnt)),
@@ -83,6 +104,20 @@ class FluxCases(Cases[FluxModel]):
         for rows in (~strays, *(live.cycle == name for name in set(live.cycle[strays]))):
             values[rows] = to_shapes(live.select(rows)).values
         return replace(live, values=values, noise=None)
+
+    def _in_units(self, columns: list[str], units: dict[str, str]) -> Profiles | None:
+        """The shapes with a model's state columns and units; None if they cannot have them."""
+        shapes = self._shapes
+        table = shapes.state.copy()
+        table.attrs["units"] = shapes.units
+        try:
+            states = numbers_in(in_units(table, columns, units), columns)
+            z = shapes.z
+            if "z" in units and "z" in shapes.units:
+                z = convert(z, shapes.units["z"], units["z"], "z")
+        except InputError:
+            return None
+        return replace(shapes, state=pd.DataFrame(states, columns=columns), z=z)
 
     def _by_cycle(self, wires: pd.DataFrame) -> pd.DataFrame:
         """Scores of wires, indexed by their cycle's name, as scores of cases."""

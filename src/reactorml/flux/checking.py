@@ -17,9 +17,14 @@ from reactorml.flux.check.diagnosis import (
 )
 from reactorml.flux.check.inspector import Inspector
 from reactorml.flux.check.learning import core_nrmse, has_enough, make_wire
-from reactorml.flux.check.result import Check, Finding, assemble, finding, unchecked
+from reactorml.flux.check.result import Check, Finding, above_zero, assemble, finding, unchecked
 from reactorml.flux.check.settings import CheckSettings
+from reactorml.flux.check.whole_core import among, borrowed, from_state, with_level
 from reactorml.flux.check.wire import Wire
+from reactorml.flux.layout.symmetry import quadrant_ratios
+from reactorml.flux.levels.fit import carries_levels
+from reactorml.flux.levels.model import Belief, Levels
+from reactorml.flux.levels.partial import reconstruct
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.names import match_heading, match_name, suggestion
 
@@ -44,31 +49,117 @@ def check_scans(model: FluxModel, profiles: Profiles, settings: CheckSettings) -
         raise InputError("This model holds nothing to check scans with. Train it again.")
     suspects = _suspects(model, settings)
     states = _states(model, profiles)
-    known = {name: match_name(name, model.assemblies) for name in profiles.assemblies}
+    known = {name: match_name(name, model.positions) for name in profiles.assemblies}
     notes = []
-    if strangers := [name for name, match in known.items() if match is None]:
+    if strangers := [name for name, match in known.items() if match not in model.assemblies]:
         notes.append(
             f"Not checked, since the model was not trained on them: {', '.join(strangers)}. "
             "Correct the names, or check them against their peers."
         )
-    number = {name: model.assemblies.index(match) for name, match in known.items() if match}
+    number = {name: model.positions.index(match) for name, match in known.items() if match}
     assembly = np.array([number.get(name, -1) for name in profiles.assembly])
-    findings, cycles = [], []
+    carried = dict(zip(profiles.cycles, carries_levels(profiles), strict=True))
+    if model.levels is None and settings.limits:
+        raise InputError(
+            "This model has no levels, so there is no peak to set against limits. Train it again, "
+            "on scans that were not each normalised alone."
+        )
+    findings, cycles, beliefs = [], [], {}
     with threadpool_limits(1):
         for name in profiles.cycles:
             rows = profiles.cycle == name
+            scans, own = profiles.select(rows), assembly[rows]
+            trained = np.where(own < len(model.assemblies), own, -1)
             found, summary = _check_cycle(
-                model,
-                model.inspector,
-                profiles.select(rows),
-                assembly[rows],
-                states[rows],
-                settings,
-                suspects,
+                model, model.inspector, scans, trained, states[rows], settings, suspects
             )
+            if not _wrong_heights(model.grid, scans.z):
+                absent = np.setdiff1d(np.arange(len(model.assemblies)), own)
+                positions = [*own.tolist(), *absent.tolist()]
+                state = np.median(states[rows], axis=0)
+                found, positions = _with_unmeasured(model, scans, state, found, positions)
+                if model.levels:
+                    found, beliefs[name] = _with_levels(
+                        model,
+                        model.levels,
+                        state,
+                        found,
+                        positions,
+                        carried[name],
+                        settings,
+                        summary,
+                    )
             findings += found
             cycles.append(summary)
-    return assemble(findings, cycles, notes)
+    result = assemble(findings, cycles, notes)
+    result = replace(result, levels=beliefs, instrumented=model.assemblies)
+    return result if model.floor is None else above_zero(result)
+
+
+def _with_unmeasured(
+    model: FluxModel, scans: Profiles, state: np.ndarray, found: list[Finding], positions: list[int]
+) -> tuple[list[Finding], list[int]]:
+    """The findings and their positions, followed by those of the rest of the layout."""
+    found, by_position = list(found), dict(zip(positions, found, strict=True))
+    labels = {
+        "cycle": scans.cycle[0],
+        "in_domain": all(f.row["in_domain"] for f in found if "cluster" in f.row),
+    }
+    added = []
+    for position in range(len(model.assemblies), len(model.positions)):
+        name = model.positions[position]
+        if position in by_position:
+            # The model cannot judge a scan here, but its level and its peak still count.
+            row = positions.index(position)
+            mean = np.nansum(scans.values[row]) / np.nansum(found[row].points["measured"] + 1e-30)
+            found[row] = replace(found[row], mean=mean)
+            continue
+        borrowing = model.borrowings[name]
+        sources = [
+            one
+            if np.isfinite((one := by_position[source]).points["expected"]).any()
+            else from_state(model.grid, model.mixture(source, state[None], model.grid[None]))
+            for source in borrowing.sources
+        ]
+        found.append(borrowed(labels | {"assembly": name}, model.grid, borrowing, sources))
+        added.append(position)
+    return found, positions + added
+
+
+def _with_levels(
+    model: FluxModel,
+    levels: Levels,
+    state: np.ndarray,
+    found: list[Finding],
+    positions: list[int],
+    carried: bool,
+    settings: CheckSettings,
+    summary: dict[str, Any],
+) -> tuple[list[Finding], Belief]:
+    """The findings with their levels, and the belief about those. Adds to the cycle's `summary`."""
+    measured = np.full(len(model.positions), np.nan)
+    for one, position in zip(found, positions, strict=True):
+        if carried and position >= 0 and one.mean > 0:
+            measured[position] = np.log(one.mean)
+    far = model.domain.beyond(state[None])[0] > FAR_OUTSIDE
+    # A change of the whole core's shape moves each wire's mean by a different amount.
+    moved = summary["core_nrmse"] / 100 if summary["core_state_changed"] else 0.0
+    least = np.inf if far else settings.min_level + moved
+    result = reconstruct(levels.belief(state), measured, levels.noise, len(model.assemblies), least)
+    notes = [
+        f"{model.positions[first]} and {model.positions[second]} have each other's levels: the "
+        "wires may have been swapped."
+        for first, second in result.swapped()
+    ]
+    if not carried and sum(one.row["measured"] for one in found) > 1:
+        notes.append("Each trace was normalised alone, so the levels come from the state only.")
+    summary["note"] = " ".join([summary["note"], *notes]).strip()
+    if model.layout and model.layout.moves != "none":
+        ratios = quadrant_ratios(model.layout, np.where(result.wrong, np.nan, measured))
+        summary["quadrant_tilt"] = ratios.max()
+    pairs = zip(found, positions, strict=True)
+    found = [with_level(one, result, at) if at >= 0 else one for one, at in pairs]
+    return found, among(result.belief, [at for at in positions if at >= 0])
 
 
 def _check_cycle(

@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from reactorml.estimators import SettingsEstimator
+from reactorml.files.flux.positions import read_layout
 from reactorml.files.flux.scans import ScanLayout, Table, Tables, read_scans, read_states
 from reactorml.flux.cases import FluxCases
 from reactorml.flux.evaluation import score
@@ -36,14 +37,17 @@ class FluxRegressor(SettingsEstimator[RegressorSettings]):
     settings_class = RegressorSettings
     model_: FluxModel
 
-    def fit(self, X: Tables, y: None = None, states: Table | None = None) -> Self:
+    def fit(
+        self, X: Tables, y: None = None, states: Table | None = None, layout: Table | None = None
+    ) -> Self:
         """Train on all the scans in X: a table, a file, a folder, or several.
 
-        `states` holds each cycle's state, if the scans do not.
+        `states` holds each cycle's state if the scans do not, and `layout` each position's x and y.
         """
         settings, seed = self.resolved_settings(), self.resolved_seed()
         profiles = prepare_profiles(_read(X, states, settings), settings)
-        training = train(profiles, settings, seed, self.resolved_jobs())
+        positions = None if layout is None else read_layout(layout)
+        training = train(profiles, settings, seed, self.resolved_jobs(), layout=positions)
         self.settings_, self.seed_, self._training = settings, seed, training
         self.model_, self.clusters_ = training.model, training.clusters
         self._cases = FluxCases(profiles)
@@ -63,6 +67,11 @@ class FluxRegressor(SettingsEstimator[RegressorSettings]):
         states = self._states(X)
         return self.model_.predict_peaking(states)
 
+    def predict_core(self, X: Table) -> pd.DataFrame:
+        """The core's radial and three-dimensional peaking; see `FluxModel.predict_core`."""
+        states = self._states(X)
+        return self.model_.predict_core(states)
+
     def score(self, X: Tables, y: None = None, states: Table | None = None) -> float:
         """Minus the mean CRPS of later scans, each cycle forecast in turn. Higher is better."""
         check_is_fitted(self)
@@ -76,10 +85,7 @@ class FluxRegressor(SettingsEstimator[RegressorSettings]):
 
     def _states(self, X: Table) -> pd.DataFrame:
         check_is_fitted(self)
-        if isinstance(X, pd.DataFrame):
-            mapped = self.settings_.columns.items()
-            return X.rename(columns={theirs: ours for ours, theirs in mapped if ours not in X})
-        return read_states(Path(X), self.settings_)
+        return read_states(X if isinstance(X, pd.DataFrame) else Path(X), self.settings_)
 
 
 def _read(scans: Tables, states: Table | None, settings: RegressorSettings) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """Scoring a training on cycles that it never saw."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,9 @@ from threadpoolctl import threadpool_limits
 
 from reactorml.errors import InputError
 from reactorml.flux.bands.baselines import Baselines
+from reactorml.flux.bands.mixture import NORMAL_QUANTILE
+from reactorml.flux.levels.fit import extended, level_table
+from reactorml.flux.levels.model import Levels
 from reactorml.flux.model import FluxModel
 from reactorml.flux.scans.grid import column_means, onto_grid
 from reactorml.flux.scans.profiles import Profiles
@@ -27,6 +30,7 @@ PROFILE_MEANS = [
     "crps",
     "baseline_crps",
 ]
+LEVEL_SCORES = ("level_error", "level_coverage", "level_width")
 POINT_MEANS = ["coverage", "coverage_assigned", "width"]
 
 
@@ -40,10 +44,12 @@ class Evaluation:
         `cycle, assembly, cluster, n_points, in_domain`; NRMSEs and `noise_floor` in percent;
         CRPSs and the blind band's `width` in units of the mean shape; coverages from 0 to 1.
         `baseline_crps` is that of the mean shape or of the last trace, whichever is better overall.
+        With levels, `level_error` and `level_width` in percent, and `level_coverage`.
     points : DataFrame, a row a measured point
         `cycle, assembly, z, measured`, and the blind and assigned `mean, lower, upper`.
     clusters_used : how many clusters the model kept for each assembly.
     length_scales : by input, in its own unit.
+    units : of z and the state columns, where they are known.
     """
 
     scores: pd.DataFrame
@@ -52,6 +58,7 @@ class Evaluation:
     state_columns: list[str]
     clusters_used: dict[str, int]
     length_scales: dict[str, float]
+    units: dict[str, str] = field(default_factory=dict)
 
     @property
     def test_cycles(self) -> list[str]:
@@ -63,6 +70,9 @@ class Evaluation:
         scores = self.scores
         errors = {name: float(scores[name].mean()) for name in PROFILE_MEANS}
         weights = scores["n_points"]
+        if "level_error" in scores:
+            errors |= scores[list(LEVEL_SCORES)].mean().to_dict()
+            errors["level_error"] = float(np.sqrt((scores["level_error"] ** 2).mean()))
         return errors | {n: float(np.average(scores[n], weights=weights)) for n in POINT_MEANS}
 
 
@@ -108,17 +118,37 @@ def score(
     baselines.add(training.shapes)
     later = [c for c in order[order.index(training.shapes.cycles[-1]) + 1 :] if c in shapes.cycles]
     batches = [~np.isin(shapes.cycle, later), *(shapes.cycle == cycle for cycle in later)]
-    model, parts = training.model, []
+    model, parts, levels = training.model, [], []
     with threadpool_limits(1):
         for number, batch in enumerate(shapes.select(rows) for rows in batches):
             twin = training.unclustered.model_copy(update={"core": model.core})
             own = [batch.select(batch.assembly == name) for name in batch.assemblies]
             parts += [_score_assembly(model, twin, baselines, one) for one in own]
+            if model.levels and len(batch):
+                levels += _score_levels(model, model.levels, batch)
             if 0 < number < len(later):
                 model = _after(model, batch)
                 baselines.add(batch)
     scores, points = (pd.concat(tables, ignore_index=True) for tables in zip(*parts, strict=True))
+    if levels:
+        scores = scores.merge(pd.concat(levels), how="left", on=["cycle", "assembly"])
     return with_baseline(scores), points
+
+
+def _score_levels(model: FluxModel, levels: Levels, shapes: Profiles) -> list[pd.DataFrame]:
+    """For each cycle, its wires' levels against the prediction, both relative to their mean."""
+    tables, states = [], shapes.state[model.state_columns].groupby(shapes.cycle).median()
+    for cycle, row in zip(shapes.cycles, level_table(shapes, model.assemblies), strict=True):
+        if (seen := np.flatnonzero(np.isfinite(row))).size < 2:
+            continue
+        belief = levels.belief(states.loc[cycle].to_numpy(dtype=float))
+        error = belief.mean[seen] - row[seen]
+        error -= np.median(error)
+        reach = NORMAL_QUANTILE * np.sqrt(belief.covariance.diagonal()[seen])
+        columns = 100 * np.expm1(error), np.abs(error) <= reach, 200 * np.sinh(reach)
+        table = pd.DataFrame(np.transpose(columns), columns=list(LEVEL_SCORES))
+        tables.append(table.assign(cycle=cycle, assembly=np.take(model.assemblies, seen)))
+    return tables
 
 
 def with_baseline(scores: pd.DataFrame) -> pd.DataFrame:
@@ -128,15 +158,19 @@ def with_baseline(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def _after(model: FluxModel, cycle: Profiles) -> FluxModel:
-    """The model once the core's history has one more cycle. Each position's departure stays."""
+    """The model once the core's shape and the levels know one more cycle. The departures stay."""
+    states = cycle.state[model.state_columns].to_numpy(dtype=float)
+    if model.levels:
+        levels = extended(model.levels, states.mean(axis=0), *level_table(cycle, model.assemblies))
+        model = model.model_copy(update={"levels": levels})
     if model.core is None:
         return model
-    states = cycle.state[model.state_columns].to_numpy(dtype=float)
     departures = np.empty(cycle.values.shape)
     for row, name in enumerate(cycle.assembly):
-        where = model.assemblies.index(name), states[[row]], cycle.z[[row]]
-        cluster = model.mixture(*where).likeliest_cluster(cycle.values[[row]])
-        departures[row] = model.regressor.mixture(*where).given(cluster).mean[0]
+        state, z = states[[row]], cycle.z[[row]]
+        own = model.departure(model.assemblies.index(name), state, z)
+        cluster = own.plus(*model.core.predict(state, z)).likeliest_cluster(cycle.values[[row]])
+        departures[row] = own.given(cluster).mean[0]
     # The median keeps a faulty wire out, since held-out cycles are not screened.
     shared = pd.DataFrame(onto_grid(cycle.z, cycle.values - departures, model.grid)).median()
     shared = model.core.typical + column_means((shared.to_numpy() - model.core.typical)[None])

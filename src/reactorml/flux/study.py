@@ -12,6 +12,7 @@ from pydantic import Field, NonNegativeInt
 from reactorml.errors import InputError
 from reactorml.flux.evaluation import Evaluation, score, with_baseline
 from reactorml.flux.families import DEFAULT_FAMILY, FAMILIES
+from reactorml.flux.layout.positions import CoreLayout
 from reactorml.flux.scans.cycles import COUNT_OR_NAMES, named_cycles
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.flux.scans.shapes import stray_cycles
@@ -74,6 +75,7 @@ def run_study(
     settings: StudySettings,
     seed: int,
     jobs: int | None,
+    layout: CoreLayout | None = None,
     **search: Any,
 ) -> Study:
     """Score `settings` on held-out cycles, and train the model to keep.
@@ -85,7 +87,7 @@ def run_study(
 
     def train(part: Profiles, like: dict[str, Training] | None = None) -> dict[str, Training]:
         tuned = {name: like[name].tuning if like else None for name in families}
-        return train_families(part, settings, tuned, seed, jobs, **search)
+        return train_families(part, settings, tuned, seed, jobs, layout, **search)
 
     def validate(part: Profiles, trainings: dict[str, Training]) -> pd.DataFrame:
         if settings.method != "paper":
@@ -178,6 +180,7 @@ def _evaluation(
         model.state_columns,
         dict(zip(model.assemblies, model.regressor.n_clusters, strict=True)),
         model.regressor.length_scales(model.state_columns),
+        model.units,
     )
 
 

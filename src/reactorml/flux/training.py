@@ -19,18 +19,24 @@ from reactorml.flux.check.screening import screen
 from reactorml.flux.clustering.groups import AssemblyClusters, cluster_assembly, cluster_core
 from reactorml.flux.families import DEFAULT_FAMILY, FAMILIES
 from reactorml.flux.gp.pooled_fit import fit_pooled_gp
+from reactorml.flux.layout.neighbours import Borrowing, fit_borrowings
+from reactorml.flux.layout.positions import CoreLayout
+from reactorml.flux.layout.symmetry import SymmetryTest, examine_symmetry
+from reactorml.flux.levels.fit import fit_levels, level_table
+from reactorml.flux.levels.model import Levels
 from reactorml.flux.model import FluxModel
 from reactorml.flux.regression.fits import RegressorFit, Task
 from reactorml.flux.scans.grid import common_grid
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.flux.scans.shapes import to_shapes
 from reactorml.flux.settings import FluxSettings
-from reactorml.flux.trend.core_fit import CoreFit, fit_core
+from reactorml.flux.trend.core_fit import CoreFit, cycle_timeline, fit_core
 from reactorml.flux.trend.ensemble import Moments
 from reactorml.names import match_heading
 
 MIN_CYCLES = 4
 MIN_POINTS = 3
+STATES_FOR_NEIGHBOURS = 12
 PAPER_STATE = "bank_position"
 SET_ASIDE = ["cycle", "assembly", "faults"]
 
@@ -50,6 +56,7 @@ class Training:
     tuning: Any = None
     set_aside: pd.DataFrame = field(default_factory=partial(pd.DataFrame, columns=SET_ASIDE))
     validation: np.ndarray = field(default_factory=partial(np.empty, 0))
+    symmetry: SymmetryTest | None = None
 
 
 def train(
@@ -58,6 +65,7 @@ def train(
     seed: int,
     jobs: int | None,
     tuned: Any = None,
+    layout: CoreLayout | None = None,
     **search: Any,
 ) -> Training:
     """Train on all of `profiles`.
@@ -66,7 +74,7 @@ def train(
     if that is given. `search` holds `storage`, `name` and `seconds` for `tuning.search`.
     """
     family = settings.model
-    return train_families(profiles, settings, {family: tuned}, seed, jobs, **search)[family]
+    return train_families(profiles, settings, {family: tuned}, seed, jobs, layout, **search)[family]
 
 
 def train_families(
@@ -75,10 +83,15 @@ def train_families(
     families: Mapping[str, Any],
     seed: int,
     jobs: int | None,
+    layout: CoreLayout | None = None,
     **search: Any,
 ) -> dict[str, Training]:
     """As `train`, for each of `families` with its `tuned`, on one screening and one clustering."""
     _require_enough(profiles)
+    if layout:
+        layout.starting_with(profiles.assemblies)
+    elif settings.symmetry != "none":
+        raise InputError("A symmetry needs the core's layout. Give one with --layout.")
     bank = match_heading(PAPER_STATE, profiles.state.columns)
     paper = settings.method == "paper"
     if paper and settings.state is None and bank:
@@ -115,6 +128,7 @@ def train_families(
             shapes, core, screening = shapes.select(sound), None, None
         set_aside = set_aside.reset_index(drop=True)
         core = None if paper else core or fit_core(shapes, grid)
+        layout, levels, symmetry = _across_core(shapes, layout, settings)
 
         trainings = {}
         for family, tuned in families.items():
@@ -129,13 +143,40 @@ def train_families(
             history = history or learn_inspector(
                 shapes, grid, held_out or _in_sample(model, shapes)
             )
-            model.inspector = history.inspector
+            model.inspector, model.layout, model.levels = history.inspector, layout, levels
+            if layout:
+                model.borrowings = _borrowings(model, layout, shapes)
             model.preprocessing = settings.model_dump(include={"signal", "half_life"})
             crps = _validation(model, shapes, held_out)
             trainings[family] = Training(
-                model, unclustered, shapes, clusters, fits.tuning, set_aside, crps
+                model, unclustered, shapes, clusters, fits.tuning, set_aside, crps, symmetry
             )
     return trainings
+
+
+def _across_core(
+    shapes: Profiles, layout: CoreLayout | None, settings: FluxSettings
+) -> tuple[CoreLayout | None, Levels | None, SymmetryTest | None]:
+    """The layout with its symmetry, if the scans bear that out; the levels; and the test."""
+    table, symmetry = level_table(shapes, shapes.assemblies), None
+    if layout:
+        layout = layout.starting_with(shapes.assemblies)
+        if settings.symmetry != "none":
+            known = table if np.isfinite(table).any() else None
+            symmetry = examine_symmetry(layout, settings.symmetry, shapes, known)
+            layout = layout.with_moves(symmetry.moves if symmetry.holds else "none")
+    if settings.method == "paper":
+        return layout, None, symmetry
+    return layout, fit_levels(table, *cycle_timeline(shapes), layout), symmetry
+
+
+def _borrowings(model: FluxModel, layout: CoreLayout, shapes: Profiles) -> dict[str, Borrowing]:
+    rows = np.linspace(0, len(shapes) - 1, STATES_FOR_NEIGHBOURS).astype(int)
+    states, z = shapes.state.to_numpy(dtype=float)[rows], np.tile(model.grid, (len(rows), 1))
+    quick = model.regressor.rough_copy()
+    curves = [quick.mixture(number, states, z).mean for number in range(len(model.assemblies))]
+    scans = np.unique(shapes.assembly, return_counts=True)[1]
+    return fit_borrowings(layout, np.array(curves), scans)
 
 
 def _with_core(shapes: Profiles, fit: RegressorFit, core: Moments | None) -> list[Mixture]:

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import softmax
 from scipy.stats import multivariate_t
 
-from reactorml.flux.trend.ensemble import PRIOR_CYCLES, Trend
+from reactorml.flux.trend.ensemble import MAX_USUAL_ODDNESS, PRIOR_CYCLES, Trend
 from reactorml.flux.trend.kernels import Kernels
 from reactorml.flux.trend.timeline import Timeline
 
@@ -34,7 +34,11 @@ def dense(trend, points, values, oddness, target):
         shape = seen * PRIOR_CYCLES * SCATTER / degrees
         evidence.append(multivariate_t(shape=shape, df=degrees).logpdf(values))
         scale = PRIOR_CYCLES * SCATTER + values @ np.linalg.solve(seen, values)
-        left = matrix[-1, -1] + 1 - cross @ np.linalg.solve(seen, cross)
+        left = (
+            matrix[-1, -1]
+            + np.minimum(trend.oddness, MAX_USUAL_ODDNESS).mean()
+            - cross @ np.linalg.solve(seen, cross)
+        )
         found.append((cross @ np.linalg.solve(seen, values), left * scale / (degrees + count)))
     weights, (means, variances) = softmax(evidence), np.transpose(found)
     return weights @ means, weights @ (variances + (means - weights @ means) ** 2)

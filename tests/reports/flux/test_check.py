@@ -22,7 +22,9 @@ def tables(names):
             "nrmse": [1, 9, np.nan, np.nan],
             "measured": [True, True, True, False],
             "in_domain": True,
+            "fault_z": ["", "9.47", "", ""],
         }
+        | dict.fromkeys(["level", "level_lower", "level_upper", "measured_level"], np.nan)
         | {name: [1.2, 1.3, np.nan, 1.1] for name in COLUMNS}
     )
     curves = [
@@ -36,6 +38,7 @@ def tables(names):
     ]
     points = pd.DataFrame({"cycle": "7", "assembly": np.repeat(names, 20), "z": np.tile(Z, 4)})
     points = points.assign(**{name: points.index + 100.0 * i for i, name in enumerate(curves)})
+    points["fault"] = np.where(points.index == 23, "spikes", "")
     cycles = pd.DataFrame(
         {"cycle": ["7"], "core_state_changed": False, "core_nrmse": 1.0, "in_domain": True}
     )
@@ -62,3 +65,6 @@ def test_the_page_opens_with_the_core_and_draws_the_repair(open_report, names, k
         "plot => Object.fromEntries(plot._fullData.map(t => [t.name.split(' ')[0], t.y[0]]))"
     )
     assert [drawn[name] for name in ("Measured", "Expected", "Repaired")] == [20, 120, 420]
+    assert drawn["Fault"] == 23
+    assert "9.47" in page.locator("#section-1 table").inner_text()
+    assert page.locator("#section-2 .plot .textpoint").all_text_contents()[0] == "spikes"

@@ -19,8 +19,8 @@ FIRST_FORECAST = 3
 """The number of cycles that a forecast must rest on to count."""
 PRIOR_CYCLES = 3.0
 """The weight, in cycles, of the assumption that the model's own spread is right."""
-MAX_MISSED = 0.3
-"""No cycle counts as missing more of its points, or one freak would widen every band."""
+MAX_SHARE = 0.25
+"""No cycle counts for more of the misses that are allowed, or one freak would widen every band."""
 
 
 class Calibration(Fitted):
@@ -66,9 +66,10 @@ def find_factor(missed: Callable[[float], np.ndarray]) -> float:
 
     def excess(logarithm: float) -> float:
         factor = np.exp(logarithm)
-        shares = np.minimum(missed(factor), MAX_MISSED)
+        shares = missed(factor)
+        allowed = (1 - LEVEL) * (len(shares) + PRIOR_CYCLES)
         expected = PRIOR_CYCLES * 2 * ndtr(-NORMAL_QUANTILE * factor)
-        return (shares.sum() + expected) / (len(shares) + PRIOR_CYCLES) - (1 - LEVEL)
+        return np.minimum(shares, MAX_SHARE * allowed).sum() + expected - allowed
 
     low, high = np.log(FACTOR_RANGE)
     if excess(high) > 0:

@@ -39,6 +39,11 @@ class Mixture:
         return self._average(self.means)
 
     @property
+    def noise(self) -> np.ndarray:
+        """The variance of the measurement's noise."""
+        return self._average(self.noise_variance)
+
+    @property
     def std(self) -> np.ndarray:
         return np.sqrt(self._average(self.variances + (self.means - self.mean) ** 2))
 

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from reactorml.flux.check.gross import gross_points
 from reactorml.flux.check.settings import CheckSettings
 from reactorml.flux.check.spread import Expectation, root
 from reactorml.flux.check.wire import MAD_TO_STD, Wire
@@ -13,6 +14,7 @@ from reactorml.stored import Fitted
 
 DISPLACED, REVERSED, UNKNOWN = "displaced", "reversed", "unknown shape"
 SPIKES, DROPOUTS, MISSING, SUSPECT = "spikes", "dropouts", "missing stretch", "suspect cluster"
+WRONG_LEVEL = "wrong level"
 SHAPE_FAULTS = frozenset({DISPLACED, REVERSED, UNKNOWN})
 
 MAX_SHIFT = 0.2
@@ -118,7 +120,10 @@ class Fit:
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """A wire's faults, the fit that explains it best, and the statistics behind the verdict."""
+    """A wire's faults, the fit that explains it best, and the statistics behind the verdict.
+
+    `marks`, shape (m,), names the fault at each point of the wire that has one, and is else "".
+    """
 
     faults: list[str]
     shift: float
@@ -126,6 +131,7 @@ class Diagnosis:
     worst_point: float
     gain: float
     misfit: float
+    marks: np.ndarray
 
     def beyond_doubt(self, limits: Limits) -> bool:
         """Whether the evidence for a fault of the shape is several times the threshold."""
@@ -164,11 +170,19 @@ def diagnose(
     if misfit > limits.misfit * (2 if faults else 1) or bad.mean() > 2 * MAX_BAD_SHARE:
         faults, shift, fit = [UNKNOWN], 0.0, plain
         bad = np.isfinite(wire.values) & ~wire.plausible & (plain.values < 0.05 * plain.shape)
+        bad |= gross_points(wire, plain.shape)
+    else:
+        bad &= np.abs(fit.error - fit.modes @ fit.coefficients) >= settings.min_spike * fit.shape
+    marks = _mark_points(wire, fit, bad, settings)
+    faults += [name for name in (SPIKES, DROPOUTS, MISSING) if name in marks]
+    return Diagnosis(faults, shift, fit, worst, gain, misfit, marks)
+
+
+def _mark_points(wire: Wire, fit: Fit, bad: np.ndarray, settings: CheckSettings) -> np.ndarray:
+    """The fault at each point: a spike or a dropout where it is `bad`, and long gaps."""
     dead = fit.values < DROPOUT_SHARE * fit.shape
-    faults += [SPIKES] * bool(np.any(bad & ~dead)) + [DROPOUTS] * bool(np.any(bad & dead))
-    if _longest_gap(wire) >= settings.min_gap * height:
-        faults.append(MISSING)
-    return Diagnosis(faults, shift, fit, worst, gain, misfit)
+    gaps = _long_gaps(wire, settings.min_gap * np.ptp(wire.grid))
+    return np.select([bad & dead, bad, gaps], [DROPOUTS, SPIKES, MISSING], "")
 
 
 def at_heights(
@@ -247,10 +261,12 @@ def _without_bad_points(
     return fit, measured & ~used, worst
 
 
-def _longest_gap(wire: Wire) -> float:
-    """The height of the longest run of three or more missing points."""
+def _long_gaps(wire: Wire, least: float) -> np.ndarray:
+    """The points in runs of three or more missing ones, over a height of at least `least`."""
     edges = np.flatnonzero(np.diff(np.isnan(wire.values), prepend=False, append=False))
-    first, last = edges[::2], edges[1::2] - 1
-    count = last - first + 1
-    lengths = (wire.z[last] - wire.z[first]) * count / np.maximum(count - 1, 1)
-    return float(np.max(lengths[count >= 3], initial=0.0))
+    gaps = np.zeros(len(wire.z), dtype=bool)
+    for first, end in edges.reshape(-1, 2):
+        count = end - first
+        height = (wire.z[end - 1] - wire.z[first]) * count / max(count - 1, 1)
+        gaps[first:end] = count >= 3 and height >= least
+    return gaps

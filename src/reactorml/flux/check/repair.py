@@ -27,11 +27,22 @@ class TrueShape:
     means: np.ndarray
     modes: np.ndarray
 
-    def draws(self, count: int, seed: int) -> np.ndarray:
-        """Plausible shapes, (count, m)."""
+    def draws(
+        self, count: int, seed: int, own: np.random.Generator | None = None, shared: float = 0.0
+    ) -> np.ndarray:
+        """Plausible shapes, (count, m).
+
+        With a generator of its `own`, only the `shared` part of the variance follows the seed, and
+        so moves with other wires' draws.
+        """
         random = np.random.default_rng(seed)
         cluster = random.choice(len(self.probability), count, p=self.probability)
         normal = random.standard_normal((count, self.modes.shape[2]))
+        if own:
+            cluster = own.permutation(cluster)
+            normal = np.sqrt(shared) * np.random.default_rng(seed).standard_normal(
+                normal.shape[::-1]
+            ).T + np.sqrt(1 - shared) * own.standard_normal(normal.shape)
         shapes = (self.means[:, None] + normal @ self.modes.transpose(0, 2, 1))[
             cluster, np.arange(count)
         ]

@@ -1,15 +1,18 @@
 """The outcome of a check, as tables."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from reactorml.flux.check.diagnosis import SHAPE_FAULTS, SPIKES, Diagnosis
+from reactorml.flux.check.gross import gross_points
 from reactorml.flux.check.repair import TrueShape, repair
 from reactorml.flux.check.spread import Expectation
 from reactorml.flux.check.wire import Wire
+from reactorml.flux.levels.model import COLUMNS as LEVEL_COLUMNS
+from reactorml.flux.levels.model import Belief
 from reactorml.flux.scans.grid import height_mean
 from reactorml.flux.scans.profiles import Profiles
 
@@ -35,9 +38,13 @@ class Check:
         `cycle, assembly, ok, faults, cluster, shift, nrmse, measured, in_domain`. `ok` is missing
         where nothing can be said. `shift` is in the unit of z, positive if the profile lies too
         high; `nrmse` is in percent; `measured` is False for a wire that was only estimated.
-    points : DataFrame, a row a point: `cycle, assembly` and `POINT_COLUMNS`.
+        Then `fault_z`, the levels, and `measured_level`.
+    points : DataFrame, a row a point: `cycle, assembly`, `POINT_COLUMNS` and `fault`.
     cycles : DataFrame: `cycle, core_state_changed, core_nrmse, in_domain, note`.
     notes : sentences for the user.
+    levels : by cycle, the belief about those of its rows of `profiles` that have a level.
+    instrumented : the positions that the model saw measured.
+    units, limits : of z, if known; and of the core's peaking, as the user set them.
     """
 
     profiles: pd.DataFrame
@@ -45,6 +52,10 @@ class Check:
     cycles: pd.DataFrame
     notes: list[str]
     true_shapes: list[TrueShape]
+    levels: dict[str, Belief] = field(default_factory=dict)
+    instrumented: list[str] = field(default_factory=list)
+    units: dict[str, str] = field(default_factory=dict)
+    limits: dict[str, float] = field(default_factory=dict)
 
     def draws(self, row: int, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
         """z (m,) and plausible true shapes (count, m) of a row of `profiles`; NaN if unchecked."""
@@ -54,11 +65,12 @@ class Check:
 
 @dataclass(frozen=True)
 class Finding:
-    """One wire's part of a `Check`."""
+    """One wire's part of a `Check`, and its repaired mean in the scan's unit."""
 
     row: dict[str, Any]
     points: dict[str, np.ndarray]
     true_shape: TrueShape
+    mean: float = np.nan
 
 
 def finding(
@@ -71,28 +83,42 @@ def finding(
 ) -> Finding:
     """A wire's verdict, or the estimate of one that was not measured.
 
-    If its shape is `undecided`, only dropouts and gaps are reported.
+    If its shape is `undecided`, only gross points, dropouts and gaps are reported.
     """
     points, true_shape = repair(wire, expectation, diagnosis, band)
     row = labels | {"measured": diagnosis is not None, "faults": ""}
-    if diagnosis:
-        faults = [
-            name for name in diagnosis.faults if not (undecided and name in {*SHAPE_FAULTS, SPIKES})
-        ]
-        error = np.sqrt(np.nanmean((points["measured"] - points["expected"]) ** 2))
-        row |= {
-            "ok": False if faults else None if undecided else True,
-            "faults": "; ".join(faults),
-            "cluster": diagnosis.fit.cluster,
-            "shift": np.nan if undecided else diagnosis.shift,
-            "nrmse": 100 * error / np.nanmean(points["measured"]),
-        }
-        if undecided and faults != diagnosis.faults:
-            unknown = np.full(len(wire.z), np.nan)
-            points |= {"repaired": points["measured"]}
-            points |= {"repaired_lower": unknown, "repaired_upper": unknown}
-            true_shape = _no_shape(wire.z)
-    return Finding(row, points, true_shape)
+    if diagnosis is None:
+        return Finding(row, points, true_shape)
+    faults, marks, measured = diagnosis.faults, diagnosis.marks, points["measured"]
+    if undecided:
+        gross = gross_points(wire, points["expected"]) & np.isin(marks, ["", SPIKES])
+        marks = np.where(gross, SPIKES, np.where(marks == SPIKES, "", marks))
+        others = [name for name in faults if name not in {*SHAPE_FAULTS, SPIKES}]
+        faults = [SPIKES] * bool(gross.any()) + others
+    if undecided and (faults != diagnosis.faults or SPIKES in faults):
+        sound, unknown = np.isfinite(measured) & (marks == ""), np.full(len(wire.z), np.nan)
+        filled = np.interp(wire.z, wire.z[sound], measured[sound])
+        points |= {"repaired": np.where(np.isnan(measured), np.nan, filled)}
+        points |= {"repaired_lower": unknown, "repaired_upper": unknown}
+        true_shape = _no_shape(wire.z)
+    error = np.sqrt(np.nanmean((measured - points["expected"]) ** 2))
+    row |= {
+        "ok": False if faults else None if undecided else True,
+        "faults": "; ".join(faults),
+        "cluster": diagnosis.fit.cluster,
+        "shift": np.nan if undecided else diagnosis.shift,
+        "nrmse": 100 * error / np.nanmean(measured),
+        "fault_z": _places(wire.z, marks),
+    }
+    mean = np.nansum(wire.values) / np.nansum(measured)
+    return Finding(row, points | {"fault": marks}, true_shape, mean)
+
+
+def _places(z: np.ndarray, marks: np.ndarray) -> str:
+    """The z of each marked point, or the ends of a run of them, joined by `; `."""
+    runs = np.split(np.arange(len(z)), np.flatnonzero(marks[1:] != marks[:-1]) + 1)
+    ends = (dict.fromkeys(z[run[[0, -1]]]) for run in runs if marks[run[0]])
+    return "; ".join(" to ".join(f"{end:.6g}" for end in own) for own in ends)
 
 
 def unchecked(profiles: Profiles, row: int) -> Finding:
@@ -109,6 +135,12 @@ def unchecked(profiles: Profiles, row: int) -> Finding:
     )
 
 
+def above_zero(found: Check) -> Check:
+    """With no band reaching below zero, as no flux can."""
+    ends = {name: found.points[name].clip(lower=0) for name in ("lower", "repaired_lower")}
+    return replace(found, points=found.points.assign(**ends))
+
+
 def assemble(findings: list[Finding], cycles: list[dict[str, Any]], notes: list[str]) -> Check:
     """Join the wires' findings."""
     columns = [
@@ -121,16 +153,26 @@ def assemble(findings: list[Finding], cycles: list[dict[str, Any]], notes: list[
         "nrmse",
         "measured",
         "in_domain",
+        "fault_z",
+        *LEVEL_COLUMNS,
+        "measured_level",
     ]
     profiles = pd.DataFrame([each.row for each in findings], columns=columns)
     profiles = profiles.astype(
         {"ok": "boolean", "cluster": "Int64", "shift": float, "nrmse": float}
+        | dict.fromkeys(columns[-4:], float)
     )
+    profiles["fault_z"] = [each.row.get("fault_z", "") for each in findings]
     sizes = [len(each.points["z"]) for each in findings]
     labels = {name: np.repeat(profiles[name].to_numpy(), sizes) for name in ("cycle", "assembly")}
     curves = {
         name: np.concatenate([each.points[name] for each in findings]) for name in POINT_COLUMNS
     }
+    marks = [
+        each.points.get("fault", np.full(size, ""))
+        for each, size in zip(findings, sizes, strict=True)
+    ]
+    curves["fault"] = np.concatenate(marks)
     notes = notes + [
         f"Cycle {cycle['cycle']}: {cycle['note']}" for cycle in cycles if cycle["note"]
     ]

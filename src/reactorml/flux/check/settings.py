@@ -1,6 +1,8 @@
 """Settings of a check."""
 
-from pydantic import Field, NonNegativeInt, field_validator
+from typing import Literal
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, field_validator
 
 from reactorml.settings import Settings
 
@@ -24,6 +26,26 @@ class CheckSettings(Settings):
         le=1,
         description="Shortest missing stretch to report, as a share of the height.",
     )
+
+    min_spike: float = Field(
+        0.08, ge=0, le=1, description="Smallest spike to report, as a share of the point's value."
+    )
+    min_level: float = Field(
+        0.03, gt=0, le=1, description="Smallest error of a level to report, as a share of it."
+    )
+    limits: dict[Literal["radial_peaking", "peaking_3d"], PositiveFloat] = Field(
+        {}, description="Upper limits of the core's peaking, such as {peaking_3d: 2.3}."
+    )
+
+    @field_validator("limits", mode="before")
+    @classmethod
+    def _upper_or_number(cls, value: object) -> object:
+        if not isinstance(value, dict):
+            return value
+        return {
+            name: own["upper"] if isinstance(own, dict) and list(own) == ["upper"] else own
+            for name, own in value.items()
+        }
 
     @field_validator("suspect_clusters", mode="before")
     @classmethod

@@ -39,13 +39,15 @@ class Wire:
     @cached_property
     def plausible(self) -> np.ndarray:
         """The points, shape (m,), that are neither missing, dead nor far from their neighbours."""
+        from scipy.ndimage import median_filter
+
         shape = np.interp(self.z, self.grid, self.probability @ self.prior)
         keep = np.isfinite(self.values)
         values = self.values * shape[keep].sum() / self.values[keep].sum()
         alive = keep & ((values > DEAD * shape) | (shape < LIT))
         keep = alive if alive.sum() >= WINDOW else keep
         difference = (values - shape)[keep]
-        jump = difference - _running_median(difference)
+        jump = difference - median_filter(difference, WINDOW, mode="mirror")
         root = np.sqrt(shape[keep] + OFFSET)
         # Steps tell the noise; the jumps do not, since many of them are exactly zero.
         usual = MAD_TO_STD * np.median(np.abs(np.diff(difference)) / root[1:])
@@ -79,12 +81,3 @@ class Wire:
         """Each cluster's shape, (n_clusters, n), given a relative departure from `prior`."""
         shapes = np.maximum(self.prior + (self.prior + OFFSET) * departure, 1e-6)
         return shapes * self.prior.mean(axis=1, keepdims=True) / shapes.mean(axis=1, keepdims=True)
-
-
-def _running_median(values: np.ndarray) -> np.ndarray:
-    """Over `WINDOW` points, mirrored at the ends."""
-    last, reach = len(values) - 1, WINDOW // 2
-    index = np.abs(
-        last - np.abs(last - np.arange(len(values))[:, None] - np.arange(-reach, reach + 1))
-    )
-    return np.sort(values[np.minimum(index, last)], axis=1)[:, reach]

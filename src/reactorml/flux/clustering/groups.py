@@ -112,7 +112,10 @@ def cluster_assembly(shapes: Profiles, settings: ClusterSettings, seed: int) -> 
         )
     grid, filled = complete(shapes)
     window = settings.smoothing_window or len(grid) // 18 * 2 + 1
-    curves = z_scores(savitzky_golay(filled, window, settings.smoothing_order))
+    curves = savitzky_golay(filled, window, settings.smoothing_order)
+    # A scale for each profile hides how flat it is, which may be the main difference between them.
+    alone = not settings.keeps_flatness
+    curves = z_scores(curves if alone else curves.ravel()).reshape(curves.shape)
     min_size = settings.min_cluster_size or int(np.clip(round(0.05 * len(curves)), 3, 10))
     kept = np.ones(len(curves), dtype=bool)
     if settings.outlier_factor is not None:

@@ -53,3 +53,8 @@ class ClusterSettings(Settings):
         if window is not None and window % 2 == 0:
             raise ValueError(f"must be odd, such as {window + 1}")
         return window
+
+    @property
+    def keeps_flatness(self) -> bool:
+        """Whether an assembly's profiles are z-scored together, and not each alone."""
+        return False

@@ -11,7 +11,6 @@ from reactorml.flux.dropout.search import RUNGS, Space, Tuner, by_design
 from reactorml.flux.gp.paper_fit import input_scales
 from reactorml.flux.regression.fits import Fits, RegressorFit, Task
 from reactorml.flux.scans.profiles import Profiles
-from reactorml.flux.scans.shapes import z_scores
 from reactorml.networks.forward import Array, Network
 
 TEST_SHARE, VALIDATION_SHARE = 0.05, 0.1425
@@ -53,15 +52,16 @@ class Points:
 def split_points(shapes: Profiles, centre: np.ndarray, spread: np.ndarray, seed: int) -> Points:
     """Share out the measured points at random. With very few, a point serves in several parts."""
     x = point_inputs(shapes.state.to_numpy(dtype=float), shapes.z, centre, spread)
-    table = np.column_stack([x, z_scores(shapes.values).ravel()])
+    level, contrast = np.nanmean(shapes.values), max(np.nanstd(shapes.values), 1e-6)
+    table = np.column_stack([x, ((shapes.values - level) / contrast).ravel()])
     table = np.random.default_rng(seed).permutation(table[np.isfinite(table[:, -1])])
     first, second = np.round(np.cumsum([TEST_SHARE, VALIDATION_SHARE]) * len(table)).astype(int)
     return Points(
         training=table[second:],
         validation=table[first : max(second, first + 1)],
         test=table[: max(first, 1)],
-        level=float(np.nanmean(shapes.values)),
-        contrast=float(np.nanstd(shapes.values, axis=1).mean()),
+        level=float(level),
+        contrast=float(contrast),
         size=len(shapes),
     )
 

@@ -1,4 +1,4 @@
-"""The paper's GP: z-scored inputs and counts, one length scale, one GP an assembly and cluster."""
+"""The paper's GP: z-scored inputs and shapes, and one GP for each assembly and cluster."""
 
 from functools import cached_property
 from typing import Literal
@@ -71,6 +71,7 @@ class PaperCluster(Fitted):
     states, z, values, noise_variance : as for `IsotropicGP`, all in z-scores.
     level, contrast : the mean and standard deviation that turn a z-score back into a shape.
     typical_noise : ndarray, shape (n_nodes,), a new shape's noise variance on the grid.
+    stretch : how many times the length scale in z the states' is.
     """
 
     states: np.ndarray
@@ -82,10 +83,11 @@ class PaperCluster(Fitted):
     level: float
     contrast: float
     typical_noise: np.ndarray
+    stretch: float = 1.0
 
     @cached_property
     def gp(self) -> IsotropicGP:
-        data = self.states, self.z, self.values, self.noise_variance
+        data = self.states / self.stretch, self.z, self.values, self.noise_variance
         return IsotropicGP(*data, self.length_scale, self.amplitude)
 
 
@@ -104,10 +106,10 @@ class PaperGP(Regressor):
 
     def mixture(self, assembly: int, states: np.ndarray, z: np.ndarray) -> Mixture:
         """The prediction at states (k, n_columns) and heights (k, m)."""
-        inputs = standardise(states, z, self.centre, self.spread)
+        scores, heights = standardise(states, z, self.centre, self.spread)
         parts = []
         for cluster in self.clusters[assembly]:
-            mean, variance = cluster.gp.predict(*inputs)
+            mean, variance = cluster.gp.predict(scores / cluster.stretch, heights)
             noise = off_grid(self.grid, cluster.typical_noise[None], z)
             shape = cluster.level + cluster.contrast * mean
             parts.append((shape, cluster.contrast**2 * variance, noise))
@@ -116,7 +118,9 @@ class PaperGP(Regressor):
 
     def length_scales(self, names: list[str]) -> dict[str, float]:
         """The median length scale of all clusters, in each input's own unit."""
-        median = np.median([cluster.length_scale for own in self.clusters for cluster in own])
+        clusters = [cluster for own in self.clusters for cluster in own]
+        lengths = [one.length_scale * np.append([one.stretch] * len(names), 1) for one in clusters]
+        median = np.median(lengths, axis=0)
         return dict(zip([*names, "z"], (median * self.spread).tolist(), strict=True))
 
 

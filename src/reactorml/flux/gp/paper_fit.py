@@ -9,12 +9,11 @@ from reactorml.flux.gp.paper import IsotropicGP, PaperCluster, PaperGP, standard
 from reactorml.flux.regression.fits import Fits, RegressorFit, Task
 from reactorml.flux.scans.grid import column_means, onto_grid
 from reactorml.flux.scans.profiles import Profiles
-from reactorml.flux.scans.shapes import z_scores
 from reactorml.parallel import run_all
 
-# Start and bounds of the length scale, the amplitude and, if it is not known, the noise; all in
-# z-scores.
-SEARCH = np.log([(0.5, 0.1, 10.0), (1.0, 0.05, 20.0), (0.2, 1e-3, 2.0)])
+# Start and bounds of the length scale, the amplitude, the states' stretch and, if it is not known,
+# the noise; all in z-scores.
+SEARCH = np.log([(0.5, 0.1, 10.0), (1.0, 0.05, 20.0), (8.0, 1.0, 100.0), (0.2, 1e-3, 2.0)])
 
 
 def fit_paper_gp(task: Task) -> Fits:
@@ -50,26 +49,28 @@ def _fit_cluster(
     shapes: Profiles, grid: np.ndarray, centre: np.ndarray, spread: np.ndarray
 ) -> PaperCluster:
     states, z = standardise(shapes.state.to_numpy(dtype=float), shapes.z, centre, spread)
-    values = z_scores(shapes.values)
-    contrast = np.maximum(np.nanstd(shapes.values, axis=1, keepdims=True), 1e-6)
+    # One scale for the whole cluster. A scale for each profile would discard how flat it is,
+    # which nothing could restore in a prediction.
+    level, contrast = np.nanmean(shapes.values), max(np.nanstd(shapes.values), 1e-6)
+    values = (shapes.values - level) / contrast
 
     def noise_variance(logs: np.ndarray) -> np.ndarray:
         if shapes.noise is None:
-            return np.full(values.shape, np.exp(2 * logs[2]))
+            return np.full(values.shape, np.exp(2 * logs[3]))
         return np.maximum(shapes.noise / contrast, 1e-4) ** 2
 
     def cost(logs: np.ndarray) -> float:
         # The marginal likelihood would take each profile's own deviation for an effect of the
         # bank, and shrink the length scale until the GP predicts worse than a mean shape.
         noise = noise_variance(logs)
-        gp = IsotropicGP(states, z, values, noise, *np.exp(logs[:2]))
+        gp = IsotropicGP(states / np.exp(logs[2]), z, values, noise, *np.exp(logs[:2]))
         if len(values) == 1:
             return -gp.log_likelihood
         mean, variance = gp.leave_one_out()
         return np.nanmean((values - mean) ** 2 / (variance + noise) + np.log(variance + noise))
 
-    search = SEARCH[: 3 if shapes.noise is None else 2]
-    options = {"initial_tr_radius": 0.5, "final_tr_radius": 0.02}
+    search = SEARCH[: 4 if shapes.noise is None else 3]
+    options = {"initial_tr_radius": 0.5, "final_tr_radius": 0.1}
     logs = minimize(cost, search[:, 0], bounds=search[:, 1:], method="COBYQA", options=options).x
     variance = noise_variance(logs)
     return PaperCluster(
@@ -79,7 +80,8 @@ def _fit_cluster(
         noise_variance=variance,
         length_scale=np.exp(logs[0]),
         amplitude=np.exp(logs[1]),
-        level=np.nanmean(shapes.values),
-        contrast=contrast.mean(),
+        stretch=np.exp(logs[2]),
+        level=level,
+        contrast=contrast,
         typical_noise=column_means(onto_grid(shapes.z, variance * contrast**2, grid)),
     )

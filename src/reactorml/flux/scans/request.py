@@ -43,7 +43,7 @@ class Request:
             frame,
             np.array([name is None for name in known], dtype=bool)[codes],
             "assembly",
-            f"one that the model was trained on: {', '.join(assemblies)}",
+            f"one that the model knows: {', '.join(assemblies)}",
         )
         self.assembly = np.array([assemblies.index(str(name)) for name in known], dtype=int)[codes]
         self.frame = frame

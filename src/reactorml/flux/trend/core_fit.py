@@ -21,7 +21,7 @@ MAX_SHARE_WITHIN_CYCLES = 0.1
 
 POLYNOMIALS, DETAILS = 12, 4
 CYCLES_PER_DETAIL = 8
-TILT_SCATTER = 0.005
+TILT_SCATTER = 0.006
 """The RMS tilt, as a share of the mean, that a state is expected to leave unpredicted."""
 SCATTER_DECAY = 3.0
 """The power of a mode's number with which the expected variance falls."""

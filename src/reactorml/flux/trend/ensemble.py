@@ -27,6 +27,7 @@ KEPT_KERNELS = 64
 ODD_ROUNDS = 2
 ODD = 1.5
 """What a cycle's squared error exceeds this many variances by is taken for its own oddness."""
+MAX_USUAL_ODDNESS = 30.0
 STATES_PER_BLOCK = 256
 
 
@@ -110,7 +111,11 @@ class Trend(Fitted):
             block = slice(start, start + STATES_PER_BLOCK)
             points = self.kernels.points(states[block])
             cross = self._whitened_cross(points)
-            left = self.kernels.between(points, points) + 1 - np.sum(cross**2, axis=2)
+            left = (
+                self.kernels.between(points, points)
+                + self._usual_oddness
+                - np.sum(cross**2, axis=2)
+            )
             found[:, block] = self._average(
                 cross @ solution.innovations,
                 left[..., None],
@@ -130,7 +135,7 @@ class Trend(Fitted):
         innovations, pivots = self.solution.innovations, self.solution.pivots
         return self._average(
             self.values - innovations / pivots,
-            pivots**-2 - self.oddness[:, None] + 1,
+            pivots**-2 - self.oddness[:, None] + self._usual_oddness,
             np.cumsum(innovations**2, axis=1) - innovations**2,
             np.cumsum(np.log(pivots), axis=1) - np.log(pivots),
             np.arange(len(self.values))[:, None],
@@ -150,6 +155,27 @@ class Trend(Fitted):
         solution = self.solution
         return self._posterior(solution.squares, solution.log_root, len(self.values))[0][:, 0]
 
+    @cached_property
+    def precision(self) -> np.ndarray:
+        """The inverse covariance of a typical series, shape (n, n)."""
+        solution = self.solution
+        weights, scale = self._posterior(solution.squares, solution.log_root, len(self.values))
+        roots = np.sqrt(weights.mean(axis=2, keepdims=True) / scale.mean(axis=2, keepdims=True))
+        stacked = (roots * solution.whitening).reshape(-1, len(self.values))
+        return stacked.T @ stacked
+
+    def influence(self, states: np.ndarray) -> np.ndarray:
+        """The weight, shape (k, n), of each cycle's value in a typical series' prediction."""
+        blocks = np.array_split(states, len(states) // STATES_PER_BLOCK + 1)
+        crosses = (self._whitened_cross(self.kernels.points(block)) for block in blocks)
+        weights = self.weights.mean(axis=1)
+        return np.vstack([np.tensordot(weights, c @ self.solution.whitening, 1) for c in crosses])
+
+    @property
+    def _usual_oddness(self) -> float:
+        """What to expect of a new cycle, short of a freak."""
+        return float(np.minimum(self.oddness, MAX_USUAL_ODDNESS).mean())
+
     @property
     def _importance(self) -> np.ndarray:
         return self.scatter**0.25 / np.sum(self.scatter**0.25)
@@ -165,7 +191,7 @@ class Trend(Fitted):
         errors = solution.whitening.transpose(0, 2, 1) @ solution.innovations / precision
         return (
             errors,
-            1 / precision - self.oddness[:, None] + 1,
+            1 / precision - self.oddness[:, None] + self._usual_oddness,
             np.maximum(solution.squares - errors**2 * precision, 0),
             solution.log_root - np.log(precision) / 2,
             len(self.values) - 1,
@@ -173,6 +199,7 @@ class Trend(Fitted):
 
     def _found_oddness(self) -> np.ndarray:
         errors, variance, *_ = self._left_out()
+        variance = variance - self._usual_oddness + 1
         solution = self.solution
         weights, scale = self._posterior(solution.squares, solution.log_root, len(self.values))
         excess = np.sum(weights * (errors**2 / scale - ODD * variance), axis=0) @ self._importance

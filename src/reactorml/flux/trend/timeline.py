@@ -10,6 +10,7 @@ CLOCK_WORDS = re.compile(r"burn.?up|exposure|depletion|efp[dh]", re.IGNORECASE)
 MIN_RISING_SHARE = 0.85
 """A column of another name must rise in this share of the steps to serve as the clock."""
 MIN_STEPS = 6
+SAME_STATE = 0.01
 RESTART = 0.5
 """A clock that falls by this share of its range has started again, on new fuel."""
 
@@ -58,8 +59,9 @@ class Timeline(Fitted):
         if numbering.any():
             same = states[:, None, numbering.argmax()] == self.states[:, numbering.argmax()]
             return ages, np.where(same.any(axis=1), known[same.argmax(axis=1)], -1)
-        # No column numbers the fuel cycles: a later state goes on from the last, and an earlier
-        # one belongs with the cycle that it is most like.
+        # No column numbers the fuel cycles. A new state at a later age goes on from the last
+        # cycle, and any other belongs with the cycle that it is most like.
         span = np.maximum(np.ptp(self.states, axis=0), 1e-12)
-        nearest = np.sum(((states[:, None] - self.states) / span) ** 2, axis=2).argmin(axis=1)
-        return ages, np.where(ages > self.ages[-1], known[-1], known[nearest])
+        apart = np.linalg.norm((states[:, None] - self.states) / span, axis=2)
+        goes_on = (ages > self.ages[-1]) & (apart.min(axis=1) > SAME_STATE)
+        return ages, np.where(goes_on, known[-1], known[apart.argmin(axis=1)])

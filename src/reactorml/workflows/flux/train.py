@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from reactorml.files.flux.positions import read_layout
 from reactorml.files.flux.scans import scan_files
 from reactorml.files.outputs.model_folder import write_model
 from reactorml.files.outputs.writing import output_folder, refuse_overwriting, write_json
@@ -14,6 +15,7 @@ from reactorml.flux.evaluation import agreement, band_width
 from reactorml.flux.study import Study, run_study
 from reactorml.reports.flux.drawing.labels import FAMILY_NAMES
 from reactorml.reports.flux.training.page import study_report
+from reactorml.reports.flux.training.whole_core import core_findings
 from reactorml.runner.scheduler import on_scheduler
 from reactorml.workflows.flux.inputs import read_profiles
 from reactorml.workflows.flux.train_settings import TrainSettings
@@ -37,13 +39,22 @@ PLOTTED = {
 }
 
 
-def train(data: list[Path], out: Path, settings: TrainSettings, states: Path | None = None) -> None:
+def train(
+    data: list[Path],
+    out: Path,
+    settings: TrainSettings,
+    states: Path | None = None,
+    layout: Path | None = None,
+) -> None:
     """Train on the scans in `data`, and write the model, its scores and its report to `out`."""
     data = scan_files(data, states)
-    inputs = [*data, states] if states else list(data)
+    data = [path for path in data if not layout or path.resolve() != layout.resolve()]
+    beside = {option: path for option, path in (("--states", states), ("--layout", layout)) if path}
+    inputs = [*data, *beside.values()]
     refuse_overwriting(inputs, out)
+    positions = read_layout(layout) if layout else None
     profiles, origin = read_profiles(data, states, settings)
-    files = data_files(data) + data_files([states] if states else [], "--states")
+    files = data_files(data) + [data_files([path], option)[0] for option, path in beside.items()]
     key = search_key(settings.seed, [profiles.values], "flux/dropout")
     search = stored_search(settings.storage, key)
     with (
@@ -52,7 +63,7 @@ def train(data: list[Path], out: Path, settings: TrainSettings, states: Path | N
     ):
         cases = FluxCases(profiles)
         run.score_champion(cases, settings.name)
-        study = run_study(profiles, settings, settings.seed, settings.jobs, **search)
+        study = run_study(profiles, settings, settings.seed, settings.jobs, positions, **search)
         training, evaluation = study.training, study.evaluation
         metrics = evaluation.metrics | {"set_aside": len(training.set_aside)} | _comparison(study)
         by_assembly = evaluation.scores.groupby("assembly")[[*PLOTTED, "coverage"]].mean()
@@ -88,6 +99,8 @@ def train(data: list[Path], out: Path, settings: TrainSettings, states: Path | N
                 *(FAMILY_NAMES[one.family] for one in study.ranked),
                 out / FOLDERS[1],
             )
+        for finding in core_findings(study, settings.method):
+            logger.log(logging.WARNING if finding.worrying else logging.INFO, "%s", finding.text)
         if len(training.set_aside):
             logger.info("Faulty scans set aside: %d. See set_aside.csv.", len(training.set_aside))
         logger.info(

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reactorml.flux.check.diagnosis import WRONG_LEVEL
 from reactorml.reports.flux.drawing.core_map import core_map
 from reactorml.reports.flux.drawing.traces import band_traces, measured_trace, shape_layout
 from reactorml.reports.page.content import Figure
@@ -14,6 +15,13 @@ PASSED, FAULTY, UNJUDGED, ESTIMATED = "Passed", "Faulty", "No verdict", "Not mea
 # Light enough for dark labels. The marks keep them apart without colour vision.
 CELLS = {PASSED: "#bfe0f2", FAULTY: "#f5a36b", UNJUDGED: "#f7f0a0", ESTIMATED: "#e4e7eb"}
 MARKS = {PASSED: "", FAULTY: "\N{MULTIPLICATION SIGN} ", UNJUDGED: "? ", ESTIMATED: "\N{EN DASH}"}
+_LABELLED = {
+    "mode": "markers+text",
+    "textposition": "top right",
+    "textfont": {"color": VERMILION},
+    "cliponaxis": False,
+    "showlegend": False,
+}
 
 
 def status(wires: pd.DataFrame) -> pd.Series:
@@ -49,7 +57,7 @@ def verdict_map(wires: pd.DataFrame) -> Figure:
     return Figure(traces, layout, "Each wire against its expected shape.", height=340)
 
 
-def wire_figure(name: str, wire: Any, points: pd.DataFrame) -> Figure:
+def wire_figure(name: str, wire: Any, points: pd.DataFrame, units: dict[str, str]) -> Figure:
     """A row of `profiles.csv` with its `status`, drawn from its rows of `points.csv`."""
     z, measured = (points[column].to_numpy(float) for column in ("z", "measured"))
 
@@ -64,13 +72,20 @@ def wire_figure(name: str, wire: Any, points: pd.DataFrame) -> Figure:
     caption = []
     if wire.measured:
         traces.append(measured_trace(z, measured))
+        traces += _fault_marks(points)
     if np.isfinite(wire.nrmse):
         caption.append(f"NRMSE {wire.nrmse:.1f}% against the expected shape.")
     if np.isfinite(wire.shift) and wire.shift:
         caption.append(f"Shifted by {wire.shift:+.3g} in z.")
+        traces.append(_shift_mark(points, wire.shift))
+    if WRONG_LEVEL in wire.faults:
+        caption.append(
+            f"Its level reads {wire.measured_level:.3f}, where the other wires suggest "
+            f"{wire.level:.3f} ({wire.level_lower:.3f} to {wire.level_upper:.3f})."
+        )
     if not wire.in_domain:
         caption.append("The model's training saw no wire, state or heights like these.")
-    layout = shape_layout() | {
+    layout = shape_layout(units) | {
         "title": {
             "text": f"{name}: {wire.faults or wire.status.lower()}",
             "x": 0,
@@ -80,3 +95,37 @@ def wire_figure(name: str, wire: Any, points: pd.DataFrame) -> Figure:
         "legend": {"x": 1, "xanchor": "right", "traceorder": "normal"},
     }
     return Figure(traces, layout, " ".join(caption), height=380)
+
+
+def _fault_marks(points: pd.DataFrame) -> list[dict[str, Any]]:
+    """A ring on each faulty point, with the fault's name on the first of each run."""
+    faults = points["fault"]
+    marked, opens = points[faults != ""], faults != faults.shift()
+    if marked.empty:
+        return []
+    return [
+        {
+            "name": "Fault",
+            "x": marked["z"].to_numpy(float),
+            "y": marked["measured"].fillna(marked["expected"]).to_numpy(float),
+            "text": faults.where(opens, "")[marked.index].tolist(),
+            "marker": {
+                "symbol": "circle-open",
+                "size": 13,
+                "color": VERMILION,
+                "line": {"width": 2},
+            },
+        }
+        | _LABELLED
+    ]
+
+
+def _shift_mark(points: pd.DataFrame, shift: float) -> dict[str, Any]:
+    """A bar from where the wire's steepest part belongs to where it was measured."""
+    z, repaired = (points[name].to_numpy(float) for name in ("z", "repaired"))
+    margin = max(len(z) // 10, 1)
+    slope = np.abs(np.gradient(points["expected"].to_numpy(float)))[margin:-margin]
+    at = margin + int(slope.argmax())
+    bar = {"x": [z[at], z[at] + shift], "y": [repaired[at]] * 2, "text": ["", "displaced"]}
+    look = {"mode": "lines+text", "line": {"color": VERMILION, "width": 4}}
+    return {"name": "Shift"} | bar | _LABELLED | look

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from reactorml.flux.clustering.groups import OUTLIER, AssemblyClusters
-from reactorml.reports.flux.drawing.labels import Z_TITLE, cluster_colour, cluster_name
+from reactorml.reports.flux.drawing.labels import cluster_colour, cluster_name, z_title
 from reactorml.reports.page.content import Figure
 from reactorml.reports.page.style import INK, SEQUENTIAL, axis, category_axis, translucent
+from reactorml.units import label as with_unit
 
 # The curves are smooth, and more of them than this only fill the page.
 MAX_CURVES = 100
@@ -16,7 +17,9 @@ MAX_CURVE_POINTS = 100
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "star", "cross", "triangle-down")
 
 
-def shapes_figure(name: str, found: AssemblyClusters, cycles: np.ndarray) -> Figure:
+def shapes_figure(
+    name: str, found: AssemblyClusters, cycles: np.ndarray, units: dict[str, str]
+) -> Figure:
     """An assembly's curves coloured by cluster, with the centres and outliers on top."""
     points = _spread(len(found.grid), MAX_CURVE_POINTS)
     z = found.grid[points].astype(float)
@@ -43,7 +46,7 @@ def shapes_figure(name: str, found: AssemblyClusters, cycles: np.ndarray) -> Fig
     )
     if len(thin) < np.sum(found.labels != OUTLIER):
         caption += f" At most {MAX_CURVES} profiles of a cluster are drawn."
-    layout = {"xaxis": axis(Z_TITLE), "yaxis": axis("Flux (z-score)"), "showlegend": True}
+    layout = {"xaxis": axis(z_title(units)), "yaxis": axis("Flux (z-score)"), "showlegend": True}
     return Figure(thin + thick, layout, caption, height=460)
 
 
@@ -61,9 +64,11 @@ def algorithms_figure(found: AssemblyClusters, cycles: np.ndarray) -> Figure:
     return Figure(traces, layout, caption, height=250)
 
 
-def state_figure(found: AssemblyClusters, cycles: np.ndarray, state: pd.Series) -> Figure:
+def state_figure(
+    found: AssemblyClusters, cycles: np.ndarray, state: pd.Series, unit: str | None
+) -> Figure:
     """One state column over the cycles, coloured by cluster."""
-    layout = {"xaxis": _cycle_axis(cycles), "yaxis": axis(str(state.name))}
+    layout = {"xaxis": _cycle_axis(cycles), "yaxis": axis(with_unit(str(state.name), unit))}
     caption = (
         "Clusters that follow the state lie at different heights, and clusters that follow time "
         "lie side by side. Mixed colours mean neither."

@@ -137,7 +137,7 @@ class ClusterStudy:
         options = {}
         for name in sorted(self.clusters, key=lambda name: (name not in self.split, name)):
             found, cycles = self.clusters[name], self.shapes.cycle[self.shapes.assembly == name]
-            options[name] = [figures.shapes_figure(name, found, cycles)]
+            options[name] = [figures.shapes_figure(name, found, cycles, self.shapes.units)]
             if name in self.split:
                 options[name].append(figures.algorithms_figure(found, cycles))
         return Choice("Assembly", options)
@@ -178,7 +178,14 @@ class ClusterStudy:
         for name in self.split:
             rows = self.shapes.assembly == name
             states = {
-                column: [figures.state_figure(self.clusters[name], self.shapes.cycle[rows], state)]
+                column: [
+                    figures.state_figure(
+                        self.clusters[name],
+                        self.shapes.cycle[rows],
+                        state,
+                        self.shapes.units.get(column),
+                    )
+                ]
                 for column, state in self.shapes.state[rows].items()
             }
             tests = self.dependence[self.dependence["assembly"] == name]

@@ -5,10 +5,16 @@ from reactorml.flux.scans.profiles import Profiles
 from reactorml.reports.page.style import INK, colour
 from reactorml.reports.page.wording import count
 
-# The data do not say their unit of length.
-Z_TITLE = "Axial position z (unit of the data)"
 SHAPE_TITLE = "Flux shape (axial mean = 1)"
 FAMILY_NAMES = {name: family.title for name, family in FAMILIES.items()}
+
+
+def z_unit(units: dict[str, str]) -> str:
+    return units.get("z", "unit of the data")
+
+
+def z_title(units: dict[str, str]) -> str:
+    return f"Axial position z ({z_unit(units)})"
 
 
 def cluster_name(label: int) -> str:

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from reactorml.reports.flux.drawing.labels import SHAPE_TITLE, Z_TITLE
+from reactorml.reports.flux.drawing.labels import SHAPE_TITLE, z_title
 from reactorml.reports.page.style import INK, axis, translucent
 
 
-def shape_layout() -> dict[str, Any]:
+def shape_layout(units: dict[str, str]) -> dict[str, Any]:
     """The axes of a shape against height."""
     return {
-        "xaxis": axis(Z_TITLE, hoverformat=".4~g"),
+        "xaxis": axis(z_title(units), hoverformat=".4~g"),
         "yaxis": axis(SHAPE_TITLE, hoverformat=".3f"),
         "legend": {"traceorder": "normal"},
     }

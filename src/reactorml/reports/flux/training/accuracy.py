@@ -6,7 +6,7 @@ import pandas as pd
 
 from reactorml.flux.evaluation import Evaluation
 from reactorml.reports.flux.drawing.core_map import core_map
-from reactorml.reports.flux.drawing.labels import Z_TITLE
+from reactorml.reports.flux.drawing.labels import z_title
 from reactorml.reports.page.content import Block, Figure, Section, Table
 from reactorml.reports.page.style import BLUE, GREY, INK, ORANGE, axis, category_axis
 
@@ -15,7 +15,11 @@ _WITH_CLUSTERS = {
     "nrmse_assigned": "With clusters, assigned",
     "nrmse_unclustered": "Without clusters",
 }
-_REFERENCES = {"nrmse_baseline": "Baseline: mean shape", "noise_floor": "Noise floor"}
+_REFERENCES = {
+    "nrmse_baseline": "Baseline: mean shape",
+    "nrmse_last": "Baseline: last trace",
+    "noise_floor": "Noise floor",
+}
 
 
 def split_assemblies(evaluation: Evaluation) -> list[str]:
@@ -46,8 +50,8 @@ def error_section(evaluation: Evaluation) -> Section:
     )
     blocks: list[Block] = [
         "A shape is a profile divided by its axial mean. NRMSE is the root mean square of "
-        "predicted minus measured shape, in percent of the measured mean. The baseline predicts "
-        "each position's mean shape, whatever the reactor's state."
+        "predicted minus measured shape, in percent of the measured mean. One baseline predicts "
+        "each position's mean shape, whatever the reactor's state. The other copies its last trace."
     ]
     if scores["noise_floor"].notna().any():
         blocks.append("The noise floor is the NRMSE that a perfect model would have from noise.")
@@ -147,7 +151,7 @@ def coverage_section(evaluation: Evaluation) -> Section:
             ),
             Figure(
                 by_height,
-                layout | {"xaxis": axis(Z_TITLE)},
+                layout | {"xaxis": axis(z_title(evaluation.units))},
                 "The same along the height, for all assemblies together.",
                 height=320,
             ),
@@ -161,8 +165,10 @@ def _cycle_table(evaluation: Evaluation) -> Table:
         {
             "Profiles": cycles.size(),
             "NRMSE (%)": cycles["nrmse_blind"].mean(),
-            "Baseline NRMSE (%)": cycles["nrmse_baseline"].mean(),
+            "Mean shape's (%)": cycles["nrmse_baseline"].mean(),
+            "Last trace's (%)": cycles["nrmse_last"].mean(),
             "Coverage (%)": 100 * coverage_by(evaluation.scores, "cycle"),
+            "Band width": cycles["width"].mean(),
             "Within the training states": cycles["in_domain"].all(),
         }
     )

@@ -49,7 +49,7 @@ def band_section(evaluation: Evaluation) -> Section:
             profile = {name: values[rows] for name, values in columns.items()}
             role = f", {score.role}" if score.role else ""
             label = f"{score.cycle} (NRMSE {score.nrmse_blind:.1f}%{role})"
-            figures[label] = [_band_figure(profile, score, assembly in split)]
+            figures[label] = [_band_figure(profile, score, assembly in split, evaluation.units)]
         options[assembly] = [Choice("Held-out cycle", figures)]
     text = "The 95% band is for a new measurement, so it includes the measurement's noise."
     if scores["assembly"].value_counts().max() > limit:
@@ -57,7 +57,9 @@ def band_section(evaluation: Evaluation) -> Section:
     return Section("Predictions against measurements", [text, Choice("Assembly", options)])
 
 
-def _band_figure(profile: dict[str, np.ndarray], score: Any, is_split: bool) -> Figure:
+def _band_figure(
+    profile: dict[str, np.ndarray], score: Any, is_split: bool, units: dict[str, str]
+) -> Figure:
     traces = _band(profile, "", "Blind prediction" if is_split else "Prediction", BLUE)
     caption = (
         f"{score.assembly} in cycle {score.cycle}: NRMSE {score.nrmse_blind:.1f}%, with "
@@ -75,7 +77,7 @@ def _band_figure(profile: dict[str, np.ndarray], score: Any, is_split: bool) -> 
     if not score.in_domain:
         caption += " This cycle's state lies outside those of the training cycles."
     traces.append(measured_trace(profile["z"], profile["measured"]))
-    return Figure(traces, shape_layout(), caption, height=460)
+    return Figure(traces, shape_layout(units), caption, height=460)
 
 
 def _band(

@@ -5,7 +5,7 @@ import pandas as pd
 
 from reactorml.flux.evaluation import Evaluation, agreement, band_width
 from reactorml.flux.study import Study
-from reactorml.reports.flux.drawing.labels import FAMILY_NAMES, Z_TITLE
+from reactorml.reports.flux.drawing.labels import FAMILY_NAMES, z_title
 from reactorml.reports.flux.drawing.traces import band_traces, measured_trace, shape_layout
 from reactorml.reports.flux.training.bands import pick_profiles
 from reactorml.reports.page.content import Block, Choice, Figure, Finding, Section, Table
@@ -56,7 +56,7 @@ def family_section(better: Study, other: Study) -> Section:
         "yaxis": axis("NRMSE (%)", hoverformat=".2f"),
     }
     by_height = {
-        "xaxis": axis(Z_TITLE),
+        "xaxis": axis(z_title(better.evaluation.units)),
         "yaxis": axis("Band width (%)", rangemode="tozero", hoverformat=".1f"),
     }
     caption = (
@@ -108,6 +108,6 @@ def _typical_profiles(studies: list[Study]) -> dict[str, list[Block]]:
             traces += band_traces(z, mean, lower, upper, _title(study), colour)
         caption = f"Both blind predictions for {assembly} in {cycle}, its typical held-out cycle."
         options[assembly] = [
-            Figure([*traces, measured_trace(z, measured)], shape_layout(), caption)
+            Figure([*traces, measured_trace(z, measured)], shape_layout(first.units), caption)
         ]
     return options

@@ -23,18 +23,22 @@ def training_findings(evaluation: Evaluation) -> list[Finding]:
 
 def _accuracy(evaluation: Evaluation) -> list[Finding]:
     metrics, scores = evaluation.metrics, evaluation.scores
-    error, baseline = metrics["nrmse_blind"], metrics["nrmse_baseline"]
+    error, mean_shape, last = (metrics[f"nrmse_{name}"] for name in ("blind", "baseline", "last"))
+    baseline = min(mean_shape, last)
     kind = "cross-validated cycle" if evaluation.cross_validated else "held-out cycle"
     text = (
         f"The predicted shapes are off by {error:.2f}% on average (NRMSE), over "
         f"{count(len(scores), 'profile')} from {count(scores['cycle'].nunique(), kind)}. "
     )
     if error < baseline:
-        text += f"Each position's mean shape, the baseline, is off by {baseline:.2f}%."
+        text += (
+            f"Each position's mean shape is off by {mean_shape:.2f}%, and its last trace by "
+            f"{last:.2f}%."
+        )
     else:
         text += (
-            f"That is no better than each position's mean shape ({baseline:.2f}%). Check that "
-            "the state columns hold what really changes the shape."
+            f"That is no better than each position's mean shape ({mean_shape:.2f}%) or its last "
+            f"trace ({last:.2f}%). Check that the state columns hold what really changes the shape."
         )
     if scores["noise_floor"].notna().any():
         text += f" Measurement noise alone accounts for {scores['noise_floor'].mean():.2f}%."
@@ -51,7 +55,10 @@ def _accuracy(evaluation: Evaluation) -> list[Finding]:
 def _coverage(evaluation: Evaluation) -> list[Finding]:
     coverage = evaluation.metrics["coverage"]
     low, high = COVERAGE_RANGE
-    text = f"The 95% bands hold {coverage:.1%} of the held-out points"
+    text = (
+        f"At a mean width of {evaluation.metrics['width']:.2f}, on shapes whose mean is 1, the 95% "
+        f"bands hold {coverage:.1%} of the held-out points"
+    )
     if coverage > high:
         return [Finding(f"{text}: they are too wide, and may hide a faulty scan.", True)]
     if not coverage >= low:

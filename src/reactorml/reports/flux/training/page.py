@@ -20,9 +20,11 @@ from reactorml.reports.flux.training.accuracy import (
 from reactorml.reports.flux.training.bands import band_section
 from reactorml.reports.flux.training.families import family_findings, family_section
 from reactorml.reports.flux.training.findings import training_findings
+from reactorml.reports.flux.training.whole_core import core_blocks, core_findings
 from reactorml.reports.page.content import Block, Choice, Finding, Section, Table, render_page
 from reactorml.reports.page.search import search_blocks
 from reactorml.reports.page.wording import count, listing
+from reactorml.units import label
 
 
 def study_report(study: Study, origin: str, method: str) -> str:
@@ -33,6 +35,7 @@ def study_report(study: Study, origin: str, method: str) -> str:
         sections.append(family_section(study, study.runner_up))
     elif study.family != DEFAULT_FAMILY:
         findings.append(Finding(f"The model consists of {FAMILY_NAMES[study.family]}."))
+    sections.append(Section("Levels and symmetry", core_blocks(study)))
     searches = {name: search_blocks(trials) for name, trials in study.trials.items()}
     sections.append(Section("Search for networks", [Choice("Search", searches)] * bool(searches)))
     if len(aside := training.set_aside):
@@ -46,7 +49,7 @@ def study_report(study: Study, origin: str, method: str) -> str:
             Section("Scans set aside", [Table(aside.rename(columns=str.title), caption)])
         )
     parts = study.evaluation, training.shapes, training.clusters
-    return training_report(*parts, origin, method, findings, sections)
+    return training_report(*parts, origin, method, findings, sections, core_findings(study, method))
 
 
 def training_report(
@@ -57,10 +60,12 @@ def training_report(
     method: str,
     first: Sequence[Finding] = (),
     more: Sequence[Section] = (),
+    later: Sequence[Finding] = (),
 ) -> str:
     """The HTML page of a model's held-out scores, and of the `clusters` found in `shapes`.
 
-    `first` findings lead the others, and `more` sections follow the scores.
+    `first` findings lead the others, `later` ones follow those on the scores, and so do `more`
+    sections.
     """
     age = {cycle: index for index, cycle in enumerate(shapes.cycles)}
     by_age = evaluation.scores.sort_values("cycle", key=lambda cycle: cycle.map(age), kind="stable")
@@ -74,7 +79,7 @@ def training_report(
         *study.sections(evaluation.clusters_used),
         _model_section(evaluation, shapes, method),
     ]
-    findings = [*first, *training_findings(evaluation), *study.findings()]
+    findings = [*first, *training_findings(evaluation), *later, *study.findings()]
     if study.split and not split_assemblies(evaluation):
         findings.append(Finding("The model uses none of the clusters that were found."))
     return render_page("Model of axial flux shapes", origin, findings, sections)
@@ -87,6 +92,10 @@ def _model_section(evaluation: Evaluation, shapes: Profiles, method: str) -> Sec
     else:
         held_out = listing(evaluation.test_cycles, limit=100)
         scoring = f"The scores come from a model that was trained without {held_out}."
+        if method != "paper":
+            scoring += (
+                " Those later than its training were forecast in turn, each from all before it."
+            )
     blocks: list[Block] = [
         describe_data(shapes),
         f"Method: {method}. It predicts an assembly's shape from {inputs}. {scoring}",
@@ -95,8 +104,10 @@ def _model_section(evaluation: Evaluation, shapes: Profiles, method: str) -> Sec
         spans = {"z": shapes.z.max() - shapes.z.min(), **(shapes.state.max() - shapes.state.min())}
         frame = pd.DataFrame(evaluation.length_scales.items(), columns=["Input", "Length scale"])
         frame["Range in the data"] = frame["Input"].map(spans)
+        frame["Input"] = [label(name, shapes.units.get(name)) for name in frame["Input"]]
         caption = (
-            "A length scale is the change of an input, in its own unit, over which the shape "
+            "A length scale is the change of an input, in its own unit, over which a position's "
+            "own part of the shape "
             "changes markedly. An input whose length scale is far above its range has a weak or "
             "nearly linear effect."
         )

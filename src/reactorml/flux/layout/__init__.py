@@ -1,0 +1,1 @@
+"""Where the assemblies lie, and what their neighbours and partners tell of them."""

@@ -1,0 +1,1 @@
+"""Each wire's mean relative to its cycle's."""
