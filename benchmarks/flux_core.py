@@ -152,12 +152,12 @@ two of the second fuel cycle are listed apart.
 
 {table(("Measure", "Result", "Target", "Verdict"), judged)}
 
-The rows after the forecast's are means over {len(bounds)} maps, left out of two trainings with the layout
-and `symmetry=octant`. Shapes are scored by NRMSE, and levels by each map's RMS error. The four wires
-are drawn at random, {repeats(DRAWS)} times a map. For the positions never measured, every other class of
-partners loses one position from all maps, and the rest of the map is checked. The bound is that of
-`flux predict`, from the state alone. With the positions that have no measured partner it lies
-{found["whole_core"].mean() - 1:.0%} above the measured peak.
+The rows after the forecast's are means over {len(bounds)} maps, left out of two trainings with the
+layout and `symmetry=octant`. Shapes are scored by NRMSE, and levels by each map's RMS error. The
+four wires are drawn at random, {repeats(DRAWS)} times a map. For the positions never measured,
+every other class of partners loses one position from all maps, and the rest of the map is checked.
+The bound is that of `flux predict`, from the state alone. With the positions that have no measured
+partner it lies {found["whole_core"].mean() - 1:.0%} above the measured peak.
 
 The priors of the core's trend were chosen on these same maps, so other plants may do less well.
 """

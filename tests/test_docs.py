@@ -21,7 +21,7 @@ COMMANDS = [path.read_text() for path in ROOT.glob("src/reactorml/cli/*.py")]
 # For each workflow that takes settings, the pages under docs/ that describe them.
 GUIDES = {
     "surrogate.evaluate": ["your-code"],
-    "flux.check": ["flux-check", "flux"],
+    "flux.check": ["flux-check", "flux", "flux-core"],
     "flux.cluster": ["flux"],
     "flux.predict": ["flux"],
     "flux.simulate": ["flux"],

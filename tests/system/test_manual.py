@@ -124,7 +124,7 @@ def test_flux(follow):
     names = {"assembly": "trace", "z": "index_from_top", "counts": "signal"}
     simulate_wires(settings)[0][list(names)].rename(columns=names).to_csv("traces.csv", index=False)
 
-    follow("docs/flux.md", "docs/flux-networks.md", "docs/flux-check.md")
+    follow("docs/flux.md", "docs/flux-networks.md", "docs/flux-check.md", "docs/flux-core.md")
 
     assert_written("clusters", "clusters.csv assemblies.csv similarity.csv")
     for folder in ("trained", "networks"):

@@ -150,7 +150,9 @@ def _stages(profiles: Profiles, held: list[str]) -> list[list[str]]:
     first = len(cycles) - len(held)
     if set(cycles[first:]) != set(held):
         return [held]
-    starts = np.flatnonzero(np.diff(cycle_timeline(profiles)[1].fuel_cycles)) + 1
+    starts: list[int] = (
+        np.flatnonzero(np.diff(cycle_timeline(profiles)[1].fuel_cycles)) + 1
+    ).tolist()
     cuts = [
         first,
         *(start + 1 for start in starts if first <= start < len(cycles) - 1),

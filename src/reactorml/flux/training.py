@@ -115,7 +115,7 @@ def train_families(
         if not paper if settings.screen is None else settings.screen:
             core = fit_core(shapes, grid)
             fits = fit_pooled_gp(task_on(core))
-            held_out = _with_core(shapes, fits.clustered, core and core.held_out)
+            held_out = _with_core(shapes, fits.clustered, core.held_out if core else None)
             screening = fits, learn_inspector(shapes, grid, held_out)
             set_aside = screen(shapes, screening[1])
         if len(set_aside):
@@ -139,7 +139,7 @@ def train_families(
             model = _model(shapes, grid, core, fits.clustered)
             split = max(model.regressor.n_clusters) > 1
             unclustered = _model(shapes, grid, core, fits.whole) if split else model
-            held_out = _with_core(shapes, fits.clustered, core and core.held_out)
+            held_out = _with_core(shapes, fits.clustered, core.held_out if core else None)
             history = history or learn_inspector(
                 shapes, grid, held_out or _in_sample(model, shapes)
             )
@@ -255,7 +255,7 @@ def _model(
 ) -> FluxModel:
     measured_z = np.where(np.isnan(shapes.values), np.nan, shapes.z)
     heights = [measured_z[shapes.assembly == name] for name in shapes.assemblies]
-    forecasts = _with_core(shapes, fit, core and core.forecast)
+    forecasts = _with_core(shapes, fit, core.forecast if core else None)
     quick = fit.regressor.rough_copy()
 
     def fitted(assembly: int, rows: np.ndarray) -> Mixture:

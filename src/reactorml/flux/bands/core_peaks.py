@@ -80,7 +80,8 @@ class CoreDraws:
         peak -= peak.mean()
         shown = np.stack([self.levels.T, local.T], axis=2)[candidates]
         shown -= shown.mean(axis=1, keepdims=True)
-        chosen, left, total = [], list(candidates), peak @ peak
+        chosen: list[str] = []
+        left, total = list(candidates), peak @ peak
         while left and len(chosen) < MAX_ADVICE:
             bases = np.linalg.qr(shown)[0]
             gains = np.sum((peak @ bases) ** 2, axis=1)

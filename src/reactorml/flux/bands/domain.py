@@ -9,6 +9,9 @@ from reactorml.stored import Fitted
 MARGIN = 0.02
 """Share of a column's range by which a state may overshoot it and still count as inside."""
 
+FAR_OUTSIDE = 0.2
+"""The share from which a check blames no wire for its shape or its level."""
+
 MIN_ONE_WAY = 0.75
 MIN_STEPS = 3
 REACH = 2.5

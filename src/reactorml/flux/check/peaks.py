@@ -40,7 +40,7 @@ def _core(found: Check, cycle: str, seed: int) -> dict[str, object]:
     # What n wires leave unknown of the core's shape is about 1/n of what each has of its own.
     shared = 1 / (1 + wires["measured"].sum())
     points = found.points[found.points["cycle"] == cycle]
-    peaks = {}
+    peaks: dict[int, tuple[np.ndarray, float] | None] = {}
     for row, wire in wires.iterrows():
         if np.isfinite(shapes[row].means).all() and len(shapes[row].z) > 2:
             draws = shapes[row].draws(DRAWS, seed, random, 0.0 if wire["measured"] else shared)

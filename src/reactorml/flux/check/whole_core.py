@@ -1,4 +1,4 @@
-"""Completing a checked cycle: its levels, and the positions that the model never saw measured."""
+"""Findings beyond a wire's own shape: its level, and positions that were never measured."""
 
 from dataclasses import replace
 from typing import Any

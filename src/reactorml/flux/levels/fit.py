@@ -148,7 +148,7 @@ def _most_likely(values: np.ndarray, gaps: np.ndarray, parts: list[Part]) -> np.
     """The values with those in the gaps that the parts find most likely, by conjugate gradients."""
 
     def pull(table: np.ndarray) -> np.ndarray:
-        return sum(p.trend.precision @ table @ p.basis @ p.basis.T for p in parts)[gaps]
+        return np.sum([p.trend.precision @ table @ p.basis @ p.basis.T for p in parts], 0)[gaps]
 
     def spread(entries: np.ndarray) -> np.ndarray:
         table = np.zeros(values.shape)

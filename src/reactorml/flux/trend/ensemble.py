@@ -127,8 +127,8 @@ class Trend(Fitted):
 
     def leave_one_out(self) -> Moments:
         """Mean and variance, shape (n, q), of each cycle from all the others."""
-        errors, variance, *evidence = self._left_out()
-        return self._average(self.values - errors, variance, *evidence)
+        errors, variance, squares, log_root, count = self._left_out()
+        return self._average(self.values - errors, variance, squares, log_root, count)
 
     def roll_forward(self) -> Moments:
         """Mean and variance, shape (n, q), of each cycle from those before it."""
