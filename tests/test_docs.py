@@ -35,7 +35,9 @@ GUIDES = {
     "surrogate.simulate": ["fuel-rod"],
     "surrogate.train": ["surrogates"],
     "uq.assimilate": ["assimilation"],
+    "uq.campaign": ["campaigns", "your-code"],
     "uq.propagate": ["uncertainty"],
+    "uq.suggest": ["campaigns"],
 }
 
 

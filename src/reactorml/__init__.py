@@ -24,6 +24,8 @@ _MODULES = {
     "Priors": "api.priors",
     "propagate": "api.uq",
     "assimilate": "api.uq",
+    "campaign": "api.campaign",
+    "suggest": "api.campaign",
     "save_model": "api.saving",
     "load_model": "api.models",
     "InputError": "errors",

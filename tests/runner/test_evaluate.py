@@ -409,3 +409,21 @@ def test_outputs_come_in_one_unit_and_the_designs_units_stay():
     assert list(runs) == ["x (mm)", "z", "p (MPa)"]
     assert runs["p (MPa)"][:2].tolist() == [500, 0.5]
     assert "is in K, which does not convert" in failures()[0]
+
+
+@pytest.mark.parametrize("edited_first", [False, True])
+def test_a_case_named_without_its_modules_counts_until_one_changes(edited_first):
+    design(2)
+    Path("sim.sh").write_text('echo "$1" >> "$HERE/calls"; echo y = 1; : "$HERE/later.sh"')
+    run()
+    # As release 0.1.0 left it: the job lists no templates, and the name holds no module.
+    (job,) = Path("reactorml-cases").glob("*/.reactorml-job.json")
+    Path("later.sh").write_text("k=1")
+    job.write_text(job.read_text().replace('"templates": [], ', ""))
+    if edited_first:
+        os.utime("later.sh", (time.time() + 5,) * 2)
+    run()
+    assert len(calls()) == 1 + edited_first
+    Path("later.sh").write_text("k=2")
+    run()
+    assert len(calls()) == 2 + edited_first

@@ -167,6 +167,22 @@ def test_python_api(follow):
     assert "['centre_temperature']" in follow("docs/python.md")
 
 
+def test_campaigns(follow):
+    Path("sim.py").write_text(
+        "import sys\n"
+        "power, gap = map(float, sys.argv[1:])\n"
+        "print('temperature =', 600 + 0.02 * power + 2e6 * gap)\n"
+    )
+
+    follow("docs/campaigns.md")
+
+    assert_written("campaign", "model runs.csv history.csv analysis.html")
+    found = pd.read_csv("campaign/exceedance.csv").iloc[0]
+    # The temperature is normal, with mean 1580 and standard deviation 56.57.
+    assert found.probability == pytest.approx(0.01695, rel=0.05)
+    assert len(assert_columns("next.csv", "power gap")) == 4
+
+
 def test_your_code(follow):
     Path("sim.py").write_text(
         "import sys\n"

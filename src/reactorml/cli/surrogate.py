@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from reactorml.cli.assimilate import assimilate
+from reactorml.cli.campaign import campaign, suggest
 from reactorml.cli.evaluate import evaluate
 from reactorml.cli.options import Assignments, Jobs, Name, OutFile, OutFolder, Params, Seed
 from reactorml.cli.propagate import propagate
@@ -99,3 +100,5 @@ def predict(
 app.command()(evaluate)
 app.command()(propagate)
 app.command()(assimilate)
+app.command()(campaign)
+app.command()(suggest)

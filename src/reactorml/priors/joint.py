@@ -63,6 +63,12 @@ class Priors:
     def __repr__(self) -> str:
         return f"Priors({self.entries!r})"
 
+    def uncertain(self) -> Priors:
+        """These priors without their fixed parameters."""
+        fixed = {*self.fixed, *self.labels}
+        kept = {name: own for name, own in self.entries.items() if str(name).strip() not in fixed}
+        return Priors(kept) if self.names else self
+
     def from_normal(
         self,
         g: Any,

@@ -15,7 +15,7 @@ from reactorml.runner.attached import dismiss_supervisors, supervise
 from reactorml.runner.command import Invocation
 from reactorml.runner.placeholders import Value
 from reactorml.runner.scheduler import withdrawn
-from reactorml.runner.settings import EvaluateSettings
+from reactorml.runner.settings import CodeSettings
 from reactorml.runner.templates import Templates
 
 ATTEMPTS = 3
@@ -113,7 +113,7 @@ def make_case(
     received: Mapping[str, Value],
     invocation: Invocation,
     templates: Templates,
-    settings: EvaluateSettings,
+    settings: CodeSettings,
 ) -> Case:
     """The case of one row. Neither the row's place nor how outputs are read is in its name."""
     identity = [

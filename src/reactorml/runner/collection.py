@@ -14,7 +14,7 @@ from reactorml.names import match_heading
 from reactorml.runner.cases import Case
 from reactorml.runner.design import Design
 from reactorml.runner.results import Printed, UnreadableError, read_outputs
-from reactorml.runner.settings import EvaluateSettings
+from reactorml.runner.settings import CodeSettings
 from reactorml.surrogate.runs.fills import fill_values
 from reactorml.units import conversion, is_difference, is_familiar, stated_unit
 
@@ -30,18 +30,18 @@ _NOTHING_FOUND = (
 
 
 def waiting_cases(
-    cases: Sequence[Case], columns: Sequence[str], settings: EvaluateSettings
+    cases: Sequence[Case], columns: Sequence[str], settings: CodeSettings, since: int = 0
 ) -> list[Case]:
-    """The cases that have not ended, and those that the settings give another try."""
+    """The cases that have not ended, and those from `since` on that the settings try again."""
     results = _collect(cases, columns, settings)[0] if settings.retry_failed else {}
-    for case in cases:
+    for case in cases[since:]:
         allowed = (case.outcome or {}).get("timeout", math.inf)
         if isinstance(results.get(case.folder), str) or allowed < (settings.timeout or math.inf):
             case.forget()
     return [case for case in cases if case.outcome is None]
 
 
-def tabulate(design: Design, settings: EvaluateSettings) -> tuple[pd.DataFrame, pd.DataFrame]:
+def tabulate(design: Design, settings: CodeSettings) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows that have ended, with their outputs; and `row, reason, log` of those that failed.
 
     A pending case with empty outputs would be taken for a failed run, so it has no row.
@@ -73,7 +73,7 @@ def first_failure(failures: pd.DataFrame) -> str:
 
 
 def _collect(
-    cases: Sequence[Case], columns: Sequence[str], settings: EvaluateSettings
+    cases: Sequence[Case], columns: Sequence[str], settings: CodeSettings
 ) -> tuple[Results, dict[str, str]]:
     """The results, and the outputs' units. No output is named as one of the table's `columns`."""
     results: Results = {}

@@ -17,7 +17,7 @@ from reactorml.errors import InputError
 from reactorml.hashing import file_hash
 from reactorml.runner.modules import python_module, used_by
 from reactorml.runner.placeholders import Text, Value
-from reactorml.runner.settings import EvaluateSettings
+from reactorml.runner.settings import CodeSettings
 from reactorml.runner.supervisor import stamp
 from reactorml.runner.templates import Templates, entries
 
@@ -45,7 +45,7 @@ class Command:
     """Split into words first and filled after, so that a value is never more than one argument."""
 
     def __init__(
-        self, settings: EvaluateSettings, templates: Templates, columns: Sequence[str]
+        self, settings: CodeSettings, templates: Templates, columns: Sequence[str]
     ) -> None:
         try:
             words = shlex.split(settings.command)

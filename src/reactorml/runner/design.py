@@ -1,6 +1,7 @@
 """From the rows of a table to cases, with every check that can be made before one runs."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from reactorml.names import listed
 from reactorml.runner.cases import Case, make_case
 from reactorml.runner.command import Command
 from reactorml.runner.placeholders import Placeholder, Value
-from reactorml.runner.settings import EvaluateSettings
+from reactorml.runner.settings import CodeSettings
 from reactorml.runner.templates import Templates
 from reactorml.surrogate.runs.columns import Columns
 from reactorml.surrogate.runs.table import MAX_RUNS
@@ -56,8 +57,15 @@ class Design(NamedTuple):
         return list({case.folder: case for case in self.rows}.values())
 
 
-def make_design(frame: pd.DataFrame, settings: EvaluateSettings) -> Design:
-    """The cases of a table's rows."""
+def used_columns(settings: CodeSettings, columns: Sequence[str]) -> list[str]:
+    """Those of `columns` that the command or a template has a placeholder for."""
+    templates = Templates(settings.templates, settings.verbatim, columns)
+    placeholders = Command(settings, templates, columns).placeholders + templates.placeholders
+    return list(dict.fromkeys(placeholder.column for placeholder in placeholders))
+
+
+def make_design(frame: pd.DataFrame, settings: CodeSettings, carry: Sequence[str] = ()) -> Design:
+    """The cases of a table's rows. The columns to `carry` need no placeholder."""
     for folder in [*settings.templates, *settings.depends]:
         if settings.cases.resolve().is_relative_to(folder.resolve()):
             raise InputError(
@@ -75,7 +83,7 @@ def make_design(frame: pd.DataFrame, settings: EvaluateSettings) -> Design:
     command = Command(settings, templates, table.names)
     placeholders = command.placeholders + templates.placeholders
     used = list(dict.fromkeys(placeholder.column for placeholder in placeholders))
-    _check_unused(table, [*used, *table.find_all(settings.carry)])
+    _check_unused(table, [*used, *table.find_all(list(carry))])
     if not used:
         raise InputError("Neither --command nor a template has a {column} placeholder. Add them.")
     for name in used:

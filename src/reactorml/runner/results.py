@@ -15,7 +15,7 @@ from reactorml.frames import find_column
 from reactorml.frames.numbers import NUMBER, read_number
 from reactorml.names import match_heading, suggestion
 from reactorml.runner.cases import Case
-from reactorml.runner.settings import EvaluateSettings, Reading
+from reactorml.runner.settings import CodeSettings, Reading
 from reactorml.runner.supervisor import STDOUT
 
 # Old formats print 1.4326 E+03 and 0.14326E 04, where a blank ends neither a cell nor a number.
@@ -55,9 +55,7 @@ def named_values(text: str, wanted: Callable[[str], object] = bool) -> dict[str,
     return {}
 
 
-def read_outputs(
-    case: Case, settings: EvaluateSettings, inputs: Sequence[str]
-) -> dict[str, Printed]:
+def read_outputs(case: Case, settings: CodeSettings, inputs: Sequence[str]) -> dict[str, Printed]:
     """The outputs that the settings name, all finite; or else every named value, NaN included."""
     default = settings.results or Path(STDOUT)
     if not (readings := settings.readings):

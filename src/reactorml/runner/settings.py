@@ -41,14 +41,13 @@ class Reading(Settings):
         return self
 
 
-class EvaluateSettings(SchedulerSettings):
-    """A campaign of the user's code."""
+class CodeSettings(SchedulerSettings):
+    """How the user's code is run and read."""
 
     command: str = Field(description="The command of one case, with {column} placeholders.")
     templates: list[Path] = Field([], description="Files, or folders' contents, for each case.")
     verbatim: list[str] = Field([], description="Patterns of template files to copy unfilled.")
     depends: list[Path] = Field([], description="More files or folders that results depend on.")
-    carry: list[str] = Field([], description="Columns that the code is not meant to receive.")
     results: Path | None = Field(None, description="The file of outputs. By default, stdout.")
     outputs: list[str] = Field([], description="Outputs to keep. By default, all that are found.")
     read: dict[str, Reading] = Field({}, description="Where each output is, by its name.")
@@ -61,7 +60,6 @@ class EvaluateSettings(SchedulerSettings):
     )
     cases: Path = Field(Path("reactorml-cases"), description="Folder that keeps the cases.")
     retry_failed: bool = Field(False, description="Run failed cases again.")
-    array_size: int = Field(1000, ge=1, description="Most tasks in the SLURM job array.")
 
     _check_results = field_validator("results")(_inside_case)
 
@@ -69,3 +67,10 @@ class EvaluateSettings(SchedulerSettings):
     def readings(self) -> dict[str, Reading]:
         """The outputs asked for by name. Empty if they are to be discovered."""
         return dict.fromkeys(self.outputs, Reading()) | self.read
+
+
+class EvaluateSettings(CodeSettings):
+    """All settings of `surrogate evaluate`."""
+
+    carry: list[str] = Field([], description="Columns that the code is not meant to receive.")
+    array_size: int = Field(1000, ge=1, description="Most tasks in the SLURM job array.")

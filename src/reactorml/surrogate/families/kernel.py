@@ -110,11 +110,17 @@ def tune(
     smoothnesses: tuple[Smoothness, ...] = SMOOTHNESSES,
     *,
     thorough: bool = True,
+    exact: bool = False,
 ) -> Kernel:
-    """The likeliest hyperparameters. Unless `thorough`, the first stage's rows decide them."""
+    """The likeliest hyperparameters. Unless `thorough`, the first stage's rows decide them.
+
+    If the values are thought `exact`, it takes strong evidence to put a wiggle down to noise.
+    """
     inputs, output = Warp.spanning(x), Warp.spanning(y)
     prior = _Prior(inputs, output)
     prior.bridge_levels(x, inputs)
+    if exact:
+        prior.start[-1], prior.mean[-1], prior.std[-1] = -8.0, -8.0, 1.5
     rows, steps = some_rows(len(y), STAGES[0][0]), STAGES[0][1]
     start, found = prior.start, []
     for smoothness in smoothnesses:

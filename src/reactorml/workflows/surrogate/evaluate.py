@@ -31,7 +31,7 @@ def evaluate(
         raise InputError(f"--out {out} must be a file whose name ends in .csv, .tsv or .parquet.")
     refuse_overwriting([table], _failures_file(out))
     given = read_design(table)
-    design = make_design(given, settings)
+    design = make_design(given, settings, settings.carry)
     refuse_overwriting([table, *design.files], out)
     if rounded := [name for name in given if not given[name].equals(design.frame[name])]:
         logger.info("Formats round %s. %s holds what the code receives.", listed(rounded), out)
