@@ -8,8 +8,10 @@ import pandas as pd
 
 from reactorml.surrogate.default import DefaultFit
 from reactorml.surrogate.families.blocks import some_rows
+from reactorml.surrogate.families.gp import left_out_errors
 from reactorml.surrogate.families.part import Part, blend
 from reactorml.surrogate.families.warp import Warp
+from reactorml.surrogate.model import Response
 from reactorml.surrogate.runs.design import Design
 from reactorml.surrogate.runs.folds import shuffled_runs
 from reactorml.surrogate.training import Training
@@ -19,27 +21,39 @@ from reactorml.surrogate.uncertainty.gaps import TYPICAL, Gaps, fit_gaps
 from reactorml.surrogate.uncertainty.spread import spread
 
 BAND_FOLDS = 5
+MAX_RATE = 3.5
+LEAST_FACTOR = 0.25
+MAX_ROWS_FOR_RATE = 1000
+NEIGHBOURS = 10
 PROBES = 2000
 MAX_GAPPED_STEPS = 64
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """One output's predictions of `rows` (n_held,) by models that had not seen them."""
+    """One output's predictions of `rows` (n_held,) by models that had not seen them.
+
+    Those models learnt from `n_seen` rows, and their error falls as that to the power `-rate`.
+    """
 
     training: Training
     output: int
     rows: np.ndarray
     predicted: np.ndarray
+    n_seen: int = 1
+    rate: float = 0.0
 
     @classmethod
-    def of(cls, fit: DefaultFit, training: Training, output: int) -> Calibration:
+    def of(cls, fit: DefaultFit, training: Training, output: int, design: Design) -> Calibration:
         """The errors on new runs at known levels, and clear of any jump."""
         mean, least, greatest = fit.out_of_fold[..., output]
-        if (kept := ~fit.of_levels & (least == greatest)).any():
-            return cls(training, output, fit.rows[kept], mean[kept])
-        # Leaving a run out of a sweep leaves out its level. What remains to be measured is noise:
-        # the model's residuals, which are enlarged as far as it has fitted the noise.
+        if not design.complete:
+            kept = ~fit.of_levels & (least == greatest)
+            seen = len(training.x) - len(fit.folds[0].held)
+            rate = _learning_rate(fit, training, output)
+            return cls(training, output, fit.rows[kept], mean[kept], seen, rate)
+        # On the levels, every case was run. What remains to be measured is noise: the model's
+        # residuals, which are enlarged as far as it has fitted the noise.
         y, kernel = training.y[:, output], fit.scalings[output].kernel
         residuals = blend(fit.parts[output], training.x) - y
         noise = np.sqrt(kernel.variances[2]) * kernel.output.span / kernel.output_warp.slope(y)
@@ -49,6 +63,10 @@ class Calibration:
     @property
     def errors(self) -> np.ndarray:
         return self.predicted - self.training.y[self.rows, self.output]
+
+    def gain(self, n_rows: int) -> float:
+        """The factor on these errors for a model that has learnt from `n_rows`."""
+        return max((self.n_seen / n_rows) ** self.rate, LEAST_FACTOR)
 
     def band(self, without: np.ndarray | None = None) -> Band:
         """The band, if need be without the errors of the rows `without`."""
@@ -68,6 +86,32 @@ class Calibration:
         distances = np.abs(steps - steps[:, None])
         expected = [np.exp(-distances / length).mean() for length in lengths]
         return float(np.interp(np.nan_to_num(shared), expected, lengths))
+
+
+def _learning_rate(fit: DefaultFit, training: Training, output: int) -> float:
+    """How fast the blend's error falls with the number of rows, near the number that it has.
+
+    The learning curve's last step shows it, but is halved, as a floor may be near. A GP can prove
+    a higher rate, by leaving out one run in place of a fold.
+    """
+    curve = fit.learning_curve[fit.learning_curve["output"] == training.names[output]].tail(2)
+    steps = np.diff(np.log(curve[["runs", "rmse"]].to_numpy(float) + 1e-300), axis=0)
+    rate = float(np.clip(-0.5 * steps[0, 1] / steps[0, 0], 0, MAX_RATE / 2)) if len(steps) else 0.0
+    share = sum(one.weight for one in fit.chosen[output] if one.family == "gp")
+    if not share or len(training.x) > MAX_ROWS_FOR_RATE:
+        return rate
+    scalings, folds = fit.scalings[output], [f.held for f in fit.folds if not f.of_levels]
+    number = np.empty(len(training.x), int)
+    for k, held in enumerate(folds):
+        number[held] = k
+    x, y = scalings.jumps(training.x), training.y[:, output]
+    # Square roots keep the few largest errors from deciding.
+    by_fold, by_run = (
+        np.mean(np.abs(left_out_errors(scalings.kernel, x, y, own)) ** 0.5) ** 2 + 1e-300
+        for own in (number, training.unit)
+    )
+    own_rate = np.log(by_run / by_fold) / np.log(1 - 1 / len(folds))
+    return share * float(np.clip(own_rate, rate, MAX_RATE)) + (1 - share) * rate
 
 
 def gaps_of(
@@ -123,4 +167,22 @@ def expected_rmse(calibration: Calibration, parts: list[Part], gaps: Gaps, desig
             between = np.where(moved == column, between, pd.Series(x[:, column]).mode()[0])
         probes[:, column] = between
     std = TYPICAL * gaps.std(probes, blend(parts, probes))
-    return float(np.sqrt(np.mean(calibration.errors**2) + np.mean(std**2)))
+    return float(
+        np.sqrt(np.mean((calibration.gain(len(x)) * calibration.errors) ** 2) + np.mean(std**2))
+    )
+
+
+def jump_risk(response: Response, x: np.ndarray) -> tuple[float, float]:
+    """The share of cases like the rows x that lie in the gap around a jump, and the jump's size."""
+    jumps, shares, sizes = response.parts[0].jumps, [], []
+    for column, (below, above) in zip(jumps.columns, jumps.gaps, strict=True):
+        ordered = np.sort(x[:, column])
+        place = np.searchsorted(ordered, above)
+        near = ordered[max(place - NEIGHBOURS, 0) : place + NEIGHBOURS]
+        shares.append((above - below) / np.ptp(near) * (len(near) - 1) / len(x))
+        probes = x[some_rows(len(x), PROBES)]
+        probes[:, column] = (below + above) / 2
+        sizes.append(
+            np.ptp(jumps.sides(response.mean, probes, response.mean(probes)), axis=0).mean()
+        )
+    return (sum(shares), float(np.average(sizes, weights=shares))) if shares else (0.0, 0.0)

@@ -137,11 +137,10 @@ class DefaultFit:
         return [one.on_levels[number].model_copy(update={"weight": one.weight}) for one in own]
 
     def refit(self, training: Training, jobs: int | None) -> list[list[Part]]:
-        """The same choices, trained on more rows."""
-        problems = [
-            training.problem(output, training.adapted(output, own, slice(None)), self.seed)
-            for output, own in enumerate(self.scalings)
-        ]
+        """The same families, designs and weights, trained on more rows."""
+        outputs = range(len(self.chosen))
+        found = run_all([partial(training.scalings, output) for output in outputs], jobs)
+        problems = [training.problem(output, found[output], self.seed) for output in outputs]
         return replace(self, chosen=_finish(self.chosen, problems, jobs, "Refitting")).parts
 
 

@@ -38,6 +38,7 @@ class Evaluation:
     steps : shape (n_rows,), for curves the value of their axis.
     expected_rmse : shape (n_outputs,), if levels were left out. That doubles the gaps between
         them, so this is the estimate for the model that has all levels.
+    jump_risks : shape (2, n_outputs), the share of cases in the gap around a jump, and its size.
     """
 
     outputs: list[str]
@@ -53,6 +54,7 @@ class Evaluation:
     cross_validated: bool
     steps: np.ndarray | None = None
     expected_rmse: np.ndarray | None = None
+    jump_risks: np.ndarray | None = None
 
     @cached_property
     def errors(self) -> np.ndarray:
@@ -72,15 +74,24 @@ class Evaluation:
         """`mae, max_error, rmse, r2, coverage, crps`, indexed by output.
 
         If levels were left out, the first four are scaled to `expected_rmse`, and the error that
-        was measured is `left_out_rmse`.
+        was measured is `left_out_rmse`. A held-out run seldom falls in the gap around a jump, so
+        such cases count by their expected share, a quarter of them on the wrong side.
         """
         errors, measured = np.abs(self.errors), np.sqrt((self.errors**2).mean(axis=0))
         if self.expected_rmse is not None:
             errors = errors * self.expected_rmse / np.maximum(measured, TINY)
-        square, variance = (errors**2).mean(axis=0), self.actual.var(axis=0)
+        share, size = np.zeros((2, 1)) if self.jump_risks is None else self.jump_risks
+        wide = self.upper - self.lower > size / 2
+        clear = ~(wide & (np.abs(errors - size) < size / 2))
+        mean, square = (
+            np.sum(errors**power * clear, axis=0) / np.maximum(clear.sum(axis=0), 1)
+            + share / 4 * size**power
+            for power in (1, 2)
+        )
+        variance = self.actual.var(axis=0)
         scores = {
-            "mae": errors.mean(axis=0),
-            "max_error": errors.max(axis=0),
+            "mae": mean,
+            "max_error": np.maximum(errors.max(axis=0), size),
             "rmse": np.sqrt(square),
             "r2": 1 - square / np.where(variance > 0, variance, np.nan),
             "coverage": self.covered.mean(axis=0),

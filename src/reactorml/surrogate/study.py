@@ -17,6 +17,7 @@ from reactorml.surrogate.calibration import (
     expected_rmse,
     gapped_levels,
     gaps_of,
+    jump_risk,
 )
 from reactorml.surrogate.default import DefaultFit, SearchSettings, fit_default
 from reactorml.surrogate.evaluation import Evaluation
@@ -97,13 +98,11 @@ def run_study(
     else:
         folds = _folds(training, runs, settings, seed)
         fit = fit_default(training, folds, settings, seed, jobs, **tuning)
-        parts, calibrations = fit.parts, [Calibration.of(fit, training, k) for k in outputs]
-    responses = [
-        Response(name=name, parts=own, band=band, error_length=calibration.error_length(band))
-        for name, own, calibration in zip(runs.outputs, parts, calibrations, strict=True)
-        for band in [calibration.band()]
-    ]
-    model = _assemble(runs, everything, fitted, responses)
+        parts, calibrations = (
+            fit.parts,
+            [Calibration.of(fit, training, k, runs.design) for k in outputs],
+        )
+    model = _assemble(runs, everything, fitted, parts, calibrations)
 
     unseen = np.full(runs.y.shape, np.nan)
     if isinstance(fit, DefaultFit):
@@ -121,10 +120,10 @@ def run_study(
         else:
             again = [one.refit(everything.x, y) for one, y in zip(fit, runs.y.T, strict=True)]
             parts = _limited(again, everything)
-        responses = [
-            r.model_copy(update={"parts": p}) for r, p in zip(responses, parts, strict=True)
-        ]
-        model = _assemble(runs, everything, np.ones_like(held), responses)
+        model = _assemble(runs, everything, np.ones_like(held), parts, calibrations)
+    if not runs.design.levels:
+        risks = [jump_risk(response, everything.x) for response in model.responses]
+        evaluation = replace(evaluation, jump_risks=np.array(risks).T)
     model = model.model_copy(update={"runs": _kept(runs, unseen)})
     return Study(model, evaluation, fit, len(np.unique(runs.run[fitted])))
 
@@ -195,25 +194,39 @@ def _limited(parts: list[Part], training: Training) -> list[list[Part]]:
 
 
 def _assemble(
-    runs: Runs, everything: Training, seen: np.ndarray, responses: list[Response]
+    runs: Runs,
+    everything: Training,
+    seen: np.ndarray,
+    parts: list[list[Part]],
+    calibrations: list[Calibration],
 ) -> Surrogate:
     training, design, failed = everything.only(seen), runs.design, runs.features(runs.failed_x)
     levels = gapped_levels(training, design)
+    responses = [
+        Response(
+            name=name,
+            parts=own,
+            band=band.scaled(calibration.gain(len(training.x))),
+            gaps=gaps_of(own, training.x, y, levels),
+            error_length=calibration.error_length(band),
+        )
+        for name, own, calibration, y in zip(
+            runs.outputs, parts, calibrations, training.y.T, strict=True
+        )
+        for band in [calibration.band()]
+    ]
     domain = fit_domain(
         training.x,
         training.y,
         failed,
         np.column_stack([response.mean(failed) for response in responses]),
-        run=training.run,
+        run=training.unit,
         exact=[*design.levels, *([] if training.axis is None else [training.axis])],
         cluster=None if design.cluster is None or design.many_clusters else design.cluster[seen],
     )
     return Surrogate(
         inputs=runs.inputs,
-        responses=[
-            response.model_copy(update={"gaps": gaps_of(response.parts, training.x, y, levels)})
-            for response, y in zip(responses, training.y.T, strict=True)
-        ],
+        responses=responses,
         domain=domain,
         units=runs.units,
         choices=runs.choices,

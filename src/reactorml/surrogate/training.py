@@ -63,7 +63,7 @@ class Training:
             kernel = kernel.logarithmic_in(skewed_columns(x))
         return Scalings(jumps, kernel, self.limits[output](y))
 
-    def adapted(self, output: int, scalings: Scalings, rows: np.ndarray | slice) -> Scalings:
+    def adapted(self, output: int, scalings: Scalings, rows: np.ndarray) -> Scalings:
         """Scalings from fewer rows, with the same kernel, made to hold for all of `rows`."""
         # A new row can lie between a threshold and the true jump, and would spoil a smooth fit.
         jumps = scalings.jumps.moved_to(self._jumps(output, rows), self.x[rows])

@@ -49,8 +49,10 @@ def test_the_gradient_equals_finite_differences(smoothness):
 
 def test_closed_form_errors_equal_refitting():
     kernel, x, y = problem("matern52")
-    refitted = gp.solve(kernel, x[1:], y[1:])(x[:1]) - y[0]
-    np.testing.assert_allclose(gp.left_out_errors(kernel, x, y)[:1], refitted, rtol=1e-6)
+    fold = np.arange(60) % 4
+    refitted = gp.solve(kernel, x[fold != 2], y[fold != 2])(x[fold == 2])
+    closed = y + gp.left_out_errors(kernel, x, y, fold)
+    np.testing.assert_allclose(closed[fold == 2], refitted, rtol=1e-7)
 
 
 def test_the_sparse_form_agrees_with_the_exact_one_and_uses_all_rows(monkeypatch):

@@ -88,7 +88,7 @@ def _jump_findings(study: Study, runs: Runs) -> list[Finding]:
     ]
     text = (
         f"There is a jump in {listing(places)}. In that gap the intervals hold both sides, and a "
-        "run there would narrow it."
+        "run there would narrow it. The errors above include the cases expected in the gap."
     )
     return [Finding(text)] if places else []
 

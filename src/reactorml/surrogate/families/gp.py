@@ -77,11 +77,13 @@ def solve(kernel: Kernel, x: np.ndarray, y: np.ndarray) -> Part:
     return Part(input_warp=kernel.input_warp, output_warp=kernel.output_warp, member=member)
 
 
-def left_out_errors(kernel: Kernel, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Each row's prediction from all the others, minus its value: (n_rows,), from one inverse."""
+def left_out_errors(kernel: Kernel, x: np.ndarray, y: np.ndarray, fold: np.ndarray) -> np.ndarray:
+    """Each row's prediction without its `fold` (n_rows,), minus its value, from one inverse."""
     target = kernel.output_warp(y) - 0.5
     inverse, weights, _ = invert(kernel.covariance(kernel.input_warp(x) - 0.5)[2], target)
-    return kernel.output_warp.inverse(target - weights / inverse.diagonal() + 0.5) - y
+    for held in (np.flatnonzero(fold == number) for number in np.unique(fold)):
+        target[held] -= np.linalg.solve(inverse[np.ix_(held, held)], weights[held])
+    return kernel.output_warp.inverse(target + 0.5) - y
 
 
 def _sparse_weights(

@@ -148,7 +148,7 @@ def modes_part(
             break
         score = left[:, len(scores)] * strengths[len(scores)]
         kernel = tune(cases, score, smoothnesses, thorough=not scores)
-        error += np.mean(left_out_errors(kernel, cases[judged], score[judged]) ** 2)
+        error += np.mean(left_out_errors(kernel, cases[judged], score[judged], judged) ** 2)
         scores.append(solve(kernel, cases, score))
         smoothnesses = (kernel.smoothness,)
     member = Modes(

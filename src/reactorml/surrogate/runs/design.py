@@ -1,6 +1,7 @@
 """Recognising how the runs were laid out, which decides what must be held out to score a model."""
 
 from dataclasses import dataclass, field
+from math import prod
 from typing import Literal
 
 import numpy as np
@@ -26,11 +27,13 @@ class Design:
     ----------
     levels : for each numeric input that took only a few values, but at least three, those values.
     cluster : (n_rows,), each row's cluster, if the runs lie in separate clusters.
+    complete : whether every case in the domain that lies on the levels was run.
     """
 
     kind: Literal["scattered", "grid", "sweep", "clusters"] = "scattered"
     levels: dict[int, np.ndarray] = field(default_factory=dict)
     cluster: np.ndarray | None = None
+    complete: bool = False
 
     @property
     def many_clusters(self) -> bool:
@@ -44,7 +47,7 @@ def find_design(x: np.ndarray, numeric: list[int]) -> Design:
     if _is_sweep(cases, tallies):
         levels = {j: tallies[j][0] for j in numeric if len(tallies[j][0]) >= 3}
         if levels and max(map(len, levels.values())) <= MAX_SWEEP_LEVELS:
-            return Design("sweep", levels)
+            return Design("sweep", levels, complete=True)
     few = [j for j in numeric if len(tallies[j][0]) <= max(min(MAX_LEVELS, len(cases) / 2), 2)]
     scattered = [j for j in numeric if j not in few]
     # Beside scattered inputs, one with rare values was drawn at random too, and then rounded.
@@ -55,7 +58,7 @@ def find_design(x: np.ndarray, numeric: list[int]) -> Design:
         if len(values) >= 3 and (not scattered or counts.min() >= 0.3 * counts.mean())
     }
     if levels:
-        return Design("grid", levels)
+        return Design("grid", levels, complete=len(cases) == prod(len(v) for v, _ in tallies))
     if scattered and (cluster := _clusters(cases[:, scattered])) is not None:
         return Design("clusters", cluster=cluster[case.ravel()])
     return Design()

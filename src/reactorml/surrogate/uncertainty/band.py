@@ -51,6 +51,10 @@ class Band(Fitted):
             return self.deviation * in_blocks(self._scale, x.shape[1], x, predicted)
         return self.deviation * self._scale(x, predicted, xp)
 
+    def scaled(self, factor: float) -> Band:
+        sizes = {"half_width": factor * self.half_width, "deviation": factor * self.deviation}
+        return self.model_copy(update=sizes)
+
     def interval(self, x: np.ndarray, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The lower and upper 95% bounds, each (n_rows,)."""
         return self.bounds(predicted, self.std(x, predicted))
