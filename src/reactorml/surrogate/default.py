@@ -27,6 +27,12 @@ MIN_WEIGHT = 0.1
 HOPELESS = 4.0
 """A family with this many times the best one's error on the first fold is given no other."""
 MIN_ROWS_TO_JUDGE = 50
+LARGE_TABLE = 3000
+NEARLY_BEST = np.array([[1.3], [1.1]])
+"""On a large table, the slow families go if a fast one is this near in RMSE and in mean error.
+
+A fold has a single network, and the final ensemble gains about as much again.
+"""
 
 
 class SearchSettings(Settings):
@@ -271,7 +277,12 @@ def _hopeful(candidates: list[Candidate], problem: Problem, first: Fold) -> list
     misses = np.abs(_misses(candidates, problem, first.held))
     # One wild run decides the squares, and a few decide nothing of the sum: both must agree.
     sizes = np.array([np.linalg.norm(misses, axis=0), misses.sum(axis=0)])
-    kept = (sizes <= HOPELESS * sizes.min(axis=1, keepdims=True)).any(axis=0)
+    least = sizes.min(axis=1, keepdims=True)
+    kept = (sizes <= HOPELESS * least).any(axis=0)
+    fast = np.array([FAMILIES[candidate.family].fast for candidate in candidates])
+    large = len(problem.y) > LARGE_TABLE and problem.axis is None
+    if large and (sizes <= NEARLY_BEST * least).all(axis=0)[fast].any():
+        kept &= fast
     return [candidate for candidate, keep in zip(candidates, kept, strict=True) if keep]
 
 

@@ -131,7 +131,10 @@ def tune(
     kernel = min(found, key=lambda pair: pair[0])[1]
     if len(y) == len(rows) or not thorough:
         return kernel
-    kernel = _optimise(kernel, prior, x, y, [some_rows(len(y), STAGES[1][0])], STAGES[1][1])[1]
+    # More rows can show a roughness that the first stage's did not.
+    rows = some_rows(len(y), STAGES[1][0])
+    kernel = min((pair[1] for pair in found), key=lambda rival: _cost(rival, x[rows], y[rows]))
+    kernel = _optimise(kernel, prior, x, y, [rows], STAGES[1][1])[1]
     noisy = np.sqrt(kernel.variances[2]) > SUSPECT_NOISE * kernel.output_warp(y).std()
     # A patch is hardly denser than the whole unless there are several of them to an input.
     if noisy and len(y) >= PATCH_ROWS * max(2, 1.3 ** x.shape[1]):

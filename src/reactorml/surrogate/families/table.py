@@ -27,21 +27,23 @@ class Family:
     """How a family is trained, and whether it competes by default for single values and curves.
 
     One that is not for `scalars` needs an axis. Any other takes the axis as an input if asked to.
+    One that is `fast` predicts about a million rows a second, however many it learnt from.
     """
 
     fit: Callable[[Problem], Trained]
     scalars: bool = True
     curves: bool = False
+    fast: bool = False
     ensemble: Ensemble | None = None
 
 
 FAMILIES = {
     "gp": Family(fit_gp),
-    "linear": Family(fit_surface, curves=True),
+    "linear": Family(fit_surface, curves=True, fast=True),
     "forest": Family(fit_forest),
     "boosting": Family(fit_boosting),
     "network": Family(
-        fit_network, curves=True, ensemble=Ensemble(polish_network, average_networks)
+        fit_network, curves=True, fast=True, ensemble=Ensemble(polish_network, average_networks)
     ),
     "modes": Family(fit_modes, scalars=False, curves=True),
     "aligned": Family(fit_aligned, scalars=False, curves=True),
