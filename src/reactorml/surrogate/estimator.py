@@ -55,7 +55,7 @@ class SurrogateRegressor(MultiOutputMixin, RegressorMixin, SettingsEstimator[Stu
         if stated.get("test") is None:
             stated.pop("test", None)
             stated |= {} if stated.get("method") == "paper" else {"test": 0}
-        named = isinstance(y, str) or (isinstance(y, list) and all(isinstance(n, str) for n in y))
+        named = isinstance(y, str | list) and len(y) > 0 and all(isinstance(n, str) for n in y)
         self._flat: bool | None = None
         if named or (y is None and stated.get("outputs")):
             table = _table(X)

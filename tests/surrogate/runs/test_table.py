@@ -156,3 +156,24 @@ def test_a_sweep_in_whole_steps_is_an_input_and_no_id():
     assert prepare(sweep, "fgr").inputs == ["burnup"]
     with pytest.raises(InputError, match="no input that varies"):
         prepare(sweep.drop(columns="burnup"), "fgr")
+
+
+@pytest.mark.parametrize("fill", [-9999, -999.9, 99999, 1e30, -1])
+def test_fill_values_are_failed_runs_and_their_rows_are_named(table, fill):
+    table.loc[[10, 25, 40], "strain"] = fill
+    runs = prepare(table)
+    np.testing.assert_array_equal(runs.failed_x, table.iloc[[10, 25, 40], :3])
+    assert "rows 10, 25, 40" in runs.notes[0]
+    assert len(prepare(table, fill_values=[]).x) == 60
+
+
+def test_a_row_with_a_fill_value_for_an_input_is_left_out(table):
+    table.loc[3, "gap"] = -9999
+    runs = prepare(table)
+    assert (len(runs.x), len(runs.failed_x)) == (59, 0)
+
+
+def test_labels_may_look_like_numbers_or_be_empty(table):
+    runs = prepare(table.assign(steel=["304", "316L", "316l ", None] * 15))
+    assert runs.choices == {"steel": ["304", "316L", "none"]}
+    assert runs.x[:4, -1].tolist() == [0, 1, 1, 2]

@@ -54,7 +54,7 @@ def is_text(table: Columns, name: str) -> bool:
     if name not in table.numbers or words.empty:
         return not words.empty
     few = table.frame[name].nunique() <= MAX_LABELS
-    lettered = words.astype("str").str.fullmatch(r"\S*[^\W\d]\S*").all()
+    lettered = words.astype("str").str.strip().str.fullmatch(r"\S*[^\W\d]\S*").all()
     return few and lettered and len(words) >= len(table.frame) / 5 and words.duplicated().any()
 
 
