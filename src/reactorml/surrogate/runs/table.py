@@ -163,7 +163,7 @@ def prepare_runs(frame: pd.DataFrame, settings: TableSettings) -> Runs:
     kept = np.sort(by_id[np.unique(row_ids(used)[by_id], return_index=True)[1]])
     if repeats := len(by_id) - len(kept):
         notes.say(f"Left out, as repeating another run's inputs and outputs: {_rows(repeats)}.")
-    _check_enough(table, len(kept), max(MIN_RUNS, len(names) + 2))
+    _check_enough(table, len(kept), max(MIN_RUNS, len(names) + 1))
     # A curve that is missing altogether counts as having failed halfway along.
     failed_x = np.where(np.isnan(x), np.median(x[kept], axis=0), x)[~finished & ~unknown]
     runs = Runs(
