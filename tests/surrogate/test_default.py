@@ -7,10 +7,10 @@ from reactorml.priors import Priors
 from reactorml.simulators.fuel_rod import TRAINING_PRIORS, FuelRod
 from reactorml.surrogate import search
 from reactorml.surrogate.default import SearchSettings, blend_weights, fit_default
-from reactorml.surrogate.families.jumps import find_jumps
-from reactorml.surrogate.families.limits import find_limits
 from reactorml.surrogate.families.part import blend
 from reactorml.surrogate.runs.folds import run_folds
+from reactorml.surrogate.scaling.jumps import find_jumps
+from reactorml.surrogate.scaling.limits import find_limits
 from reactorml.surrogate.training import Training, learn_scalings
 
 

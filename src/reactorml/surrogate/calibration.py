@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from reactorml.surrogate.default import DefaultFit
-from reactorml.surrogate.families.blocks import some_rows
 from reactorml.surrogate.families.gp import left_out_errors
 from reactorml.surrogate.families.part import Part, blend
-from reactorml.surrogate.families.warp import Warp
 from reactorml.surrogate.model import Response
 from reactorml.surrogate.runs.design import Design
 from reactorml.surrogate.runs.folds import shuffled_runs
+from reactorml.surrogate.scaling.blocks import some_rows
+from reactorml.surrogate.scaling.warp import Warp
 from reactorml.surrogate.training import Training
 from reactorml.surrogate.uncertainty.band import Band
 from reactorml.surrogate.uncertainty.band_fit import fit_band

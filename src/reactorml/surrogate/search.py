@@ -8,8 +8,8 @@ import numpy as np
 
 from reactorml.errors import InputError
 from reactorml.surrogate.families import network
-from reactorml.surrogate.families.blocks import some_rows
 from reactorml.surrogate.families.problem import Problem
+from reactorml.surrogate.scaling.blocks import some_rows
 from reactorml.tuning import TrialRecord, search
 
 SEARCHED_OUTPUTS = 4

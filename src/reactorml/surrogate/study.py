@@ -21,14 +21,14 @@ from reactorml.surrogate.calibration import (
 )
 from reactorml.surrogate.default import DefaultFit, SearchSettings, fit_default
 from reactorml.surrogate.evaluation import Evaluation
-from reactorml.surrogate.families.blocks import some_rows
-from reactorml.surrogate.families.limits import Limits, find_limits
 from reactorml.surrogate.families.part import Part
 from reactorml.surrogate.model import Response, Surrogate, TrainingRuns
 from reactorml.surrogate.paper.study import PaperFit, PaperSettings, fit_paper
 from reactorml.surrogate.runs.folds import Fold, grid_folds, run_folds, sweep_folds
 from reactorml.surrogate.runs.split import split_rows
 from reactorml.surrogate.runs.table import Runs, TableSettings
+from reactorml.surrogate.scaling.blocks import some_rows
+from reactorml.surrogate.scaling.limits import Limits, find_limits
 from reactorml.surrogate.training import Training
 from reactorml.surrogate.uncertainty.domain_fit import fit_domain
 

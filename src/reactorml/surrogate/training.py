@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from reactorml.parallel import run_all
-from reactorml.surrogate.families.jumps import Jumps, find_jumps
 from reactorml.surrogate.families.kernel import SMOOTHNESSES, Smoothness, tune
-from reactorml.surrogate.families.limits import Limits
 from reactorml.surrogate.families.problem import Problem, Scalings
-from reactorml.surrogate.families.warp import skewed_columns
 from reactorml.surrogate.runs.folds import Fold
+from reactorml.surrogate.scaling.jumps import Jumps, find_jumps
+from reactorml.surrogate.scaling.limits import Limits
+from reactorml.surrogate.scaling.warp import skewed_columns
 
 MAX_ROWS_TO_RETUNE = 500
 """On a larger table, folds share a kernel that was tuned on none of their rows."""

@@ -6,7 +6,7 @@ from sklearn.gaussian_process.kernels import ConstantKernel, DotProduct, Matern
 
 from reactorml.surrogate.families import gp
 from reactorml.surrogate.families import kernel as kernels
-from reactorml.surrogate.families.warp import Warp
+from reactorml.surrogate.scaling.warp import Warp
 
 ORDERS = {"squared_exponential": np.inf, "matern52": 2.5, "matern32": 1.5}
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from reactorml.surrogate.families.aligned import fit_aligned, landmarks
-from reactorml.surrogate.families.limits import find_limits
 from reactorml.surrogate.families.modes import fit_modes
 from reactorml.surrogate.families.part import Part
+from reactorml.surrogate.scaling.limits import find_limits
 from reactorml.surrogate.training import Training
 
 

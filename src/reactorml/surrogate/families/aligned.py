@@ -7,9 +7,9 @@ import numpy as np
 
 from reactorml.surrogate.families.gp import solve
 from reactorml.surrogate.families.kernel import tune
-from reactorml.surrogate.families.limits import Limits
 from reactorml.surrogate.families.modes import Curves, modes_part, stretched
 from reactorml.surrogate.families.problem import Problem, Trained
+from reactorml.surrogate.scaling.limits import Limits
 
 LANDMARKS = (0.02, 0.5)
 """Shares of a curve's whole rise and fall: its onset, and its middle, where a front or peak is."""

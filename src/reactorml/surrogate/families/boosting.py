@@ -7,7 +7,7 @@ import numpy as np
 from reactorml.surrogate.families.linear import fit_linear
 from reactorml.surrogate.families.problem import Problem, Trained
 from reactorml.surrogate.families.trees import Trees, export_trees
-from reactorml.surrogate.families.warp import Warp
+from reactorml.surrogate.scaling.warp import Warp
 
 MAX_ROWS = 20_000
 BOOSTING_ROWS = 3_000  # for each tree

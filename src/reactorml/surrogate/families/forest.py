@@ -7,7 +7,7 @@ import numpy as np
 from reactorml.surrogate.families.linear import Ridge
 from reactorml.surrogate.families.problem import Problem, Trained
 from reactorml.surrogate.families.trees import Trees, export_trees
-from reactorml.surrogate.families.warp import Warp
+from reactorml.surrogate.scaling.warp import Warp
 
 MAX_NODES = 150_000  # of 24 bytes each
 MAX_DEPTH = 24

@@ -7,7 +7,6 @@ import numpy as np
 import scipy
 
 from reactorml.networks.forward import Array
-from reactorml.surrogate.families.blocks import in_blocks, some_rows
 from reactorml.surrogate.families.kernel import (
     JITTER,
     Kernel,
@@ -18,6 +17,7 @@ from reactorml.surrogate.families.kernel import (
 )
 from reactorml.surrogate.families.part import Member, Part
 from reactorml.surrogate.families.problem import Problem, Trained
+from reactorml.surrogate.scaling.blocks import in_blocks, some_rows
 
 EXACT_ROWS = 3200
 SPARSE_COST = 1.2e10

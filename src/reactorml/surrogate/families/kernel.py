@@ -13,8 +13,8 @@ import numpy as np
 import scipy  # its subpackages load on first use, which predicting never makes
 
 from reactorml.networks.forward import Array
-from reactorml.surrogate.families.blocks import some_rows
-from reactorml.surrogate.families.warp import Warp, even_as_logarithms
+from reactorml.surrogate.scaling.blocks import some_rows
+from reactorml.surrogate.scaling.warp import Warp, even_as_logarithms
 
 Smoothness = Literal["squared_exponential", "matern52", "matern32"]
 SMOOTHNESSES: tuple[Smoothness, ...] = get_args(Smoothness)

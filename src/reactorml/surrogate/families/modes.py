@@ -9,12 +9,12 @@ import numpy as np
 import scipy
 
 from reactorml.networks.forward import Array
-from reactorml.surrogate.families.blocks import some_rows
 from reactorml.surrogate.families.gp import left_out_errors, solve
 from reactorml.surrogate.families.kernel import SMOOTHNESSES, tune
 from reactorml.surrogate.families.part import Member, Part
 from reactorml.surrogate.families.problem import Problem, Trained
-from reactorml.surrogate.families.warp import Warp
+from reactorml.surrogate.scaling.blocks import some_rows
+from reactorml.surrogate.scaling.warp import Warp
 
 MAX_MODES = 16
 MAX_RUNS = 2500

@@ -8,9 +8,9 @@ import numpy as np
 
 from reactorml.networks.forward import Array, Network
 from reactorml.networks.levenberg_marquardt import Learner, n_parameters, train
-from reactorml.surrogate.families.blocks import some_rows
 from reactorml.surrogate.families.part import Member, Part
 from reactorml.surrogate.families.problem import Problem, Trained
+from reactorml.surrogate.scaling.blocks import some_rows
 
 if TYPE_CHECKING:
     from optuna import Trial

@@ -8,10 +8,10 @@ from pydantic import Field, SerializeAsAny, field_validator
 
 from reactorml.networks.forward import Array
 from reactorml.stored import Fitted
-from reactorml.surrogate.families.blocks import in_blocks
-from reactorml.surrogate.families.jumps import Jumps
-from reactorml.surrogate.families.limits import Limits
-from reactorml.surrogate.families.warp import Warp
+from reactorml.surrogate.scaling.blocks import in_blocks
+from reactorml.surrogate.scaling.jumps import Jumps
+from reactorml.surrogate.scaling.limits import Limits
+from reactorml.surrogate.scaling.warp import Warp
 
 
 class Member(Fitted):

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from reactorml.surrogate.families.jumps import Jumps
 from reactorml.surrogate.families.kernel import Kernel
-from reactorml.surrogate.families.limits import Limits
 from reactorml.surrogate.families.part import Member, Part
-from reactorml.surrogate.families.warp import Warp
+from reactorml.surrogate.scaling.jumps import Jumps
+from reactorml.surrogate.scaling.limits import Limits
+from reactorml.surrogate.scaling.warp import Warp
 
 
 @dataclass(frozen=True)

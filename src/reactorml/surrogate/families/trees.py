@@ -5,9 +5,9 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from reactorml.surrogate.families.blocks import in_blocks
 from reactorml.surrogate.families.linear import Linear
 from reactorml.surrogate.families.part import Member
+from reactorml.surrogate.scaling.blocks import in_blocks
 
 
 class Trees(Member):

@@ -8,7 +8,7 @@ import numpy as np
 from reactorml.networks.training import initial_network, train_networks
 from reactorml.surrogate.families.network import NetworkEnsemble
 from reactorml.surrogate.families.part import Part
-from reactorml.surrogate.families.warp import Warp
+from reactorml.surrogate.scaling.warp import Warp
 
 BATCH_SIZE = 128
 LEARNING_RATE = 0.01

@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 import scipy
 
-from reactorml.surrogate.families.blocks import some_rows
-from reactorml.surrogate.families.warp import skewed_columns, straightened
+from reactorml.surrogate.scaling.blocks import some_rows
+from reactorml.surrogate.scaling.warp import skewed_columns, straightened
 
 MAX_LEVELS = 32
 MAX_SWEEP_LEVELS = 64

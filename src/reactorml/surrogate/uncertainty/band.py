@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from reactorml.stored import Fitted
-from reactorml.surrogate.families.blocks import in_blocks
-from reactorml.surrogate.families.warp import straightened
+from reactorml.surrogate.scaling.blocks import in_blocks
+from reactorml.surrogate.scaling.warp import straightened
 
 LEVEL = 0.95
 # Nothing measures the error outside the training box, so this growth is a convention: 1.8 times

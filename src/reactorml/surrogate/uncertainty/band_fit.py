@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reactorml.surrogate.families.linear import Ridge, clearly_lower
-from reactorml.surrogate.families.warp import skewed_columns, straightened
+from reactorml.surrogate.scaling.warp import skewed_columns, straightened
 from reactorml.surrogate.uncertainty.band import LEVEL, Band
 
 PENALTIES = np.logspace(-4, 1, 11)

@@ -4,10 +4,10 @@ import numpy as np
 from pydantic import Field
 
 from reactorml.stored import Fitted
-from reactorml.surrogate.families.blocks import in_blocks
 from reactorml.surrogate.families.linear import Linear
 from reactorml.surrogate.families.trees import Trees
-from reactorml.surrogate.families.warp import straightened
+from reactorml.surrogate.scaling.blocks import in_blocks
+from reactorml.surrogate.scaling.warp import straightened
 
 
 class Relations(Fitted):

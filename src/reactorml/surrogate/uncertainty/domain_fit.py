@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from reactorml.surrogate.families.linear import Linear, Ridge
 from reactorml.surrogate.families.trees import Trees, export_trees
-from reactorml.surrogate.families.warp import skewed_columns, straightened
+from reactorml.surrogate.scaling.warp import skewed_columns, straightened
 from reactorml.surrogate.uncertainty.domain import Boxes, Domain, Failures, Relations, Sweeps
 
 FALSE_ALARMS = 0.01  # the share of fresh draws that the box, or the relations, may turn away

@@ -11,9 +11,9 @@ from itertools import product
 import numpy as np
 
 from reactorml.stored import Fitted
-from reactorml.surrogate.families.blocks import some_rows
 from reactorml.surrogate.families.kernel import SMOOTHNESSES, correlation
-from reactorml.surrogate.families.warp import Warp, even_as_logarithms
+from reactorml.surrogate.scaling.blocks import some_rows
+from reactorml.surrogate.scaling.warp import Warp, even_as_logarithms
 
 PLACES_A_GAP = 8
 PROFILES = 16

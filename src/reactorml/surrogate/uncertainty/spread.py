@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reactorml.surrogate.families.limits import Limits
+from reactorml.surrogate.scaling.limits import Limits
 from reactorml.surrogate.uncertainty.band import Band
 from reactorml.surrogate.uncertainty.gaps import HALF_WIDTH
 

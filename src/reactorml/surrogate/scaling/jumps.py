@@ -8,7 +8,7 @@ from pydantic import Field
 
 from reactorml.networks.forward import Array
 from reactorml.stored import Fitted
-from reactorml.surrogate.families.blocks import some_rows
+from reactorml.surrogate.scaling.blocks import some_rows
 
 MAX_JUMPS = 2
 MIN_ROWS_A_SIDE = 10

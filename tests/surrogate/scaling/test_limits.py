@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from reactorml.surrogate.families.limits import find_limits
+from reactorml.surrogate.scaling.limits import find_limits
 
 EVEN = np.linspace(0, 1, 100)
 

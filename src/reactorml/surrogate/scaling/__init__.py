@@ -1,0 +1,1 @@
+"""What is learnt before any family: warps, jumps and limits."""
