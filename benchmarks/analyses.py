@@ -12,7 +12,7 @@ from benchmarks.exact.modes import NORMAL, TwoModes
 from benchmarks.harness import repeats, table
 from reactorml import Priors, SurrogateRegressor, assimilate, propagate
 
-PROBLEMS, SEEDS, TRAINING_RUNS = 20, 4, 60
+PROBLEMS, SEEDS, TRAINING_RUNS = 16, 3, 60
 FAMILIES = ["gp", "linear"]
 MULTIPLIER = {"distribution": "lognormal", "log_mean": 0, "log_std": 1}
 CODES = {

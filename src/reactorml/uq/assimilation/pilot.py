@@ -20,7 +20,7 @@ from reactorml.uq.samplers.weighted import effective_size, resample
 PRIOR_RUNS = 20_000
 MIN_PRIOR_SAMPLES = 500
 POINTS, MIN_EFFECTIVE = 1000, 300
-BEST_FITTING_SHARE = 0.05
+BEST_FITTING_SHARE, KEPT_SHARE = 0.05, 0.5
 SETTLED, MAX_ROUNDS = 0.05, 3
 """The surrogate's error is settled when a round changes no total error by this share."""
 BEYOND_CHANCE = 0.01
@@ -114,7 +114,7 @@ class Pilot:
             if np.allclose(np.hypot(noise, error), np.hypot(noise, self._error), SETTLED, 0):
                 return
             self._error = error
-            self._visit(Errors(self._covariance()))
+            self._revisit(Errors(self._covariance()))
 
     def _fitting_mode(self) -> float | None:
         """The misfit's p-value in one of several modes that fits, however light it is."""
@@ -148,8 +148,7 @@ class Pilot:
         self._visit(learner.errors(learner.forms[0]), search=False)
         self._error = self._error_at(self._cases, inside=False)
         learner = self._learner()
-        errors = learner.errors(learner.forms[0])
-        self._visit(errors, search=False)
+        self._revisit(learner.errors(learner.forms[0]), search=False)
         form = learner.best_form(self._problem.at_measurements(self._cases.means))
         errors = learner.errors(form)
         self.likelihood = Likelihood(self._problem, errors)
@@ -164,6 +163,20 @@ class Pilot:
 
     def _differences(self) -> np.ndarray:
         return self._problem.at_measurements(self._cases.means) - self._problem.experiments.measured
+
+    def _revisit(self, errors: Errors, search: bool = True) -> None:
+        """`_visit`, or for errors that have changed little, only reweigh the points."""
+        differences = self._differences()
+        old, new = (
+            np.sum(own.residuals(differences) ** 2, axis=1)
+            for own in (self.likelihood.errors, errors)
+        )
+        if len(self.modes) > 1 or effective_size((old - new) / 2) < KEPT_SHARE * len(old):
+            self._visit(errors, search)
+            return
+        self.likelihood = Likelihood(self._problem, errors)
+        self._g = self._g[resample(softmax((old - new) / 2), len(old))]
+        self._cases = self._problem.evaluate(self._g)
 
     def _visit(self, errors: Errors, search: bool = True) -> None:
         """Draw a rough posterior under `errors`."""
