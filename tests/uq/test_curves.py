@@ -24,7 +24,7 @@ def test_bands_indices_and_limits_along_a_curve(tmp_path):
     result = propagate(ARCH, PRIORS, limits=limits)
     arch = ARCH.steps * (1 - ARCH.steps)
     std = np.hypot(1, 4 * arch)
-    np.testing.assert_allclose(result.bands["q97.5"], 20 * arch + 1.96 * std, atol=0.1)
+    np.testing.assert_allclose(result.bands["q97.5"], 20 * arch + 1.96 * std, atol=0.15)
     slope = result.curve_sobol.query("input == 'b'")
     np.testing.assert_allclose(slope["total"], (4 * arch / std) ** 2, atol=0.02)
     expected = [norm.cdf(-1), norm.sf(2 / 2**0.5)]

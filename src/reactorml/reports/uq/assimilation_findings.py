@@ -41,8 +41,8 @@ def _fit(posterior: Posterior, experiments: Experiments) -> Finding:
     table, misfits = posterior.validation, posterior.misfits
     covered = int(table["measured"].between(table["lower"], table["upper"]).sum())
     text = (
-        f"Each predicted without itself, {covered:,} of {count(len(table), 'measured value')} lie "
-        f"in their 95% intervals, which are on average {_widths(table, experiments)}."
+        f"Each predicted without itself, {covered:,} of {count(len(table), 'measured value')} "
+        f"fell in their 95% intervals, which are on average {_widths(table, experiments)}."
     )
     bad = misfits[beyond_chance(misfits["misfit"].to_numpy())]
     sizes = [f"{row['name']} by {abs(row['misfit']):.1f}" for row in misfits.to_dict("records")]

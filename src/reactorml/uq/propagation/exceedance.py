@@ -12,8 +12,8 @@ from reactorml.uq.propagation.sources import InputSources
 
 ANY = "any"
 TAIL = 0.025
-FEW = 1000
-"""With fewer samples beyond a limit, it is followed up as a rare event."""
+RARE_SHARE, FEW = 0.01, (100, 1000)
+"""A limit is followed up if under this share of the samples pass it, as a count kept to FEW."""
 
 
 def share_interval(share: np.ndarray, n: float) -> tuple[np.ndarray, np.ndarray]:
@@ -63,7 +63,7 @@ class Exceedances:
 
         found = {error: estimates(count, self._finished) for error, count in self._counts.items()}
         bound = estimates(self._or_doubtful + failed, self._finished + failed)[2]
-        rare = (self._counts[Error.AVERAGE] < FEW) & bool(rare_size and not posterior)
+        rare = (self._counts[Error.AVERAGE] < self._few) & bool(rare_size and not posterior)
         events = RareEvents(self._sources, self._limits, rare_size, rng)
         for row in track(np.flatnonzero(rare).tolist(), "Rare events", int(rare.sum())):
             self._follow_up(events, row, found, self._finished / (self._finished + failed))
@@ -85,6 +85,10 @@ class Exceedances:
             method=np.where(rare, "rare", "direct"),
         )
 
+    @property
+    def _few(self) -> float:
+        return float(np.clip(RARE_SHARE * self._finished, *FEW))
+
     def _follow_up(
         self, events: RareEvents, row: int, found: dict[Error, np.ndarray], finished_share: float
     ) -> None:
@@ -92,7 +96,7 @@ class Exceedances:
         last = None
         # From the likeliest event down: once one is out of reach, so are the rest.
         for error in (Error.UNKIND, Error.AVERAGE, Error.NONE, Error.KIND):
-            if self._counts[error][row] >= FEW:
+            if self._counts[error][row] >= self._few:
                 continue
             if last is None or (last[0] and not self._exact):
                 last = np.minimum(events.estimate(row, error) / finished_share, 1)

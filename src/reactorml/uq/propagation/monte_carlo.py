@@ -27,7 +27,7 @@ RARE_SIZES = (2000, 500_000)
 """The range of the samples a level of subset simulation, which are a quarter of `samples`."""
 CURVE_DEFAULTS = {"samples": 20_000, "sobol_samples": 1024}
 """Each sample of a curve costs a run for every step."""
-BAND_SAMPLES, SOBOL_STEPS = 20_000, 25
+BAND_SAMPLES, SOBOL_STEPS = 10_000, 25
 
 
 class PropagationSettings(Settings):
