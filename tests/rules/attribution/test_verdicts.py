@@ -114,6 +114,27 @@ def test_a_timer_is_a_finding_only_if_the_event_keeps_its_time(scatter):
     assert rule["explained_by" if scatter else "alike"] == "the time of day"
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_things_that_only_share_the_working_day_make_no_finding(seed):
+    times = pd.date_range("2024-01-01", periods=24 * 120, freq="h")
+    rate = np.where((times.hour > 7) & (times.hour < 16), 0.15, 0.005)
+    pulses = np.random.default_rng(seed).random((5, len(times))) < rate
+    log = pd.DataFrame(dict(zip([*"abcd", "Event"], pulses, strict=True))).assign(Time=times)
+    rules = mined(log, alarms=["Event"])
+    assert not rules["significant"].any()
+    assert "the time of day" in set(rules["explained_by"])
+
+
+@pytest.mark.parametrize("kind", ["feedback", "daily cycle"])
+def test_an_alarm_on_a_logged_signal_is_traced_to_its_cause_too(kind):
+    plant = simulate_plant(kind, 1)
+    (state,) = plant.settings["states"]
+    past = np.less if state.get("direction") == "low" else np.greater
+    table = plant.table.assign(Event=past(plant.table[state["signal"]], state["limit"]))
+    rules = mined(table, alarms=["Event"], max_gap=plant.settings.get("max_gap"))
+    assert rules.index[rules["significant"]].tolist() == plant.causes
+
+
 def test_a_period_is_found_where_there_is_one():
     random = np.random.default_rng(0)
     assert own_period(290 * np.arange(30) + random.normal(0, 15, 30)) == pytest.approx(

@@ -60,28 +60,36 @@ class Cycles:
     def keeps_better_time(self, cycle: Cycle, trials: Trials) -> bool:
         """Whether the event's time follows from the cycle, rather than from the action.
 
+        It does if the action tells that time no better than the same action a cycle or two away.
         With an action on a timer, both tell the same. The day drives so much that it then gets
-        the credit, unless the event comes sharply. Another cycle must be clearly the better clock.
+        the credit, unless the event comes sharply. Another cycle does not.
         """
-        events, expected = self._target.times, trials.times + (trials.rule.median_lag or 0)
-        nearest = events[np.searchsorted((events[1:] + events[:-1]) / 2, expected)]
-        close = np.abs(nearest - expected) <= cycle.period / 4
-        if close.sum() < MIN_CYCLES:
+        if cycle.period == DAY and iqr(trials.lags[trials.hit]) < SHARP:
             return False
-        turns = np.exp(2j * np.pi * self._clock(nearest[close]) / cycle.period)
-        by_cycle = iqr(np.angle(turns * turns.mean().conjugate())) * cycle.period / (2 * np.pi)
-        by_action = iqr((nearest - trials.times)[close])
-        if cycle.period == DAY:
-            return bool(by_action > max(0.8 * by_cycle, SHARP))
-        return bool(by_action > 1.25 * by_cycle + self._timeline.step)
+        events, lag = self._target.times, trials.rule.median_lag or 0
+        expected = trials.times[:, None] + lag + cycle.period * np.array([0, -2, -1, 1, 2])
+        nearest = events[np.searchsorted((events[1:] + events[:-1]) / 2, expected)]
+        errors = np.minimum(np.abs(nearest - expected), cycle.period / 4)
+        # A time outside the action's own batch tells nothing.
+        batch, bounds = self._timeline.batch_of(trials.times), self._timeline.bounds
+        inside = (expected >= bounds[batch, :1]) & (expected <= bounds[batch, 1:])
+        if (
+            not inside[:, 1:].any()
+            or errors[:, 0].mean() < 0.8 * errors[:, 1:][inside[:, 1:]].mean()
+        ):
+            return False
+        return cycle.period == DAY or self._scatter(trials, cycle.period) > errors[:, 0].mean()
 
     def is_on_a_timer(self, trials: Trials) -> bool:
-        """Whether nearly all occurrences lie within a window of one time of day."""
-        if np.ptp(self._clock(trials.times)) < MIN_CYCLES * DAY or trials.rule.window > DAY / 6:
-            return False
-        turns = np.exp(2j * np.pi * self._clock(trials.times) / DAY)
-        apart = np.abs(np.angle(turns * turns.mean().conjugate())) * DAY / (2 * np.pi)
-        return bool(np.mean(apart <= trials.rule.window / 2) >= 0.9)
+        """Whether nearly all occurrences come at one time of day."""
+        days = np.ptp(self._clock(trials.times)) / DAY
+        return days >= MIN_CYCLES and self._scatter(trials, DAY) <= min(trials.rule.window, SHARP)
+
+    def _scatter(self, trials: Trials, period: float) -> float:
+        """The seconds from their usual phase within which nine in ten occurrences lie."""
+        turns = np.exp(2j * np.pi * self._clock(trials.times) / period)
+        apart = np.abs(np.angle(turns * turns.mean().conjugate())) * period / (2 * np.pi)
+        return float(np.quantile(apart, 0.9))
 
     def _clock(self, times: np.ndarray) -> np.ndarray:
         offsets = self._timeline.offsets

@@ -126,6 +126,8 @@ class Attribution:
         for shorter in sorted(self._all, key=self._rank):
             if trials.extends(shorter) and shorter.needs(trials) < CLEAR:
                 return _explain(rule, shorter.name)
+        if self._cycles.is_on_a_timer(trials):
+            rule.alike = [TIME_OF_DAY]
         if trials in self._pushes:
             return None
         if responses and any(responses.is_reaction(a, rule.event) for a in rule.antecedent[-1]):
@@ -137,9 +139,7 @@ class Attribution:
             if trials.strength_without([], chance) < bar:
                 if self._cycles.keeps_better_time(cycle, trials):
                     return _explain(rule, cycle.name)
-                rule.alike = [*rule.alike, cycle.name]
-        if TIME_OF_DAY not in rule.alike and self._cycles.is_on_a_timer(trials):
-            rule.alike = [*rule.alike, TIME_OF_DAY]
+                rule.alike = list(dict.fromkeys([*rule.alike, cycle.name]))
         return None
 
     def _may_displace(self, rival: Trials, trials: Trials) -> bool:

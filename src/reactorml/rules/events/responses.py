@@ -121,6 +121,10 @@ class Responses:
     def _best_trigger(self, since: np.ndarray, times: np.ndarray, own: set[str]) -> Trigger | None:
         if len(times) < MIN_OCCURRENCES:
             return None
+        # A switch without hysteresis chatters about its level, where no approach is to be seen.
+        waits = times - since
+        fresh = waits >= np.quantile(waits, 0.5, weights=waits + 1e-9, method="inverted_cdf") / 10
+        since, times = since[fresh], times[fresh]
         chosen = np.unique(np.linspace(0, len(times) - 1, MAX_OCCURRENCES).astype(int))
         found = [
             find_trigger(name, self._known(name), since[chosen], times[chosen])
@@ -157,6 +161,8 @@ def find_trigger(name: str, series: Series, since: np.ndarray, times: np.ndarray
     if np.mean(direction * moved > 0) < MOST:
         return None
     courses = [direction * series.values[a : b + 1] for a, b in zip(first, last, strict=True)]
+    # It may have started near the level, and gone away first.
+    courses = [course[min(course.argmin(), len(course) - 2) :] for course in courses]
     ends = np.array([course[-1] for course in courses])
     way = np.median([course[-1] - course.min() for course in courses])
     stride = abs(np.median([course[-1] - course[-2] for course in courses]))
