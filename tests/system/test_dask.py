@@ -221,6 +221,16 @@ class TestEvaluate:
         self.check_finished()
 
 
+def test_a_campaign_makes_the_same_runs_on_workers(on_dask, reactorml):
+    Path("priors.yaml").write_text("x: {distribution: uniform, low: 1, high: 2}")
+    command = "surrogate", "campaign", "priors.yaml", "--command=echo y={x}", "--outputs=y"
+    options = "--runs=10", "--set=batch=3", "--set=training.candidates=[gp]"
+    reactorml(*command, *options, "--out=there", "--cases=sent", *on_dask)
+    reactorml(*command, *options, "--out=here", "--jobs=1")
+    assert Path("there/runs.csv").read_bytes() == Path("here/runs.csv").read_bytes()
+    assert len(list(Path("sent").glob("*/reactorml.stdout"))) == 10
+
+
 class TestMistakes:
     def refusal(self, address, tasks=(int,)):
         with pytest.raises(InputError) as refusal, on_scheduler(address, None):

@@ -15,6 +15,7 @@ from reactorml.errors import InputError
 from reactorml.reports.page.content import Finding
 from reactorml.reports.uq.campaign import campaign_report, findings
 from reactorml.settings import validated
+from reactorml.stored import Origin
 from reactorml.surrogate.estimator import SurrogateRegressor
 from reactorml.surrogate.study import StudySettings
 from reactorml.units import label
@@ -74,6 +75,7 @@ class CampaignResult(Result):
     ) -> None:
         self._course, self.runs, self.failures = course, runs, failures
         self.history, self.settled = course.history, course.ending == "settled"
+        self.origin: Origin = "simulated"
         self.model: SurrogateRegressor | None = None
         self.analysis: PropagationResult | AssimilationResult | None = None
         problems = []
@@ -127,7 +129,7 @@ class CampaignResult(Result):
 
     def _page(self) -> str:
         return campaign_report(
-            self._course, self.findings, ANALYSIS_REPORT if self.analysis else None
+            self._course, self.findings, self.origin, ANALYSIS_REPORT if self.analysis else None
         )
 
     def _analyse(self, question: Question, final: Final, _: CampaignSettings) -> None:

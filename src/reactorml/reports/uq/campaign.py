@@ -86,7 +86,9 @@ def findings(course: Course) -> list[Finding]:
     return found
 
 
-def campaign_report(course: Course, found: Sequence[Finding], analysis: str | None) -> str:
+def campaign_report(
+    course: Course, found: Sequence[Finding], origin: str, analysis: str | None
+) -> str:
     """The HTML page. `analysis` names the file with the report of the final analysis."""
     link = Markup('<a href="{}">The final analysis</a> has a report of its own.').format(analysis)
     sections = [
@@ -96,7 +98,7 @@ def campaign_report(course: Course, found: Sequence[Finding], analysis: str | No
         Section("Where the runs were made", _places(course)),
     ]
     title = f"Campaign for {listing(course.aim.emulator.outputs, 2)}"
-    return render_page(title, "simulated", found, sections)
+    return render_page(title, origin, found, sections)
 
 
 def _unit(aim: Aim, name: str) -> str:

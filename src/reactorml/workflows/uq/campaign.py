@@ -51,6 +51,7 @@ def campaign(
             start=start,
             settings=CampaignSettings.model_validate(own),
         )
+        result.origin = origin
         with output_folder(out, COMMAND) as staging:
             result.write(staging)
             run.log_metrics(result.metrics)
