@@ -331,6 +331,8 @@ stages:
       - projects/ifa432/results/surrogate_${item.power}_power/posterior.csv
       - projects/ifa432/results/surrogate_${item.power}_power/samples.csv
       - projects/ifa432/results/surrogate_${item.power}_power/informed.csv
+      - projects/ifa432/results/surrogate_${item.power}_power/misfits.csv
+      - projects/ifa432/results/surrogate_${item.power}_power/validation.csv
       - projects/ifa432/results/surrogate_${item.power}_power/correlations.csv
       - projects/ifa432/results/surrogate_${item.power}_power/report.html
       - projects/ifa432/results/surrogate_${item.power}_power/plots/convergence.csv: {cache: false}
@@ -380,6 +382,8 @@ stages:
       - projects/ifa432/results/rod_${item.power}_power/posterior.csv
       - projects/ifa432/results/rod_${item.power}_power/samples.csv
       - projects/ifa432/results/rod_${item.power}_power/informed.csv
+      - projects/ifa432/results/rod_${item.power}_power/misfits.csv
+      - projects/ifa432/results/rod_${item.power}_power/validation.csv
       - projects/ifa432/results/rod_${item.power}_power/correlations.csv
       - projects/ifa432/results/rod_${item.power}_power/report.html
       - projects/ifa432/results/rod_${item.power}_power/plots/convergence.csv: {cache: false}
@@ -481,6 +485,7 @@ stages:
       - projects/startup/results/mine/report.html
       - projects/startup/results/mine/rules.csv
       - projects/startup/results/mine/occurrences.csv
+      - projects/startup/results/mine/events.csv
     metrics:
       - projects/startup/results/mine/metrics.json: {cache: false}
 
@@ -495,6 +500,7 @@ stages:
       - projects/startup/results/paper/report.html
       - projects/startup/results/paper/rules.csv
       - projects/startup/results/paper/occurrences.csv
+      - projects/startup/results/paper/events.csv
     metrics:
       - projects/startup/results/paper/metrics.json: {cache: false}
 

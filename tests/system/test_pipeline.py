@@ -115,7 +115,8 @@ class TestReproduced:
         states = scans[list(columns)].apply(lambda c: c.astype(int) if c.dtype == float else c)
         states.to_csv("states.csv", index=False)
         libraries = json.loads(run(sys.executable, "-c", PREDICT))
-        assert libraries == sorted(["mlflow", *KINDS["flux"].libraries])
+        # Some are imported only when needed, as Pint is for a conversion.
+        assert {"mlflow", "numpy"} <= set(libraries) <= {"mlflow", *KINDS["flux"].libraries}
         direct = pd.read_csv(io.StringIO(load_model(MODEL).predict(states).to_csv(index=False)))
         pd.testing.assert_frame_equal(pd.read_csv("served.csv"), direct)
         assert len(direct) == 1
@@ -182,9 +183,16 @@ class TestReproduced:
             checked.read_bytes() == Path("projects/safari/results/check/profiles.csv").read_bytes()
         )
         assert set(pd.read_csv(checked)["cycle"]) == {"C024"}
-        assert (
-            "C024" not in read_card(Path("projects/safari/results/earlier/train/model")).data_units
-        )
+        assert len(read_card(Path("projects/safari/results/earlier/train/model")).data_units) == 23
+
+    def test_mlflow_run_makes_a_campaign(self):
+        Path("x.yaml").write_text("x: {distribution: uniform, low: 0, high: 1}")
+        given = ["priors=x.yaml", "command=echo y = {x}", "outputs=y", "runs=12"]
+        parameters = [word for text in given for word in ("-P", text)]
+        run("mlflow", "run", ".", "-e", "surrogate_campaign", "--env-manager", "local", *parameters)
+        runs = pd.read_csv("outputs/surrogate_campaign/runs.csv")
+        assert runs["y"].tolist() == pytest.approx(runs["x"].tolist())
+        assert Path("outputs/surrogate_campaign/model").is_dir()
 
     def test_a_temporary_experiment_reruns_one_training_and_never_promotes(self):
         run("git", "config", "user.name", "test")
