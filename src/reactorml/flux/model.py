@@ -223,7 +223,7 @@ class FluxModel(Fitted):
             core = np.minimum(core, variance)
             shapes = mixture.means[cluster, 0] + np.sqrt(core) * shared
             shapes += np.sqrt(variance - core) * random.permutation(shared)
-            peaks.append(axial_peaks(z[0], shapes))
+            peaks.append(axial_peaks(z[0], shapes, mixed=len(mixture.probability) > 1))
         axial, heights = zip(*peaks, strict=True)
         drawn = levels.belief(state[0]).draws(len(errors), random)
         instrumented = np.arange(len(peaks)) < len(self.assemblies)

@@ -11,7 +11,7 @@ from reactorml.flux.check.settings import CheckSettings
 from reactorml.flux.check.whole_core import among, borrowed, from_state, with_level
 from reactorml.flux.layout.symmetry import quadrant_ratios
 from reactorml.flux.levels.model import Belief, Levels
-from reactorml.flux.levels.partial import reconstruct
+from reactorml.flux.levels.partial import MIN_WIRES, reconstruct
 from reactorml.flux.scans.profiles import Profiles
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ def with_levels(
         "wires may have been swapped."
         for first, second in result.swapped()
     ]
-    if not carried and sum(one.row["measured"] for one in found) > 1:
+    if not carried and sum(one.row["measured"] for one in found) >= MIN_WIRES:
         notes.append("Each trace was normalised alone, so the levels come from the state only.")
     summary["note"] = " ".join([summary["note"], *notes]).strip()
     if model.layout and model.layout.moves != "none":

@@ -28,9 +28,15 @@ def limited(name: str, columns: Collection[str]) -> str:
     return WHOLE_CORE + name if WHOLE_CORE + name in columns else name
 
 
-def axial_peaks(z: np.ndarray, shapes: np.ndarray) -> tuple[np.ndarray, float]:
-    """Each draw's peaking factor, from draws (count, m) of a shape, and where it usually lies."""
+def axial_peaks(z: np.ndarray, shapes: np.ndarray, mixed: bool = False) -> tuple[np.ndarray, float]:
+    """Each draw's peaking factor, from draws (count, m) of a shape, and where it usually lies.
+
+    Each wiggle of a draw can only raise its maximum, so the factors centre on the mean draw's;
+    unless the draws are `mixed` from several clusters.
+    """
     factors, heights, _ = peaking(z, shapes)
+    if not mixed:
+        factors -= max(np.median(factors) - peaking(z, shapes.mean(axis=0))[0], 0)
     return factors, float(np.median(heights))
 
 

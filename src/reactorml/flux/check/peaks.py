@@ -44,7 +44,7 @@ def _core(found: Check, cycle: str, seed: int) -> dict[str, object]:
     for row, wire in wires.iterrows():
         if np.isfinite(shapes[row].means).all() and len(shapes[row].z) > 2:
             draws = shapes[row].draws(DRAWS, seed, random, 0.0 if wire["measured"] else shared)
-            peaks[row] = axial_peaks(shapes[row].z, draws)
+            peaks[row] = axial_peaks(shapes[row].z, draws, len(shapes[row].probability) > 1)
             continue
         # A wire without a verdict may well be right, so its own reading counts.
         own = points[points["assembly"] == wire["assembly"]].dropna(subset="repaired")

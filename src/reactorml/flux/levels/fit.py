@@ -22,7 +22,7 @@ from reactorml.flux.trend.ensemble import Moments, Trend
 from reactorml.flux.trend.kernels import Kernels
 from reactorml.flux.trend.timeline import Timeline
 
-SAME = 2e-4
+SAME = 0.005
 """Wires whose means, sums or peaks agree as closely as this were each normalised alone."""
 SCATTER = 0.004
 SHARING = 4.0
