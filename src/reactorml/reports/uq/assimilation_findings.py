@@ -39,7 +39,9 @@ def findings(posterior: Posterior, experiments: Experiments) -> list[Finding]:
 
 def _fit(posterior: Posterior, experiments: Experiments) -> Finding:
     table, misfits = posterior.validation, posterior.misfits
-    covered = int(table["measured"].between(table["lower"], table["upper"]).sum())
+    excess = (table["measured"].clip(table["lower"], table["upper"]) - table["measured"]).abs()
+    excess = (excess / (table["upper"] - table["lower"]))[excess > 0].sort_values(ascending=False)
+    covered = len(table) - len(excess)
     text = (
         f"Each predicted without itself, {covered:,} of {count(len(table), 'measured value')} "
         f"fell in their 95% intervals, which are on average {_widths(table, experiments)}."
@@ -50,14 +52,16 @@ def _fit(posterior: Posterior, experiments: Experiments) -> Finding:
         text += f" The calibrated model's worst miss is {sizes[0]} of its standard deviations."
     else:
         text += (
-            f" The calibrated model misses {listing((sizes[row] for row in bad.index), 4)} of the "
-            "measurement's own standard deviations, which is beyond chance."
+            " The calibrated model misses some by more than chance allows, in their own standard "
+            f"deviations: {listing((sizes[row] for row in bad.index), 4)}."
         )
         if posterior.discrepancies is None and not bad["beyond_chance"].any():
             text += (
                 " The error allowed for the model is large enough to hide whether the code itself "
                 "is at fault. More training runs near the posterior would tell."
             )
+    if len(excess):
+        text += f" Furthest outside its interval is {table['name'][excess.index[0]]}."
     few = binom.cdf(covered, len(table), 0.95) < BEYOND_CHANCE
     return Finding(text, worrying=few or len(bad) > 0 or posterior.discrepancies is not None)
 
