@@ -5,6 +5,7 @@ The covariance of the warped output is
     signal^2 correlation(u, u') + plane^2 (1 + u . u') + noise^2 [u = u'],   u centred on 0.
 """
 
+from copy import copy
 from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Literal, get_args
@@ -22,6 +23,7 @@ SMOOTHNESSES: tuple[Smoothness, ...] = get_args(Smoothness)
 STAGES = ((300, 150), (800, 25))
 """Rows and optimiser steps. The kernel is chosen in the first stage, and polished in the second."""
 
+MAX_ROWS_TO_RESTART = 200
 MAX_BRIDGED_LEVELS = 12
 PATCHES, PATCH_ROWS = 3, 300
 JUDGING_ROWS = 2000
@@ -122,12 +124,15 @@ def tune(
     if exact:
         prior.start[-1], prior.mean[-1], prior.std[-1] = -8.0, -8.0, 1.5
     rows, steps = some_rows(len(y), STAGES[0][0]), STAGES[0][1]
-    start, found = prior.start, []
-    for smoothness in smoothnesses:
-        found.append(
-            _optimise(Kernel(smoothness, start, inputs, output), prior, x, y, [rows], steps)
-        )
-        start, steps = found[-1][1].values, STAGES[0][1] // 5
+    starts = [Kernel(smoothnesses[0], prior.start, inputs, output)]
+    if thorough and len(y) <= MAX_ROWS_TO_RESTART:
+        # About one search in ten ends with bends that stand in for wrong length scales.
+        starts.append(_optimise(starts[0], prior.with_fixed_bends(), x, y, [rows], steps // 3)[1])
+    first = [_optimise(start, prior, x, y, [rows], steps) for start in starts]
+    found = [min(first, key=lambda pair: pair[0])]
+    for smoothness in smoothnesses[1:]:
+        start = replace(found[-1][1], smoothness=smoothness)
+        found.append(_optimise(start, prior, x, y, [rows], steps // 5))
     kernel = min(found, key=lambda pair: pair[0])[1]
     if len(y) == len(rows) or not thorough:
         return kernel
@@ -190,6 +195,13 @@ class _Prior:
         self.start = np.concatenate([self.mean[:-3], [-1, -1, -3]])
         bend_bounds = [(-3.0, max(bend, 5.0)) for bend in bends]
         self.bounds = [(-4.0, 7.0)] * count + bend_bounds + [(-7.0, 4.0), (-7.0, 3.0), (-13.0, 0.0)]
+
+    def with_fixed_bends(self) -> _Prior:
+        fixed, bends = copy(self), slice((len(self.start) - 4) // 2, -3)
+        fixed.bounds = list(self.bounds)
+        values = np.clip(self.start[bends], *np.transpose(self.bounds[bends]))
+        fixed.bounds[bends] = [(value, value) for value in values]
+        return fixed
 
     def bridge_levels(self, x: np.ndarray, inputs: Warp) -> None:
         """Keep the GP smooth between the levels of a grid, where the likelihood cannot see.
