@@ -15,7 +15,7 @@ import scipy  # its subpackages load on first use, which predicting never makes
 
 from reactorml.networks.forward import Array
 from reactorml.surrogate.scaling.blocks import some_rows
-from reactorml.surrogate.scaling.warp import Warp, even_as_logarithms
+from reactorml.surrogate.scaling.warp import Warp, even_as_logarithms, skewed_columns
 
 Smoothness = Literal["squared_exponential", "matern52", "matern32"]
 SMOOTHNESSES: tuple[Smoothness, ...] = get_args(Smoothness)
@@ -120,6 +120,7 @@ def tune(
     """
     inputs, output = Warp.spanning(x), Warp.spanning(y)
     prior = _Prior(inputs, output)
+    prior.spare_tails(x)
     prior.bridge_levels(x, inputs)
     if exact:
         prior.start[-1], prior.mean[-1], prior.std[-1] = -8.0, -8.0, 1.5
@@ -202,6 +203,11 @@ class _Prior:
         values = np.clip(self.start[bends], *np.transpose(self.bounds[bends]))
         fixed.bounds[bends] = [(value, value) for value in values]
         return fixed
+
+    def spare_tails(self, x: np.ndarray) -> None:
+        """A skewed input is not bent so as to stretch its tail, where few runs could check that."""
+        for place in x.shape[1] + np.array(skewed_columns(x), int):
+            self.bounds[place] = (0.0, self.bounds[place][1])
 
     def bridge_levels(self, x: np.ndarray, inputs: Warp) -> None:
         """Keep the GP smooth between the levels of a grid, where the likelihood cannot see.
