@@ -55,7 +55,7 @@ def test_a_thinned_trace_keeps_its_peak_and_stays_in_its_batch():
     firings = pd.DataFrame({"time": [1000.0], "batch": [0], "outcome": ["hit"], "lag": [203.0]})
     hits, misses = trace_figure(log, "level", firings, window=900).data
     peak = np.nanargmax(hits["y"])
-    assert (hits["x"][peak], hits["y"][peak]) == (203, 7)
+    assert (hits["x"][peak], hits["y"][peak]) == (203 / 60, 7)  # minutes
     assert len(hits["x"]) <= MAX_POINTS + 1
     assert len(misses["x"]) == 0
     many = trace_figure(log, "level", pd.concat([firings] * 29), window=5)

@@ -112,10 +112,11 @@ class Cycles:
         return np.clip(hits / np.maximum(counted, 1e-9), 0, 1)
 
 
-def ends_by_itself(trials: Trials, bar: float) -> bool:
+def ends_by_itself(trials: Trials, bar: float, step: float) -> bool:
     """Whether a brief state's age tells its end as well as the rule does, or better.
 
-    The rule holds if its strength against the spells of the same age passes `bar`.
+    The rule holds if its strength against the spells of the same age passes `bar`. Times are
+    known to a `step`.
     """
     starts, ends = trials.target.possible.T
     durations = np.sort((ends - starts)[np.isin(ends, trials.target.times)])
@@ -125,7 +126,9 @@ def ends_by_itself(trials: Trials, bar: float) -> bool:
     over = np.searchsorted(durations, age)
     soon = np.searchsorted(durations, age + trials.rule.window, "right")
     chance = (soon - over) / np.maximum(len(durations) - over, 1)
-    return trials.strength_without([], chance) < bar and iqr(trials.lags) > iqr(durations) / 2
+    # Where all spells last alike, or the action times their end far better, it keeps the credit.
+    loose = 0 < iqr(durations) < 2 * (iqr(trials.lags) + step)
+    return loose and trials.strength_without([], chance) < bar
 
 
 def own_period(times: np.ndarray) -> float | None:

@@ -133,7 +133,7 @@ class Attribution:
         if responses and any(responses.is_reaction(a, rule.event) for a in rule.antecedent[-1]):
             return _explain(rule, rule.automatic)
         bar = min(self._bar, trials.strength_without([]) / 2)
-        if trials.target.is_return and ends_by_itself(trials, bar):
+        if trials.target.is_return and ends_by_itself(trials, bar, self._timeline.step):
             return _explain(rule, USUAL_DURATION)
         for cycle, chance in self._cycles.rivals(trials):
             if trials.strength_without([], chance) < bar:
