@@ -100,14 +100,15 @@ class Exceedance(Aim):
     # The emulator's error is taken as Student's t. Its narrow core keeps most runs on the limit,
     # and its long tails send some to regions that only seem safe.
     FREEDOM, CORE = 4.0, 0.45
-    WARY_CORE = 4.0
-    """Once the answer seems settled, runs look for another way of passing the limit."""
+    WARY_CORE, WARY_EVERY = 4.0, 4
+    """Every few batches, and once the answer seems settled, runs look for other ways to fail."""
 
     def __init__(
         self, emulator: Emulator, priors: Priors, limits: Mapping[str, float | Limit]
     ) -> None:
         super().__init__(emulator, priors)
         self.limits = Limits(emulator, limits).rows
+        self._surveys = 0
 
     def survey(self, rng: np.random.Generator, tolerance: float) -> Survey:
         outputs = self.emulator.outputs
@@ -123,7 +124,9 @@ class Exceedance(Aim):
             costs = np.isin(outputs, [name for name, *_ in self.limits]) * np.ones((len(worst), 1))
             return Survey(answer, np.inf if upper else 0.0, Doubt(self._cases(worst), costs))
         unsettled = (upper - lower) / (2 * value)
-        core = self.WARY_CORE if unsettled <= tolerance else self.CORE
+        self._surveys += 1
+        wary = unsettled <= tolerance or self._surveys % self.WARY_EVERY == 0
+        core = self.WARY_CORE if wary else self.CORE
 
         def plausible(g: np.ndarray) -> np.ndarray:
             margins, stds = self._margins(self._cases(g[:, 1:]))
