@@ -175,7 +175,7 @@ def _points_of_curves(
     if not label or (label in labels and titles.is_unique):  # a row's number names no curve
         others = pd.DataFrame({name: values for name, values in known.items() if name != axis})
         number = others.groupby(list(others), sort=False).ngroup() + 1 if others.size else 1
-        titles = pd.Series(number, range(len(frame))).astype(str)
+        titles = "curve " + pd.Series(number, range(len(frame))).astype(str)
     curves = pd.factorize(titles)[0]
     names = pd.Series([f"{t} at {step:.6g}" for t, step in zip(titles, known[axis], strict=True)])
     repeat = names.groupby(names).cumcount()
