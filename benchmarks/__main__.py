@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.harness import publish
+from benchmarks.harness import hardware, publish
 
 known = sorted({path.stem for path in Path(__file__).parent.glob("[a-z]*.py")} - {"harness"})
 chosen = sys.argv[1:] or known
@@ -16,3 +16,4 @@ for name in chosen:
         section = importlib.import_module(f"benchmarks.{name}").run(Path(folder))
     print(section)
     publish(name, section)
+publish("hardware", f"The machine: {hardware()}.")

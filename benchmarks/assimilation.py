@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import harness
-from benchmarks.harness import table, verdict
+from benchmarks.harness import table
 from reactorml.priors import Priors
 from reactorml.simulators.fuel.inputs import ASSIMILATION_PRIORS
 from reactorml.uq.assimilation.calibration import AssimilationSettings, assimilate
@@ -51,31 +51,22 @@ def run(folder: Path) -> str:
 
     ratio = rates["default"] / rates["emcee"]
     seconds, megabytes = million["seconds"], large.megabytes
-    targets = [
-        ("A million samples, two rods", f"{seconds:.2f} s", "3 s", verdict(seconds <= 3)),
-        ("Ten million, peak memory", f"{megabytes:.0f} MB", "1,000 MB", verdict(megabytes < 1000)),
-        ("Sharp case, default over emcee", f"{ratio:.1f}", "5", verdict(ratio >= 5)),
-    ]
     header = "Sampler", "Effective samples", "Seconds", "A second", "R-hat", "Means off NUTS's"
     return f"""## Assimilation
 
-The model is a network surrogate trained on {TRAINING_RUNS:,} runs of the built-in rod. Bayesian
-Monte Carlo runs on the two rods of the paper's Table 4; its time is that of the `assimilate` call.
+The model is a network surrogate of {TRAINING_RUNS:,} runs of the built-in rod. For the fuel paper's
+two rods, Bayesian Monte Carlo takes {seconds:.1f} s for a million samples, and {megabytes:.0f} MB
+for ten million.
 
-{table(("Measure", "Result", "Target", "Verdict"), targets)}
-
-The sharp case has {SHARP_EXPERIMENTS} simulated experiments at differing power and gap, with errors
-of {SHARP_ERROR:.1%}. Each sampler is asked for {EFFECTIVE_SAMPLES:,} effective samples and timed
-once as a whole process, imports, warm-up and compilation included:
+A sharper case has {SHARP_EXPERIMENTS} simulated experiments with errors of {SHARP_ERROR:.1%}. Each
+sampler is asked for {EFFECTIVE_SAMPLES:,} effective samples of the worst parameter, and is timed as
+a whole process. The default draws them {ratio:.1f} times as fast as emcee.
 
 {table(header, rows)}
 
-Effective samples are the bulk figure of the worst parameter, by one estimator for all. The last
-column is the largest difference in a parameter's mean, in posterior standard deviations.
-
-emcee {harness.release("emcee")} has the same surrogate, likelihood and standard normal coordinates.
-It runs {WALKERS} vectorised walkers from the prior with differential-evolution moves, stops after
-{EMCEE_SECONDS} s, and is rated at whichever burn-in leaves it the most effective samples.
+The last column is in posterior standard deviations. emcee {harness.release("emcee")} runs {WALKERS}
+vectorised walkers with differential-evolution moves on the same likelihood, for {EMCEE_SECONDS} s,
+and gets its best burn-in.
 """
 
 

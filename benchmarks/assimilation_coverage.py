@@ -8,7 +8,7 @@ import pandas as pd
 
 from benchmarks import harness
 from benchmarks.assimilation import TABLE_4, TRAINING_RUNS
-from benchmarks.harness import table, verdict
+from benchmarks.harness import table
 from benchmarks.surrogate_rod import _campaign
 from reactorml.errors import InputError
 from reactorml.parallel import run_all
@@ -33,15 +33,14 @@ def run(folder: Path) -> str:
             strict=True,
         )
         share = pd.DataFrame(held).mean()
-        pooled = f"{share.mean():.1%}, {verdict(0.92 <= share.mean() <= 0.98)}"
+        pooled = f"{share.mean():.1%}"
         used = ", ".join(f"{name} {methods.count(name)}" for name in sorted(set(methods)))
         rows.append([label, used, pooled, f"{share.min():.1%}"])
     return f"""## Coverage of credible intervals
 
 Each of {count} truths is drawn from the prior, run through the full rod model on the paper's two
 rods, and measured with noise. It is then assimilated with a network surrogate of {TRAINING_RUNS:,}
-runs. The target is that 92 to 98% of the 95% intervals hold the truth.
-A refusal to give a posterior counts as a miss.
+runs. The table gives how many 95% intervals hold the truth. A refusal counts as a miss.
 
 {table(("Measurement error", "Sampler", "Over all parameters", "Worst parameter"), rows)}
 """

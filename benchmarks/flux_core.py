@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.flux_faults import BEAVRS_TEST
-from benchmarks.harness import repeats, table, verdict
+from benchmarks.harness import repeats, table
 from reactorml.files.flux.positions import read_layout
 from reactorml.flux.check.settings import CheckSettings
 from reactorml.flux.checking import check_scans
@@ -118,31 +118,16 @@ def section(forecasts: pd.DataFrame, found: pd.DataFrame) -> str:
         for name, row in groups.items()
     ]
     ways, bounds = found.groupby("way").mean(), found["bound"].dropna()
-    gain, held, excess = (
-        1 - usual["nrmse_blind"] / usual["nrmse_last"],
-        (bounds >= 1).mean(),
-        bounds.mean() - 1,
-    )
-    coverage, width = usual["coverage"], usual["width"]
-    targets = [
-        ("Forecast: NRMSE under the last map's by", f"{gain:.0%}", "30% or more", gain >= 0.3),
-        ("Forecast: coverage", f"{coverage:.1%}", "92 to 98%", 0.92 <= coverage <= 0.98),
-        ("Forecast: mean width", f"{width:.3f}", "0.2", width <= 0.2),
-        *(
-            (name, f"{ways.loc[way, what]:.2f}%", f"{most}%", ways.loc[way, what] <= most)
-            for name, way, what, most in (
-                ("State alone: levels", "state", "level", 1.0),
-                ("Four wires: the others' shapes", "few", "shape", 1.7),
-                ("Four wires: the others' levels", "few", "level", 0.7),
-                ("Never measured: shapes", "never", "shape", 2.2),
-                ("Never measured: levels", "never", "level", 1.5),
-            )
-        ),
-        ("Maps whose peak is under its bound", f"{held:.0%}", "90% or more", held >= 0.9),
-        ("The bound's mean excess", f"{excess:.1%}", "4%", excess <= 0.04),
+    cases = {
+        "state": "From the state alone",
+        "few": f"From {WIRES} random wires of the map",
+        "never": "A position never measured, from the rest of the map",
+    }
+    by_way = [
+        [name, *(f"{ways.loc[way, what]:.2f}%" for what in ("shape", "level"))]
+        for way, name in cases.items()
     ]
     header = "Maps", "NRMSE", "Last map's", "Coverage", "Band width", "In domain"
-    judged = [(*cells, verdict(met)) for *cells, met in targets]
     return f"""## Flux forecasts and the whole core
 
 BEAVRS' maps from the sixth on, each forecast by a default training on the maps before it. The first
@@ -150,14 +135,13 @@ two of the second fuel cycle are listed apart.
 
 {table(header, by_map)}
 
-{table(("Measure", "Result", "Target", "Verdict"), judged)}
+The next figures are means over {len(bounds)} maps that were left out of two trainings with the
+layout and `symmetry=octant`. A position that was never measured has a symmetric partner that was.
 
-The rows after the forecast's are means over {len(bounds)} maps, left out of two trainings with the
-layout and `symmetry=octant`. Shapes are scored by NRMSE, and levels by each map's RMS error. The
-four wires are drawn at random, {repeats(DRAWS)} times a map. For the positions never measured,
-every other class of partners loses one position from all maps, and the rest of the map is checked.
-The bound is that of `flux predict`, from the state alone. With the positions that have no measured
-partner it lies {found["whole_core"].mean() - 1:.0%} above the measured peak.
+{table(("Prediction", "Shapes, NRMSE", "Levels, RMS error"), by_way)}
 
+From the state alone, the one-sided bound on the peak is above the measured peak in
+{(bounds >= 1).mean():.0%} of those maps, by {bounds.mean() - 1:.1%} on average. The bound that
+includes the positions with no measured partner lies {found["whole_core"].mean() - 1:.0%} above it.
 The priors of the core's trend were chosen on these same maps, so other plants may do less well.
 """

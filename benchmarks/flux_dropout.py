@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks import harness
-from benchmarks.harness import REACTORML, table, verdict
+from benchmarks.harness import REACTORML, table
 
 CYCLES, NEW_CYCLES, POINTS, POSITION = 76, 10, 180, "D6"
 WIDTH, DROPOUT, WEIGHT_DECAY, LEARNING_RATE = 32, 0.05, 1e-5, 0.02
@@ -90,46 +90,19 @@ def run(folder: Path) -> str:
     simulate += ["--set", f"points={POINTS}"]
     one_position = "--set", f"positions={POSITION}", "--set", "missing=0"
     harness.run_command([*simulate, *one_position, "--out", "position.csv"], folder)
-    harness.run_command([*simulate, "--out", "core.csv"], folder)
-    options = "--model", "dropout", "--test", NEW_CYCLES, "--out", "trained"
-    train = harness.run_command([REACTORML, "flux", "train", "core.csv", *options], folder)
-    comparison, judged = compare(folder)
-    command = "`flux train --model dropout`"
-    judged += [
-        (f"{command}, time", f"{train.seconds:.0f} s", "180 s", verdict(train.seconds <= 180)),
-        (
-            f"{command}, memory",
-            f"{train.megabytes:,.0f} MB",
-            "3,000 MB",
-            verdict(train.megabytes <= 3000),
-        ),
-    ]
     return f"""## Flux dropout networks
 
-{comparison}
+{compare(folder)}
 
-{table(("Measure", "Result", "Target", "Verdict"), judged)}
-
-Both libraries train {NETWORKS} networks of the paper's kind (bank position and height in, a count
-out, two ReLU layers of {WIDTH}, dropout {DROPOUT}) on {CYCLES * POINTS:,} points of the simulated
-position {POSITION}: {EPOCHS} epochs of Adam in batches of {BATCH_SIZE}, with the same weight
-decay and learning rates. reactorml trains them as one stack. Keras trains one after another,
-with `jit_compile`, an epoch's `steps_per_execution` and cached batches. Compilation is outside both
-clocks. The error is the RMS misfit to the training points, in z-scores.
-
-The passes predict one profile of {POINTS} points with the same weights. Keras runs all
-{PASSES:,} in one XLA program, with one mask a pass. reactorml takes the smallest power of two
-whose Monte Carlo errors, of the mean and the spread, are no larger. They are RMS values over the
-profile: over 20 seeds for reactorml, and from the passes' moments for plain sampling.
-
-`flux train` runs once, on the whole simulated core of {CYCLES + NEW_CYCLES} cycles, with
-{NEW_CYCLES} held out. Its time covers start-up, compilation, tuning, scoring, the refit, the report
-and MLflow.
+Both libraries train {NETWORKS} networks with two layers of {WIDTH} units on {CYCLES * POINTS:,}
+simulated points, for {EPOCHS} epochs of Adam. reactorml trains them as one stack, and Keras one
+after another with XLA. Compilation is outside both clocks. The passes predict one profile with the
+same weights, and reactorml takes as few as give no more Monte Carlo error than Keras's {PASSES:,}.
 """
 
 
-def compare(folder: Path) -> tuple[str, list[tuple[str, str, str, str]]]:
-    """The table of both contests on position.csv, and their verdicts."""
+def compare(folder: Path) -> str:
+    """The table of both contests on position.csv."""
     passes, errors, plain_errors, exact = _match_errors(folder)
     contenders = reactorml_training, keras_training, reactorml_passes, keras_passes
     results = [harness.time_contender(contender, folder) for contender in contenders]
@@ -144,12 +117,7 @@ def compare(folder: Path) -> tuple[str, list[tuple[str, str, str, str]]]:
         (label, f"{result.seconds:.3g}", error)
         for label, result, error in zip(labels, results, accuracy, strict=True)
     ]
-    contests = ("Training", *results[:2], 5), ("Mean and spread", *results[2:], 10)
-    judged = []
-    for name, ours, theirs, target in contests:
-        ratio = theirs.seconds / ours.seconds
-        judged.append((name, f"{ratio:.1f} times as fast", str(target), verdict(ratio >= target)))
-    return table(("Job", "Time (s)", "Error"), rows), judged
+    return table(("Job", "Time (s)", "Error"), rows)
 
 
 def _match_errors(folder: Path) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:

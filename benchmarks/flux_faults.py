@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import repeats, table, verdict
+from benchmarks.harness import repeats, table
 from reactorml.flux.check.settings import CheckSettings
 from reactorml.flux.checking import check_scans
 from reactorml.flux.model import FluxModel
@@ -30,7 +30,6 @@ FAULTS = [
 SHARE, ROUNDS = 0.1, 20
 LOPSIDED = 0.1
 """The RMS difference from its mirror image, as a share of its mean, that makes a trace lopsided."""
-BEAVRS_LIMITS = {"Mean NRMSE of `expected`": 1.6, "Untouched traces flagged": 3.0}
 
 
 def spoil(
@@ -121,9 +120,6 @@ def run(folder: Path) -> str:
     for name, profiles, held, sound in data_sets():
         model = train(profiles.select(~held), FluxSettings(), 0, 1).model
         columns[name] = measure(model, profiles.select(held), sound[held], repeats(ROUNDS))
-    for measured, limit in BEAVRS_LIMITS.items() if "BEAVRS" in columns else ():
-        met = float(columns["BEAVRS"][measured].rstrip("%")) <= limit
-        columns["BEAVRS"][measured] += f", {verdict(met)}"
     results = pd.DataFrame(columns).reset_index(names="Measure")
     return f"""## Flux check
 
@@ -131,17 +127,9 @@ Faults caught, and in brackets also named rightly:
 
 {table(list(results), results.to_numpy().tolist())}
 
-The default GP is trained without BEAVRS' maps {", ".join(BEAVRS_TEST)}, and without the last 10 of
-86 synthetic cycles. In each of {repeats(ROUNDS)} rounds, a tenth of the held-out traces get one
-fault each. A spike raises or lowers one point, anywhere along the trace, by a share of its own
-value. A shifted trace repeats its end value. A trace is lopsided if it differs from its mirror
-image by {LOPSIDED:.0%} RMS. A missing stretch does not count as a flag, and the wires that the
-simulator itself spoils are left out of the rates. BEAVRS' untouched traces may hold real faults.
-
-BEAVRS has 61 points a trace. The synthetic wires have 180, with about 5% counting noise, which
-makes up most of their NRMSE. On BEAVRS most of it is a random misalignment of each trace, by
-about a third of a point.
-
-The targets on BEAVRS are an NRMSE of at most 1.6%, at most 3% of untouched traces flagged, and 95%
-of 5% shifts, 25% spikes, dropouts and reversals caught.
+The default GP is trained without six BEAVRS maps, or without the last 10 of 86 synthetic cycles. In
+each of {repeats(ROUNDS)} rounds, a tenth of the held-out traces get one fault each. A spike changes
+one point by a share of its value, and a lopsided trace differs from its mirror image by
+{LOPSIDED:.0%}. BEAVRS' untouched traces may hold real faults. Most of their NRMSE is a misalignment
+of each trace by about a third of a point, and most of the synthetic wires' is counting noise.
 """

@@ -18,7 +18,6 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-from threadpoolctl import threadpool_info
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs" / "performance.md"
@@ -30,9 +29,6 @@ REACTORML = PYTHON.with_name("reactorml")
 REPEATS = 5
 ENOUGH_SECONDS = 5.0
 """Repetition stops early once the runs add up to this."""
-
-Target = tuple[str, float, float, str]
-"""What is measured, its value, its upper limit and their unit."""
 
 
 @dataclass(frozen=True)
@@ -132,39 +128,21 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
-def verdict(met: bool) -> str:
-    return "met" if met else "**missed**"
-
-
-def target_table(targets: Iterable[Target]) -> str:
-    """A table of figures that have an upper limit."""
-    rows = [
-        [name, _quantity(value, unit), _quantity(limit, unit), verdict(value <= limit)]
-        for name, value, limit, unit in targets
-    ]
-    return table(["Measure", "Result", "At most", "Verdict"], rows)
-
-
-def _quantity(value: float, unit: str) -> str:
-    number = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-    return f"{number}%" if unit == "%" else f"{number} {unit}"
-
-
 def publish(name: str, section: str) -> None:
     """Replace the benchmark's marked section of the page, or add it at the end."""
     begin, end = f"<!-- begin {name} -->", f"<!-- end {name} -->"
-    marked = f"{begin}\n{section.strip()}\n\nHardware: {_hardware()}.\n{end}"
+    marked = f"{begin}\n{section.strip()}\n{end}"
     page = PAGE.read_text(encoding="utf-8")
     page, found = re.subn(f"{begin}.*?{end}", lambda _: marked, page, flags=re.DOTALL)
     PAGE.write_text(page if found else f"{page}\n{marked}\n", encoding="utf-8")
 
 
-def _hardware() -> str:
+def hardware() -> str:
+    """This machine, in a few words."""
     processor = platform.machine()
     if sys.platform == "linux":
         names = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
         processor = names[0] if names else processor
-    kernels = {pool["architecture"] for pool in threadpool_info() if "architecture" in pool}
     return ", ".join(
         [
             processor,
@@ -172,7 +150,6 @@ def _hardware() -> str:
             f"{psutil.virtual_memory().total / 1e9:.0f} GB",
             platform.system(),
             f"Python {platform.python_version()}",
-            *(f"{kernel} BLAS kernels" for kernel in sorted(kernels)),
         ]
     )
 

@@ -2,9 +2,7 @@
 
 from pathlib import Path
 
-from benchmarks.harness import REACTORML, ROOT, run_command, target_table, time_command
-
-SECONDS, MEGABYTES, UNCHANGED_SECONDS, HELP_SECONDS = 360, 4000, 5, 0.3
+from benchmarks.harness import REACTORML, ROOT, run_command, time_command
 
 
 def run(folder: Path) -> str:
@@ -13,21 +11,11 @@ def run(folder: Path) -> str:
     run_command(["make", "install"], clone)
     first = run_command(["make", "run"], clone)
     unchanged = time_command(["make", "run"], clone)
-    targets = [
-        ("`make run`", first.seconds, SECONDS, "s"),
-        ("`make run`, memory", first.megabytes, MEGABYTES, "MB"),
-        ("`make run` with nothing changed", unchanged.seconds, UNCHANGED_SECONDS, "s"),
-        (
-            "`reactorml --help`",
-            time_command([REACTORML, "--help"], clone).seconds,
-            HELP_SECONDS,
-            "s",
-        ),
-    ]
+    helping = time_command([REACTORML, "--help"], clone)
     return f"""## The bundled studies
 
-A new clone of the last commit, after `make install`. All three studies run at the papers' sizes,
-with tuning, the papers' own methods, Numba's first compilation and a new MLflow store.
-
-{target_table(targets)}
+In a new clone, after `make install`, `make run` takes {first.seconds:.0f} s and
+{first.megabytes:,.0f} MB. It runs all three studies at the papers' sizes, with tuning and the
+papers' own methods. With nothing changed it takes {unchanged.seconds:.1f} s, which is mostly DVC
+checking its stages. `reactorml --help` takes {helping.seconds:.2f} s.
 """

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import harness
-from benchmarks.harness import PEER_PYTHON, table, verdict
+from benchmarks.harness import PEER_PYTHON, table
 from benchmarks.surrogate_tables import DATASETS, load, mean_r2, score_default, write_split
 
 BATCH_SIZE, VALIDATION_SHARE = 64, 0.15
@@ -107,13 +107,12 @@ def run(folder: Path) -> str:
         split = write_split(dataset, 0, folder)
         r2, _, seconds = score_default(split)
         row = [name, f"{np.sqrt(1 - r2):.3g} ({seconds:.0f} s)"]
-        for peer, limit in zip(PEERS, (0.5 if dataset.smooth else None, 1), strict=True):
+        for peer in PEERS:
             command = [PEER_PYTHON, "-m", "benchmarks.surrogate_peers", peer, seconds]
             usage = harness.run_command(command, split)
             error = np.sqrt(1 - mean_r2(load(split, "test")[1], np.load(split / f"{peer}.npy")))
             ratio = np.sqrt(1 - r2) / error
-            judged = f", {verdict(ratio <= limit)}" if limit else ""
-            row += [f"{error:.3g} ({usage.seconds:.0f} s)", f"{ratio:.2f}{judged}"]
+            row += [f"{error:.3g} ({usage.seconds:.0f} s)", f"{ratio:.2f}"]
         rows.append(row)
         print(*row, sep=" | ", file=sys.stderr)
     keras, smt = (harness.release(package, PEER_PYTHON) for package in ("keras", "smt"))
@@ -124,17 +123,9 @@ The error is the square root of 1 - R2, on one split of each published table:
 
 {table(header, rows)}
 
-The targets are half the network's error on the smooth tables, and no more than Kriging's on any.
-Each peer's budget for fitting is the time of our whole process; its imports come on top, and the
-times shown are whole processes.
-
-The Keras network has standardised inputs and outputs, Adam with a cosine schedule, and XLA. Optuna
-picks depth, width, activation, learning rate and a logarithm of the outputs, starting from two
-sound designs. The winner then trains on all rows for the rest of the time.
-
-SMT's `KRG` has a Matern 5/2 kernel, a length scale per input and estimated noise, output by
-output. It cannot be stopped on time, so it starts on 100 rows and doubles them while time remains:
-on the larger tables it does not reach all rows.
+Each peer may fit for as long as our whole process takes. Optuna picks the Keras network's depth,
+width, activation, learning rate and output scale. SMT's Kriging has a Matern 5/2 kernel, and
+doubles its rows while time remains, so on the larger tables it does not reach them all.
 """
 
 

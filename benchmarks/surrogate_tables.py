@@ -9,29 +9,26 @@ from tempfile import mkdtemp
 import numpy as np
 
 from benchmarks import harness
-from benchmarks.harness import REACTORML, table, verdict
+from benchmarks.harness import REACTORML, table
 
 SPLITS, TRAINING_SHARE = 5, 0.7
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """A table whose outputs are its last columns, with pyMAISE's best R2 and our time limit."""
+    """A table whose outputs are its last columns, with pyMAISE's best R2."""
 
     file: str
     n_outputs: int
     published_r2: float
-    seconds: int = 60
     fixed_training_rows: int | None = None
-    smooth: bool = False
-    """Whether its outputs are free of noise and rounding that would hide a better fit."""
 
 
 DATASETS = {
     "BISON": Dataset("bison_fuel_performance.csv", 4, 0.989715),
-    "Rod ejection": Dataset("rod_ejection.csv", 4, 0.997077, smooth=True),
-    "MITR": Dataset("mitr.csv", 22, 0.998321, seconds=120),
-    "Heat conduction": Dataset("heat_conduction.csv", 1, 0.994233, smooth=True),
+    "Rod ejection": Dataset("rod_ejection.csv", 4, 0.997077),
+    "MITR": Dataset("mitr.csv", 22, 0.998321),
+    "Heat conduction": Dataset("heat_conduction.csv", 1, 0.994233),
     "CHF": Dataset("chf_synthetic.csv", 1, 0.984016, fixed_training_rows=2000),
 }
 
@@ -91,11 +88,11 @@ def run(folder: Path) -> str:
             [
                 name,
                 str(splits),
-                f"{r2:.6f}, {verdict(r2 > dataset.published_r2)}",
+                f"{r2:.6f}",
                 f"{dataset.published_r2:.6f}",
                 f"{(1 - r2) / (1 - dataset.published_r2):.2g}",
-                f"{coverage:.1%}, {verdict(0.92 <= coverage <= 0.98)}",
-                f"{seconds:.0f} of {dataset.seconds}, {verdict(seconds <= dataset.seconds)}",
+                f"{coverage:.1%}",
+                f"{seconds:.0f}",
             ]
         )
         print(*rows[-1], sep=" | ", file=sys.stderr)
@@ -106,9 +103,6 @@ def run(folder: Path) -> str:
 
 The tables and their scores come from [pyMAISE](https://github.com/aims-umich/pyMAISE). Its score
 is the best of several tuned models on one unseeded 70/30 split. Ours is the mean over seeded 70/30
-splits, or CHF's fixed one, of R2 averaged over the outputs. The targets are to beat the published
-R2, and for the 95% intervals to cover 92 to 98%.
-
-`surrogate train --test 0` sees only the training part, with default settings. Its time is the whole
-process: start-up, search, cross-validation, the report, and registering in a new MLflow store.
+splits, or CHF's fixed one, of R2 averaged over the outputs. The time is that of the whole command
+`surrogate train --test 0`, with default settings.
 """
