@@ -10,6 +10,7 @@ stages:
       - src/reactorml/files/settings.py
       - src/reactorml/files/tables
       - src/reactorml/frames
+      - src/reactorml/hashing.py
       - src/reactorml/names.py
       - src/reactorml/settings.py
       - src/reactorml/simulators/wires
@@ -33,6 +34,7 @@ stages:
       - src/reactorml/files/tables
       - src/reactorml/flux
       - src/reactorml/frames
+      - src/reactorml/hashing.py
       - src/reactorml/names.py
       - src/reactorml/networks
       - src/reactorml/parallel.py
@@ -67,6 +69,7 @@ stages:
       - src/reactorml/files/tables
       - src/reactorml/flux
       - src/reactorml/frames
+      - src/reactorml/hashing.py
       - src/reactorml/migrations.py
       - src/reactorml/names.py
       - src/reactorml/networks
@@ -128,6 +131,7 @@ stages:
       - src/reactorml/api/flux.py
       - src/reactorml/api/models.py
       - src/reactorml/api/origin.py
+      - src/reactorml/api/results.py
       - src/reactorml/cases.py
       - src/reactorml/files/flux
       - src/reactorml/files/outputs
@@ -135,6 +139,7 @@ stages:
       - src/reactorml/files/tables
       - src/reactorml/flux
       - src/reactorml/frames
+      - src/reactorml/hashing.py
       - src/reactorml/migrations.py
       - src/reactorml/names.py
       - src/reactorml/networks
@@ -165,6 +170,7 @@ stages:
       - src/reactorml/files/settings.py
       - src/reactorml/files/tables
       - src/reactorml/frames
+      - src/reactorml/hashing.py
       - src/reactorml/names.py
       - src/reactorml/priors
       - src/reactorml/settings.py
@@ -188,6 +194,7 @@ stages:
       - src/reactorml/files/settings.py
       - src/reactorml/files/tables
       - src/reactorml/frames
+      - src/reactorml/hashing.py
       - src/reactorml/migrations.py
       - src/reactorml/names.py
       - src/reactorml/networks
@@ -241,6 +248,7 @@ stages:
       - src/reactorml/files/settings.py
       - src/reactorml/files/tables
       - src/reactorml/frames
+      - src/reactorml/hashing.py
       - src/reactorml/names.py
       - src/reactorml/priors
       - src/reactorml/settings.py
@@ -264,6 +272,7 @@ stages:
       - src/reactorml/files/settings.py
       - src/reactorml/files/tables
       - src/reactorml/frames
+      - src/reactorml/hashing.py
       - src/reactorml/migrations.py
       - src/reactorml/names.py
       - src/reactorml/networks
@@ -312,21 +321,31 @@ stages:
       - src/reactorml/files/settings.py
       - src/reactorml/files/tables
       - src/reactorml/frames
+      - src/reactorml/hashing.py
       - src/reactorml/migrations.py
       - src/reactorml/names.py
       - src/reactorml/networks
       - src/reactorml/parallel.py
       - src/reactorml/priors
       - src/reactorml/reports/page
-      - src/reactorml/reports/uq
+      - src/reactorml/reports/uq/assimilation.py
+      - src/reactorml/reports/uq/assimilation_findings.py
+      - src/reactorml/reports/uq/curves.py
+      - src/reactorml/reports/uq/numbers.py
+      - src/reactorml/reports/uq/propagation.py
+      - src/reactorml/reports/uq/propagation_findings.py
       - src/reactorml/settings.py
       - src/reactorml/simulators/fuel
       - src/reactorml/simulators/fuel_rod.py
       - src/reactorml/stored.py
       - src/reactorml/surrogate
       - src/reactorml/units.py
-      - src/reactorml/uq
-      - src/reactorml/workflows/uq
+      - src/reactorml/uq/assimilation
+      - src/reactorml/uq/model
+      - src/reactorml/uq/propagation
+      - src/reactorml/uq/samplers
+      - src/reactorml/workflows/uq/analysis.py
+      - src/reactorml/workflows/uq/assimilate.py
     outs:
       - projects/ifa432/results/surrogate_${item.power}_power/posterior.csv
       - projects/ifa432/results/surrogate_${item.power}_power/samples.csv
@@ -363,21 +382,31 @@ stages:
       - src/reactorml/files/settings.py
       - src/reactorml/files/tables
       - src/reactorml/frames
+      - src/reactorml/hashing.py
       - src/reactorml/migrations.py
       - src/reactorml/names.py
       - src/reactorml/networks
       - src/reactorml/parallel.py
       - src/reactorml/priors
       - src/reactorml/reports/page
-      - src/reactorml/reports/uq
+      - src/reactorml/reports/uq/assimilation.py
+      - src/reactorml/reports/uq/assimilation_findings.py
+      - src/reactorml/reports/uq/curves.py
+      - src/reactorml/reports/uq/numbers.py
+      - src/reactorml/reports/uq/propagation.py
+      - src/reactorml/reports/uq/propagation_findings.py
       - src/reactorml/settings.py
       - src/reactorml/simulators/fuel
       - src/reactorml/simulators/fuel_rod.py
       - src/reactorml/stored.py
       - src/reactorml/surrogate
       - src/reactorml/units.py
-      - src/reactorml/uq
-      - src/reactorml/workflows/uq
+      - src/reactorml/uq/assimilation
+      - src/reactorml/uq/model
+      - src/reactorml/uq/propagation
+      - src/reactorml/uq/samplers
+      - src/reactorml/workflows/uq/analysis.py
+      - src/reactorml/workflows/uq/assimilate.py
     outs:
       - projects/ifa432/results/rod_${item.power}_power/posterior.csv
       - projects/ifa432/results/rod_${item.power}_power/samples.csv
@@ -409,21 +438,31 @@ stages:
       - src/reactorml/files/settings.py
       - src/reactorml/files/tables
       - src/reactorml/frames
+      - src/reactorml/hashing.py
       - src/reactorml/migrations.py
       - src/reactorml/names.py
       - src/reactorml/networks
       - src/reactorml/parallel.py
       - src/reactorml/priors
       - src/reactorml/reports/page
-      - src/reactorml/reports/uq
+      - src/reactorml/reports/uq/assimilation.py
+      - src/reactorml/reports/uq/assimilation_findings.py
+      - src/reactorml/reports/uq/curves.py
+      - src/reactorml/reports/uq/numbers.py
+      - src/reactorml/reports/uq/propagation.py
+      - src/reactorml/reports/uq/propagation_findings.py
       - src/reactorml/settings.py
       - src/reactorml/simulators/fuel
       - src/reactorml/simulators/fuel_rod.py
       - src/reactorml/stored.py
       - src/reactorml/surrogate
       - src/reactorml/units.py
-      - src/reactorml/uq
-      - src/reactorml/workflows/uq
+      - src/reactorml/uq/assimilation
+      - src/reactorml/uq/model
+      - src/reactorml/uq/propagation
+      - src/reactorml/uq/samplers
+      - src/reactorml/workflows/uq/analysis.py
+      - src/reactorml/workflows/uq/propagate.py
     outs:
       - projects/ifa432/results/propagate/summary.csv
       - projects/ifa432/results/propagate/exceedance.csv
@@ -444,6 +483,7 @@ stages:
       - src/reactorml/files/settings.py
       - src/reactorml/files/tables
       - src/reactorml/frames
+      - src/reactorml/hashing.py
       - src/reactorml/names.py
       - src/reactorml/settings.py
       - src/reactorml/simulators/startup
@@ -468,6 +508,7 @@ stages:
       - src/reactorml/files/settings.py
       - src/reactorml/files/tables
       - src/reactorml/frames
+      - src/reactorml/hashing.py
       - src/reactorml/migrations.py
       - src/reactorml/names.py
       - src/reactorml/parallel.py

@@ -15,6 +15,7 @@ stages:
       - ../../src/reactorml/files/settings.py
       - ../../src/reactorml/files/tables
       - ../../src/reactorml/frames
+      - ../../src/reactorml/hashing.py
       - ../../src/reactorml/names.py
       - ../../src/reactorml/settings.py
       - ../../src/reactorml/units.py
@@ -37,6 +38,7 @@ stages:
       - ../../src/reactorml/files/tables
       - ../../src/reactorml/flux
       - ../../src/reactorml/frames
+      - ../../src/reactorml/hashing.py
       - ../../src/reactorml/names.py
       - ../../src/reactorml/networks
       - ../../src/reactorml/parallel.py
@@ -72,6 +74,7 @@ stages:
       - ../../src/reactorml/files/tables
       - ../../src/reactorml/flux
       - ../../src/reactorml/frames
+      - ../../src/reactorml/hashing.py
       - ../../src/reactorml/migrations.py
       - ../../src/reactorml/names.py
       - ../../src/reactorml/networks

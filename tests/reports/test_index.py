@@ -20,11 +20,29 @@ def test_every_report_is_linked_by_its_title_even_after_a_move(open_report, work
     shutil.move("before/core", workspace)
 
     page = open_report(Path("before/index.html").read_text(encoding="utf-8")).page
-    assert page.locator("li").all_inner_texts() == [f"{k}: {titles[k]}" for k in sorted(titles)]
+    first, second = (f"{name}: {titles[name]}" for name in sorted(titles))
+    assert page.locator("li").all_inner_texts() == [f"Open this first: {first}", second]
     tab = page.context.new_page()
     for folder, title in titles.items():
         tab.goto(page.get_by_role("link", name=folder).evaluate("link => link.href"))
         assert tab.locator("h1").inner_text() == title
+        assert tab.get_by_role("link", name="Back to all reports").is_visible()
+
+
+def test_a_report_leads_back_to_the_index_that_opened_it_and_nowhere_else(open_report):
+    report = Path("core/results/train/report.html").resolve()
+    report.parent.mkdir(parents=True)
+    report.write_text(render_page("Flux", "measured", [], []), encoding="utf-8")
+    summarise([Path("core")], Path("all my/index.html"))
+
+    tab = open_report("<p>").page.context.new_page()
+    tab.goto(Path("all my/index.html").resolve().as_uri())
+    tab.get_by_role("link", name="train").click()
+    tab.get_by_role("link", name="Back to all reports").click()
+    assert tab.locator("h1").inner_text() == "Results"
+    for query in ("", "?index=https://example.org", "?index=javascript:alert(1)"):
+        tab.goto(report.as_uri() + query)
+        assert tab.locator("#back").is_hidden()
 
 
 def test_a_project_without_reports_is_named():

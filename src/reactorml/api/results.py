@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from reactorml.files.outputs.writing import output_file, write_json
 from reactorml.files.tables.io import write_table
-from reactorml.reports.page.content import Finding
+from reactorml.reports.page.content import Finding, Subject
 
 logger = logging.getLogger(__name__)
 
@@ -36,18 +36,19 @@ class Result(ABC):
     @abstractmethod
     def _page(self) -> str: ...
 
-    def write_report(self, path: str | os.PathLike[str]) -> None:
+    def write_report(self, path: str | os.PathLike[str], subject: Subject | None = None) -> None:
         """Write the report, one HTML page that needs no other file."""
+        page = subject.named_in(self._page()) if subject else self._page()
         with output_file(Path(path)) as temporary:
-            temporary.write_bytes(self._page().encode())
+            temporary.write_bytes(page.encode())
 
-    def write(self, folder: str | os.PathLike[str]) -> None:
+    def write(self, folder: str | os.PathLike[str], subject: Subject | None = None) -> None:
         """Write all the files of the command into `folder`."""
         for name, document in self._documents().items():
             write_json(document, Path(folder, name))
         for name, table in self.tables.items():
             write_table(table, Path(folder, name))
-        self.write_report(Path(folder, REPORT))
+        self.write_report(Path(folder, REPORT), subject)
 
     def log_findings(self) -> None:
         """Send the findings to the log, with cautions as warnings."""

@@ -8,7 +8,8 @@ import pytest
 
 from reactorml.files.outputs.model_folder import model_hash, read_card
 from reactorml.tracking.gate.verdict import judge
-from reactorml.tracking.registry.entry import HASH_TAG, RegistryEntry
+from reactorml.tracking.registry.checksums import HASH_TAG
+from reactorml.tracking.registry.entry import RegistryEntry
 from reactorml.tracking.store.opening import open_store
 
 ROWS = [90, 60, 130, 70, 120, 80, 110, 100]

@@ -12,7 +12,7 @@ from reactorml.api.results import METRICS, Result
 from reactorml.api.uq import AssimilationResult, PropagationResult, assimilate, propagate
 from reactorml.api.uq.settings import AssimilateSettings, PropagateSettings
 from reactorml.errors import InputError
-from reactorml.reports.page.content import Finding
+from reactorml.reports.page.content import Finding, Subject
 from reactorml.reports.uq.campaign import campaign_report, findings
 from reactorml.settings import validated
 from reactorml.stored import Origin
@@ -107,11 +107,11 @@ class CampaignResult(Result):
         own = {RUNS: headed if stated else self.runs, "runs.failures.csv": self.failures}
         return (self.analysis.tables if self.analysis else {}) | own | {"history.csv": self.history}
 
-    def write(self, folder: str | os.PathLike[str]) -> None:
+    def write(self, folder: str | os.PathLike[str], subject: Subject | None = None) -> None:
         """Write the files of the command, but for the model, which `save_model` writes."""
-        super().write(folder)
+        super().write(folder, subject)
         if self.analysis:
-            self.analysis.write_report(Path(folder, ANALYSIS_REPORT))
+            self.analysis.write_report(Path(folder, ANALYSIS_REPORT), subject)
 
     @property
     def _figures(self) -> dict[str, float | None]:

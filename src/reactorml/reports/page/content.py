@@ -9,6 +9,7 @@ import html
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from markupsafe import Markup
 
 from reactorml.reports.page.style import TEMPLATE
 from reactorml.reports.page.templating import template_environment
+from reactorml.reports.page.terms import Terms
+from reactorml.reports.page.wording import listing
 
 ORIGINS = {
     "measured": "The data are measurements. Whatever is predicted, expected or calibrated comes "
@@ -26,6 +29,24 @@ ORIGINS = {
     "synthetic": "The data were generated to have a known truth. The results show whether the "
     "method recovers it, and say nothing of any real reactor.",
 }
+
+
+SUBJECT_SLOT = "<!-- subject -->"
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The files that a report rests on, and its model if it has one."""
+
+    data: Sequence[Path]
+    model: str | None = None
+
+    def named_in(self, page: str) -> str:
+        """`page`, from `render_page`, with these names under its title."""
+        names = {"Data": listing([path.name for path in self.data], 4), "Model": self.model}
+        pairs = (pair for pair in names.items() if pair[1])
+        words = Markup(" ").join(Markup("<strong>{}:</strong> {}.").format(*pair) for pair in pairs)
+        return page.replace(SUBJECT_SLOT, f'<p id="subject">{words}</p>', 1)
 
 
 @dataclass(frozen=True)
@@ -103,6 +124,8 @@ def render_page(
         title=title,
         origin=origin,
         meaning=ORIGINS[origin],
+        subject=Markup(SUBJECT_SLOT),
+        explain=Terms().explain,
         findings=sorted(findings, key=lambda finding: not finding.worrying),
         sections=[section for section in sections if section.blocks],
         arrays=encoder.arrays,

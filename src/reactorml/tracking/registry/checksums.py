@@ -6,6 +6,7 @@ from pathlib import Path
 from reactorml.hashing import file_hash
 
 FILES_TAG = "reactorml.file_hashes"
+HASH_TAG = "reactorml.folder_hash"
 
 
 def altered_file(folder: Path, tag: str | None) -> str | None:

@@ -16,7 +16,7 @@ from mlflow.exceptions import MlflowException
 from reactorml.errors import InputError
 from reactorml.stored import ModelCard
 from reactorml.tracking.gate.verdict import Verdict, interface_difference, judge, safety_fault
-from reactorml.tracking.registry.checksums import FILES_TAG
+from reactorml.tracking.registry.checksums import FILES_TAG, HASH_TAG
 from reactorml.tracking.registry.descriptions import (
     model_description,
     record_in_words,
@@ -40,7 +40,6 @@ LISTED_SCORES = (
     *("crps", "baseline_crps", "nrmse_blind", "mae", "coverage", "width"),
     *("significant_rules", "f1"),
 )
-HASH_TAG = "reactorml.folder_hash"
 DECISION_TAG = "reactorml.decision"
 # The version that this one lost to when both were run on its data.
 LOST_TAG = "reactorml.lost_to"
@@ -339,6 +338,12 @@ def _is_replaceable(version: ModelVersion) -> bool:
 def versions_of_folder(store: Store, folder_hash: str) -> list[ModelVersion]:
     """Return the versions, under any name, that were made from the model folder with this hash."""
     return list(store.client.search_model_versions(f"tags.`{HASH_TAG}` = '{folder_hash}'"))
+
+
+def champion_hashes(store: Store) -> list[tuple[str, str]]:
+    """Return the name of each model that has a champion, and that version's folder hash."""
+    champions = (RegistryEntry(store, name).champion() for name in registered_names(store))
+    return [(one.name, one.tags.get(HASH_TAG, "")) for one in champions if one]
 
 
 def registered_names(store: Store) -> list[str]:

@@ -5,14 +5,21 @@ Only the plain case is answered. Anything else is left to the registry and its m
 
 import os
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from urllib.parse import unquote
 
-from reactorml.tracking.registry.checksums import FILES_TAG, altered_file
+from reactorml.tracking.registry.checksums import FILES_TAG, HASH_TAG, altered_file
 from reactorml.tracking.registry.packaging import CARD_FILE, MODEL_FOLDER, parse_card
-from reactorml.tracking.store.internals import versions_labelled
-from reactorml.tracking.store.location import ARTIFACTS, DATABASE, PROMOTING_TAG, workspace
+from reactorml.tracking.store.internals import aliased_tags, versions_labelled
+from reactorml.tracking.store.location import (
+    ARTIFACTS,
+    CHAMPION,
+    DATABASE,
+    PROMOTING_TAG,
+    workspace,
+)
 
 
 def local_version(name: str, label: str) -> tuple[int, Path] | None:
@@ -20,11 +27,7 @@ def local_version(name: str, label: str) -> tuple[int, Path] | None:
     database = _plain_database()
     if database is None:
         return None
-    try:
-        with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as connection:
-            rows = versions_labelled(connection, name, label, FILES_TAG, PROMOTING_TAG)
-    except sqlite3.Error:
-        return None
+    rows = _ask(database, lambda db: versions_labelled(db, name, label, FILES_TAG, PROMOTING_TAG))
     # A source elsewhere may mean that the workspace was moved or copied, and needs repair.
     artifacts = database.with_name(ARTIFACTS)
     prefix = f"{artifacts.as_uri()}/"
@@ -38,6 +41,20 @@ def local_version(name: str, label: str) -> tuple[int, Path] | None:
         return None
     folder = pyfunc / MODEL_FOLDER
     return (number, folder) if folder.is_dir() and not altered_file(folder, hashes) else None
+
+
+def local_champions() -> list[tuple[str, str]] | None:
+    """Return each model's name and its champion's folder hash; None if the store is not local."""
+    database = _plain_database()
+    return database and _ask(database, lambda db: aliased_tags(db, CHAMPION, HASH_TAG))
+
+
+def _ask[Row](database: Path, question: Callable[[sqlite3.Connection], list[Row]]) -> list[Row]:
+    try:
+        with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as connection:
+            return question(connection)
+    except sqlite3.Error:
+        return []
 
 
 def _plain_database() -> Path | None:

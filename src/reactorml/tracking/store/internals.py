@@ -37,6 +37,10 @@ SELECT version, source, (
     )
 ) AND NOT EXISTS (SELECT 1 FROM registered_model_tags WHERE name = :name AND key = :unless)
 """
+ALIASED = """
+SELECT name, value FROM registered_model_aliases JOIN model_version_tags USING (name, version)
+WHERE alias = :alias AND key = :tag
+"""
 
 
 def is_serving() -> bool:
@@ -69,6 +73,11 @@ def versions_labelled(
     """
     asked = {"name": name, "label": label, "tag": tag, "unless": unless}
     return database.execute(VERSION, asked).fetchall()
+
+
+def aliased_tags(database: sqlite3.Connection, alias: str, tag: str) -> list[tuple[str, str]]:
+    """For each model that has the alias, its name and that version's `tag`."""
+    return database.execute(ALIASED, {"alias": alias, "tag": tag}).fetchall()
 
 
 def artifact_locations(database: sqlite3.Connection) -> list[str]:

@@ -12,7 +12,8 @@ from reactorml.reports.flux.check.findings import (
     peak_findings,
     verdict,
 )
-from reactorml.tracking.registry.entry import HASH_TAG
+from reactorml.reports.page.content import Subject
+from reactorml.tracking.registry.checksums import HASH_TAG
 from reactorml.workflows.shared.recording import recorded_run
 
 logger = logging.getLogger(__name__)
@@ -36,7 +37,7 @@ def check(
         if result.folder:
             tags[HASH_TAG] = model_hash(result.folder)
             run.score_versions(FluxCases(result.scans), result.folder)
-        result.write(staging)
+        result.write(staging, Subject(inputs, None if model == PEERS else model))
         run.log_tags(tags)
         run.log_metrics(result.metrics)
         run.log_outputs(staging)

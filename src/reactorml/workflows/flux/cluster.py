@@ -12,6 +12,7 @@ from reactorml.flux.clustering.comparison import label_table, similarity_between
 from reactorml.flux.clustering.groups import cluster_core
 from reactorml.flux.scans.shapes import to_shapes
 from reactorml.reports.flux.clustering.page import cluster_report
+from reactorml.reports.page.content import Subject
 from reactorml.runner.scheduler import SchedulerSettings, on_scheduler
 from reactorml.workflows.flux.inputs import FluxInputSettings, read_profiles
 from reactorml.workflows.shared.recording import recorded_run
@@ -50,7 +51,7 @@ def cluster(
         write_table(labels, staging / "clusters.csv")
         write_table(summary, staging / "assemblies.csv")
         write_table(similarity_between(labels), staging / "similarity.csv")
-        report = cluster_report(shapes, clusters, origin)
+        report = Subject(inputs).named_in(cluster_report(shapes, clusters, origin))
         (staging / "report.html").write_bytes(report.encode())
         run.log_metrics(metrics)
         # From the staging folder: `out` may also hold the user's own files.

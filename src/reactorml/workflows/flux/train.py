@@ -16,6 +16,7 @@ from reactorml.flux.study import Study, run_study
 from reactorml.reports.flux.drawing.labels import FAMILY_NAMES
 from reactorml.reports.flux.training.page import study_report
 from reactorml.reports.flux.training.whole_core import core_findings
+from reactorml.reports.page.content import Subject
 from reactorml.runner.scheduler import on_scheduler
 from reactorml.workflows.flux.inputs import read_profiles
 from reactorml.workflows.flux.train_settings import TrainSettings
@@ -75,7 +76,8 @@ def train(
             plotted = by_assembly[list(PLOTTED)].rename(columns=PLOTTED).reset_index()
             write_table(plotted, staging / "plots" / "nrmse.csv")
             report = study_report(study, origin, settings.method)
-            (staging / "report.html").write_bytes(report.encode())
+            named = Subject(inputs, settings.name).named_in(report)
+            (staging / "report.html").write_bytes(named.encode())
 
             run.log_metrics(pd.Series(metrics).dropna().to_dict())
             by_cycle = evaluation.scores.groupby("cycle", sort=False)["nrmse_blind"].mean()

@@ -9,11 +9,12 @@ from reactorml.api.rules.results import MatchedRules
 from reactorml.files.outputs.model_folder import model_hash, read_card
 from reactorml.files.outputs.writing import output_folder, refuse_overwriting
 from reactorml.files.rules.logs import read_log
+from reactorml.reports.page.content import Subject
 from reactorml.reports.rules.sentences import scores_in_words, warning_in_words
 from reactorml.rules.cases import RuleCases
 from reactorml.rules.log.building import LogSettings
 from reactorml.rules.model import RuleSet
-from reactorml.tracking.registry.entry import HASH_TAG
+from reactorml.tracking.registry.checksums import HASH_TAG
 from reactorml.workflows.rules.inputs import input_files, log_origin
 from reactorml.workflows.shared.recording import recorded_run
 from reactorml.workflows.shared.training import OriginSettings
@@ -50,7 +51,8 @@ def match(model: str, logs: list[Path], out: Path, settings: MatchSettings) -> N
         matches = rule_set.match(log)
         scores = matches.scores()
         with output_folder(out, COMMAND) as staging:
-            MatchedRules(matches, origin, rule_set.mining.method).write(staging)
+            result = MatchedRules(matches, origin, rule_set.mining.method)
+            result.write(staging, Subject(inputs, model))
             run.log_metrics(scores)
             run.log_outputs(staging)
     for number, time in matches.pending():

@@ -7,6 +7,7 @@ from reactorml.api.rules.results import MinedRules
 from reactorml.files.outputs.model_folder import write_model
 from reactorml.files.outputs.writing import output_folder, refuse_overwriting
 from reactorml.files.rules.logs import batch_file, forget_batch_table, read_log
+from reactorml.reports.page.content import Subject
 from reactorml.reports.rules.mining import headlines, rules_in_numbers
 from reactorml.reports.rules.sentences import scores_in_words
 from reactorml.rules.cases import RuleCases
@@ -40,7 +41,7 @@ def mine(logs: list[Path], out: Path, settings: MineSettings) -> None:
             scorecard = cases.scorecard(study.model, study.mined, study.held_out, metrics)
             card = model_card(scorecard, settings, _files(inputs, settings), origin)
             write_model(staging / "model", card, study.model.to_parameters())
-            MinedRules(study, origin).write(staging)
+            MinedRules(study, origin).write(staging, Subject(inputs, settings.name))
 
             run.log_metrics(card.metrics)
             run.log_outputs(staging)

@@ -10,6 +10,7 @@ from reactorml.api.origin import stated_origin
 from reactorml.files.outputs.model_folder import write_model
 from reactorml.files.outputs.writing import output_folder, refuse_overwriting, write_json
 from reactorml.files.tables.io import read_table, write_table
+from reactorml.reports.page.content import Subject
 from reactorml.reports.surrogate.design import design_sentence
 from reactorml.reports.surrogate.training import headline, training_report
 from reactorml.runner.scheduler import on_scheduler
@@ -71,7 +72,8 @@ def train(table: Path, out: Path, settings: TrainSettings, curves: Path | None =
             write_json(written, staging / "metrics.json")
             for file, content in _tables(study).items():
                 write_table(content, staging / file)
-            (staging / "report.html").write_bytes(training_report(study, runs, origin).encode())
+            report = Subject(files, settings.name).named_in(training_report(study, runs, origin))
+            (staging / "report.html").write_bytes(report.encode())
 
             run.log_metrics(card.metrics)
             if len(by_output) > 1:

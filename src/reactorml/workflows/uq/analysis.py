@@ -1,6 +1,6 @@
 """What the analyses of a model share: a run that is linked to its version."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,13 +10,20 @@ from reactorml.api.models import REGISTRY_SCHEME, split_reference
 from reactorml.api.surrogates import FUEL_ROD
 from reactorml.api.uq.models import AnalysedModel
 from reactorml.files.outputs.model_folder import model_hash
+from reactorml.reports.page.content import Subject
 from reactorml.settings import Settings
-from reactorml.tracking.registry.entry import HASH_TAG
+from reactorml.tracking.registry.checksums import HASH_TAG
 from reactorml.tracking.store.opening import open_store
 from reactorml.workflows.shared.recording import RecordedRun, recorded_run
 
 VERSION_TAG = "reactorml.surrogate"
 UNREGISTERED = "surrogate"
+
+
+def subject_of(reference: str, analysed: AnalysedModel, inputs: Sequence[Path]) -> Subject:
+    """The files of an analysis, and what its model stands for."""
+    what = f"a surrogate of {analysed.origin} runs" if analysed.folder else "the built-in simulator"
+    return Subject(inputs, f"{reference}, {what}")
 
 
 @contextmanager

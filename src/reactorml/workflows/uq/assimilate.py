@@ -11,7 +11,7 @@ from reactorml.api.uq.models import open_reference
 from reactorml.api.uq.settings import AssimilateSettings
 from reactorml.files.outputs.writing import output_folder, refuse_overwriting
 from reactorml.files.priors import read_priors
-from reactorml.workflows.uq.analysis import analysis_run
+from reactorml.workflows.uq.analysis import analysis_run, subject_of
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ def assimilate(
             analysed, prior, table, covariance=covariance, settings=settings
         )
         with output_folder(out, COMMAND) as staging:
-            result.write(staging)
+            result.write(staging, subject_of(model, analysed, inputs))
             run.log_metrics(result.metrics)
             run.log_tags({"reactorml.method": result.method})
             run.log_outputs(staging)

@@ -12,6 +12,7 @@ from reactorml.api.results import REPORT
 from reactorml.errors import InputError
 from reactorml.files.outputs.model_folder import write_model
 from reactorml.files.outputs.writing import output_folder, refuse_overwriting
+from reactorml.reports.page.content import Subject
 from reactorml.surrogate.cases import SurrogateCases
 from reactorml.workflows.shared.recording import recorded_run
 from reactorml.workflows.shared.training import TrainingSettings, data_files, model_card
@@ -53,7 +54,7 @@ def campaign(
         )
         result.origin = origin
         with output_folder(out, COMMAND) as staging:
-            result.write(staging)
+            result.write(staging, Subject(inputs, settings.name))
             run.log_metrics(result.metrics)
             if model := result.model:
                 run.score_champion(SurrogateCases(model.runs_), settings.name)

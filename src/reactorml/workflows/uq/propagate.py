@@ -9,7 +9,7 @@ from reactorml.api.uq.assimilation import SAMPLES
 from reactorml.api.uq.models import open_reference
 from reactorml.api.uq.settings import PropagateSettings
 from reactorml.files.outputs.writing import output_folder, refuse_overwriting
-from reactorml.workflows.uq.analysis import analysis_run
+from reactorml.workflows.uq.analysis import analysis_run, subject_of
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ def propagate(
             analysed, priors, posterior=posterior, runs=runs, settings=settings
         )
         with output_folder(out, COMMAND) as staging:
-            result.write(staging)
+            result.write(staging, subject_of(model, analysed, files))
             run.log_metrics(result.metrics)
             run.log_outputs(staging)
     result.log_findings()

@@ -24,6 +24,14 @@ const observer = new IntersectionObserver(
 plots.forEach((plot) => observer.observe(plot));
 addEventListener("beforeprint", () => plots.filter((plot) => plot.offsetParent).forEach(draw));
 
+// A report is written before any index of it, so the index's link says where that index is.
+const wayBack = new URLSearchParams(location.search).get("index");
+const indexPage = wayBack && URL.parse(wayBack, location.href);
+if (indexPage && indexPage.protocol === location.protocol && indexPage.host === location.host) {
+  document.querySelector("#back a").href = indexPage;
+  document.getElementById("back").hidden = false;
+}
+
 // Inside a sandboxed frame, such as MLflow's, a link to "#section" would load nothing.
 document.querySelector("nav").addEventListener("click", (event) => {
   const link = event.target.closest("a");
