@@ -32,7 +32,22 @@ def test_held_out_runs_decide_nothing_until_the_refit():
     refitted = run_study(spoilt, StudySettings(**QUICK, test=0.3), 0, 1)
     assert refitted.evaluation.metrics == other.evaluation.metrics
     shift = (refitted.model.means(runs.x) - other.model.means(runs.x)).mean()
-    assert shift == pytest.approx(10 * held.mean(), rel=0.2)
+    # The mean moves by 3. A model on a bent scale of the output follows an average nearer the bulk.
+    assert 2 < shift < 3.6
+
+
+@pytest.mark.parametrize("folds", [2, 5])
+def test_intervals_do_not_narrow_past_the_noise(folds):
+    def noisy(n, seed):
+        a, b, noise = np.random.default_rng(seed).uniform(size=(n, 3)).T
+        return pd.DataFrame({"a": a, "b": b, "y": 5 + np.sin(3 * a) + b + 0.01 * noise})
+
+    fresh, shares = noisy(1000, 99), []
+    for seed in range(5):
+        model = SurrogateRegressor(candidates=["gp"], folds=folds).fit(noisy(48, seed), "y")
+        found = model.predict_table(fresh)
+        shares.append(fresh["y"].between(found["y_lower"], found["y_upper"]).mean())
+    assert 0.9 < np.mean(shares) < 0.99
 
 
 def test_both_methods_hold_out_the_same_runs():

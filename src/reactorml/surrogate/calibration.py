@@ -24,6 +24,8 @@ BAND_FOLDS = 5
 MAX_RATE = 3.5
 LEAST_FACTOR = 0.25
 MAX_ROWS_FOR_RATE = 1000
+MAD = 0.6745
+"""The median size of a standard normal error."""
 NEIGHBOURS = 10
 PROBES = 2000
 MAX_GAPPED_STEPS = 64
@@ -33,7 +35,8 @@ MAX_GAPPED_STEPS = 64
 class Calibration:
     """One output's predictions of `rows` (n_held,) by models that had not seen them.
 
-    Those models learnt from `n_seen` rows, and their error falls as that to the power `-rate`.
+    Those models learnt from `n_seen` rows, and their error falls as that to the power `-rate`,
+    but for the share `noise` of it.
     """
 
     training: Training
@@ -42,21 +45,24 @@ class Calibration:
     predicted: np.ndarray
     n_seen: int = 1
     rate: float = 0.0
+    noise: float = 0.0
 
     @classmethod
     def of(cls, fit: DefaultFit, training: Training, output: int, design: Design) -> Calibration:
         """The errors on new runs at known levels, and clear of any jump."""
         mean, least, greatest = fit.out_of_fold[..., output]
+        y, kernel = training.y[:, output], fit.scalings[output].kernel
+        noise = np.sqrt(kernel.variances[2]) * kernel.output.span / kernel.output_warp.slope(y)
         if not design.complete:
             kept = ~fit.of_levels & (least == greatest)
             seen = len(training.x) - len(fit.folds[0].held)
-            rate = _learning_rate(fit, training, output)
-            return cls(training, output, fit.rows[kept], mean[kept], seen, rate)
+            rate, rows = _learning_rate(fit, training, output), fit.rows[kept]
+            typical = np.median(np.abs(mean[kept] - y[rows])) / MAD + 1e-300
+            share = min(np.median(noise[rows]) / typical, 1.0)
+            return cls(training, output, rows, mean[kept], seen, rate, share)
         # On the levels, every case was run. What remains to be measured is noise: the model's
         # residuals, which are enlarged as far as it has fitted the noise.
-        y, kernel = training.y[:, output], fit.scalings[output].kernel
         residuals = blend(fit.parts[output], training.x) - y
-        noise = np.sqrt(kernel.variances[2]) * kernel.output.span / kernel.output_warp.slope(y)
         factor = max(1.0, np.linalg.norm(noise) / (np.linalg.norm(residuals) or np.inf))
         return cls(training, output, np.arange(len(y)), y + factor * residuals)
 
@@ -66,7 +72,8 @@ class Calibration:
 
     def gain(self, n_rows: int) -> float:
         """The factor on these errors for a model that has learnt from `n_rows`."""
-        return max((self.n_seen / n_rows) ** self.rate, LEAST_FACTOR)
+        fall = max((self.n_seen / n_rows) ** self.rate, LEAST_FACTOR)
+        return float(np.sqrt(self.noise**2 + (1 - self.noise**2) * fall**2))
 
     def band(self, without: np.ndarray | None = None) -> Band:
         """The band, if need be without the errors of the rows `without`."""
