@@ -129,7 +129,7 @@ def _changed(column: str, change: Callable[[pd.Series], Any], rows: int | None =
 RUN_SETTINGS = surrogate.StudySettings(outputs=["T"], candidates=["gp", "linear"])
 SCAN_SETTINGS = flux.StudySettings(signal="corrected")
 LOG_SETTINGS = rules.StudySettings(
-    time="time", batch="batch", states=[{"signal": "Level", "method": "threshold", "percent": 2}]
+    time="time", batch="batch", states=[{"signal": "Level", "method": "threshold", "percent": 1}]
 )
 GROWTHS = {
     "Table of runs": Growth(

@@ -95,7 +95,7 @@ def test_a_model_in_a_newer_format_is_refused(stored, monkeypatch):
 
 
 def test_a_champion_whose_card_cannot_be_read_is_replaced_only_by_hand(stored):
-    (stored.parents[2] / "card.json").write_text(json.dumps({"kind": "flux"}))
+    (stored.parents[1] / "card.json").write_text(json.dumps({"kind": "flux"}))
     register_model(model_folder(1.0), "core")
     assert aliases() == {"champion": 1, "challenger": 2}
     (versions, _), script = show_model("core", None)

@@ -87,6 +87,8 @@ def interface_difference(challenger: ModelCard, champion: ModelCard) -> str | No
             )
         # A rule set takes a whole log, and a longer one may show another control or event.
         compared = [compared[0], compared[3]]
+    if challenger.kind == "flux" and set(challenger.outputs) >= set(champion.outputs):
+        del compared[2]  # the shapes are what is compared, and no caller minds gaining levels
     for name in sorted(challenger.units.keys() & champion.units.keys()):
         compared.append((f"unit of {name}", [challenger.units[name]], [champion.units[name]]))
     for what, new, old in compared:
