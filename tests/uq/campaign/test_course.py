@@ -14,10 +14,10 @@ NORMALS = Priors({name: {"distribution": "normal", "mean": 0, "std": 1} for name
 SQUARE = Priors({name: {"distribution": "uniform", "low": 0, "high": 1} for name in "ab"})
 
 
-def follow(code, priors, limits=None, **settings):
+def follow(code, priors, limits=None, seed=0, **settings):
     emulator = Emulator(["a", "b"], ["y"])
     aim = Exceedance(emulator, priors, limits) if limits else Accuracy(emulator, priors)
-    course, x = Course(aim, CourseSettings(**settings), seed=0, workers=2), emulator.x
+    course, x = Course(aim, CourseSettings(**settings), seed=seed, workers=2), emulator.x
     while len(batch := course.propose()):
         x = np.vstack([x, batch])
         course.record(x, code(*x.T)[:, None])
@@ -50,11 +50,12 @@ def test_a_limit_out_of_reach_is_checked_at_the_worst_case():
     assert emulator.y.max() > 1.999
 
 
-def test_runs_keep_away_from_failures():
+@pytest.mark.parametrize("seed", range(3))
+def test_runs_keep_away_from_failures(seed):
     def code(a, b):
         return np.where(a + b > 1.2, np.nan, np.sin(6 * a) * np.cos(5 * b))
 
-    _, emulator = follow(code, SQUARE, runs=48, tolerance=0)
+    _, emulator = follow(code, SQUARE, seed=seed, runs=48, tolerance=0)
     # Blind runs would fail 32% of the time, and those that only follow the doubt nearly always.
     assert np.mean(~emulator.finished[16:]) < 0.25
     x = SQUARE.sample(2000).to_numpy()

@@ -20,7 +20,7 @@ from reactorml.surrogate.estimator import SurrogateRegressor
 from reactorml.surrogate.study import StudySettings
 from reactorml.units import label
 from reactorml.uq.campaign.course import Course
-from reactorml.uq.propagation.exceedance import FEW
+from reactorml.uq.propagation.exceedance import few_of
 
 RUNS, ANALYSIS_REPORT = "runs.csv", "analysis.html"
 EXCEEDING = 10_000
@@ -142,7 +142,7 @@ class CampaignResult(Result):
             chance = self._course.survey().answer.get("probability", [0])[0]
             # The sampling error must not undo what the runs have gained. An event that few samples
             # reach is followed up by importance sampling, and needs no more.
-            counted = 0.8 * FEW < chance * settings.samples < EXCEEDING
+            counted = 0.8 * few_of(settings.samples) < chance * settings.samples < EXCEEDING
             if counted and "samples" not in settings.model_fields_set:
                 settings = settings.model_copy(update={"samples": int(EXCEEDING / chance)})
             self.analysis = propagate(emulator, question.priors, settings=settings)

@@ -65,7 +65,7 @@ class Emulator:
         if (kriging := self._success) is None:
             return np.ones(len(x))
         mean, variance = kriging.moments(kriging.place(self.varying(x)))
-        return ndtr((mean - kriging.warp(np.array(0.5))) / np.sqrt(variance))
+        return ndtr((mean - 0.5) / np.sqrt(variance))  # any warp leaves 0 and 1 where they are
 
     def moments(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`means`, and the standard deviations of their errors."""

@@ -13,7 +13,11 @@ from reactorml.uq.propagation.sources import InputSources
 ANY = "any"
 TAIL = 0.025
 RARE_SHARE, FEW = 0.01, (100, 1000)
-"""A limit is followed up if under this share of the samples pass it, as a count kept to FEW."""
+
+
+def few_of(samples: int) -> float:
+    """The count of exceeding samples under which a limit is followed up as a rare event."""
+    return float(np.clip(RARE_SHARE * samples, *FEW))
 
 
 def share_interval(share: np.ndarray, n: float) -> tuple[np.ndarray, np.ndarray]:
@@ -87,7 +91,7 @@ class Exceedances:
 
     @property
     def _few(self) -> float:
-        return float(np.clip(RARE_SHARE * self._finished, *FEW))
+        return few_of(self._finished)
 
     def _follow_up(
         self, events: RareEvents, row: int, found: dict[Error, np.ndarray], finished_share: float
