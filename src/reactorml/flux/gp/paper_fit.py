@@ -11,9 +11,10 @@ from reactorml.flux.scans.grid import column_means, onto_grid
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.parallel import run_all
 
-# Start and bounds of the length scale, the amplitude, the states' stretch and, if it is not known,
-# the noise; all in z-scores.
-SEARCH = np.log([(0.5, 0.1, 10.0), (1.0, 0.05, 20.0), (8.0, 1.0, 100.0), (0.2, 1e-3, 2.0)])
+# Start and bounds of the length scale in z, the amplitude, the states' length scale and, if it is
+# not known, the noise; all in z-scores. A shorter scale for the states would follow each profile's
+# own deviation, at a cost that grows with the cube of its inverse.
+SEARCH = np.log([(0.5, 0.1, 10.0), (1.0, 0.05, 20.0), (4.0, 1.0, 50.0), (0.2, 1e-3, 2.0)])
 
 
 def fit_paper_gp(task: Task) -> Fits:
@@ -63,7 +64,7 @@ def _fit_cluster(
         # The marginal likelihood would take each profile's own deviation for an effect of the
         # bank, and shrink the length scale until the GP predicts worse than a mean shape.
         noise = noise_variance(logs)
-        gp = IsotropicGP(states / np.exp(logs[2]), z, values, noise, *np.exp(logs[:2]))
+        gp = IsotropicGP(states / np.exp(logs[2] - logs[0]), z, values, noise, *np.exp(logs[:2]))
         if len(values) == 1:
             return -gp.log_likelihood
         mean, variance = gp.leave_one_out()
@@ -80,7 +81,7 @@ def _fit_cluster(
         noise_variance=variance,
         length_scale=np.exp(logs[0]),
         amplitude=np.exp(logs[1]),
-        stretch=np.exp(logs[2]),
+        stretch=np.exp(logs[2] - logs[0]),
         level=level,
         contrast=contrast,
         typical_noise=column_means(onto_grid(shapes.z, variance * contrast**2, grid)),

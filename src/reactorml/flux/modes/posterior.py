@@ -13,7 +13,7 @@ O((n m)^3). Gaps and noise per point cost nothing extra.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, solve_triangular
+from scipy.linalg import cho_solve, cholesky, lapack, solve_triangular
 
 STATES_PER_SOLVE = 128
 
@@ -107,12 +107,18 @@ class Posterior:
         """Beliefs at state features of shape (k, p)."""
         p, q = self._weights.shape
         covariance = np.empty((len(state), q, q))
+        # With more states than features, one inverse is cheaper than a solve for each state.
+        inverse = self._inverse_factor() if len(state) > p / 2 else None
         for start in range(0, len(state), STATES_PER_SOLVE):
-            scaled = state[start : start + STATES_PER_SOLVE, :, None] * self._weight_std
-            readout = np.einsum("kpq,qr->krpq", scaled, np.eye(q)).reshape(-1, p * q)
-            root = solve_triangular(self._factor, readout.T, lower=True, check_finite=False)
-            root = root.T.reshape(len(scaled), q, p * q)
-            covariance[start : start + len(scaled)] = root @ root.transpose(0, 2, 1)
+            some = state[start : start + STATES_PER_SOLVE]
+            if inverse is None:
+                readout = np.einsum("kp,pq,qr->krpq", some, self._weight_std, np.eye(q))
+                columns = readout.reshape(-1, p * q).T
+                root = solve_triangular(self._factor, columns, lower=True, check_finite=False).T
+            else:
+                root = some @ inverse
+            root = root.reshape(len(some), q, p * q)
+            covariance[start : start + len(some)] = root @ root.transpose(0, 2, 1)
         return Coefficients(state @ self._weights, covariance)
 
     def leave_one_out(self) -> Coefficients:
@@ -121,3 +127,9 @@ class Posterior:
         removal = np.eye(seen.mean.shape[1]) - seen.covariance @ self._information
         mean = np.linalg.solve(removal, seen.mean[:, :, None] - seen.covariance @ self._evidence)
         return Coefficients(mean[:, :, 0], np.linalg.solve(removal, seen.covariance))
+
+    def _inverse_factor(self) -> np.ndarray:
+        """The factor's inverse, transposed and times the weights' prior: shape (p, q * p * q)."""
+        inverse = lapack.dtrtri(self._factor, lower=True)[0].T
+        inverse *= self._weight_std.reshape(-1, 1)
+        return inverse.reshape(len(self._weights), -1)
