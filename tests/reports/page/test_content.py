@@ -1,9 +1,20 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from reactorml.reports.page.content import Choice, Figure, Finding, Section, Table, render_page
+from reactorml.reports.page.content import (
+    Choice,
+    Figure,
+    Finding,
+    Section,
+    Subject,
+    Table,
+    render_page,
+)
 from reactorml.reports.page.style import axis, category_axis
+from reactorml.reports.page.terms import TERMS
 
 AWKWARD = """<b>A&amp;B</b> "q" 'r' </script><!-- <a href="x">$y$</a> %{y} {{ 1 }} é"""
 
@@ -14,6 +25,16 @@ def line(y):
 
 def page_of(*blocks):
     return render_page("Title", "measured", [], [Section("Part", blocks)])
+
+
+def test_a_page_names_its_subject_and_explains_each_term_where_it_first_appears(open_report):
+    table = Table(pd.DataFrame({"CRPS": [1.0], "NRMSE": [2.0]}), "Scores.")
+    findings = [Finding("The NRMSE is 3%."), Finding("An NRMSE of 3% is good.")]
+    page = render_page("Title", "measured", findings, [Section("Part", [table])])
+    page = open_report(Subject([Path("a/scans.csv")], AWKWARD).named_in(page)).page
+    assert page.locator("#subject").inner_text() == f"Data: scans.csv. Model: {AWKWARD}."
+    assert page.locator(".terms").all_inner_texts() == [TERMS["NRMSE"], TERMS["CRPS"]]
+    assert page.locator("li:first-child .terms, figcaption .terms").count() == 2
 
 
 def test_users_text_stays_text_everywhere(open_report):

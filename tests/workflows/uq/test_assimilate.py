@@ -69,7 +69,9 @@ def test_the_project_reproduces_table_5_with_the_surrogate_and_the_full_model():
 
     run("models:/ifa432-surrogate-1000@champion", "again", params=stage("assimilate"))
     for name in ("samples.csv", "metrics.json", "report.html"):
-        assert Path("again", name).read_bytes() == Path("fast", name).read_bytes()
+        again = Path("again", name).read_text()
+        again = again.replace("models:/ifa432-surrogate-1000@champion", "t/model")
+        assert again == Path("fast", name).read_text()
 
 
 def test_a_held_out_bison_run_is_recovered_from_its_outputs(reference_data):

@@ -36,11 +36,15 @@ def test_a_surrogates_analysis_repeats_and_is_linked_to_its_version(tmp_path):
         load_settings(TrainSettings, None, quick, outputs="y", test=0.3, name="code", jobs=1),
     )
     priors = "".join(f"{name}: {{distribution: uniform, low: 0.1, high: 0.9}}\n" for name in "ab")
-    for out, model in (("folder", str(tmp_path / "trained/model")), ("named", "models:/code/1")):
+    models = {"folder": str(tmp_path / "trained/model"), "named": "models:/code/1"}
+    for out, model in models.items():
         metrics = run(tmp_path, priors, "limits.y.upper=1.525", model=model, out=out)
     assert metrics["exceedance.y.upper"] == pytest.approx(0.5, abs=0.035)
     assert metrics["sobol_total.y.a"] == pytest.approx(0.8, abs=0.03)
-    for file in ("report.html", "summary.csv", "exceedance.csv", "sobol.csv", "inputs.csv"):
+    by_folder, by_name = ((tmp_path / out / "report.html").read_text() for out in models)
+    assert "<strong>Model:</strong> models:/code/1, a surrogate of simulated runs." in by_name
+    assert by_folder.replace(*models.values()) == by_name
+    for file in ("summary.csv", "exceedance.csv", "sobol.csv", "inputs.csv"):
         assert (tmp_path / "folder" / file).read_bytes() == (tmp_path / "named" / file).read_bytes()
 
     store = open_store()
