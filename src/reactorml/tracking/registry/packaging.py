@@ -13,6 +13,7 @@ from pathlib import Path
 from reactorml.migrations import FORMAT_VERSION, migrate
 from reactorml.stored import ModelCard
 from reactorml.tracking.runs.source import code_hash, package_files
+from reactorml.tracking.store.internals import trusting_requirements
 
 CARD_FILE = "card.json"
 MODEL_FOLDER = "artifacts/model"
@@ -56,7 +57,7 @@ def save_pyfunc(
     os.environ["MLFLOW_UV_AUTO_DETECT"] = "false"
     # Python imports a name once, so models that shared one would all run the first one's code.
     package = f"reactorml_{code_hash()}"
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, trusting_requirements():
         code, loader = Path(scratch, "code.zip"), Path(scratch, "loader.py")
         _archive(code, package, renamed_modules(package))
         loader.write_text(LOADER.format(package=package), encoding="utf-8")

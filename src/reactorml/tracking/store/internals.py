@@ -64,6 +64,18 @@ def quieten() -> None:
     logging.getLogger("mlflow.store.db.utils").addFilter(_has_no_traceback)
 
 
+@contextlib.contextmanager
+def trusting_requirements() -> Iterator[None]:
+    """Save models without MLflow's check that their requirements are the installed releases.
+
+    It lists the files of every installed package, which is half the time of saving a model.
+    """
+    from unittest.mock import patch
+
+    with patch("mlflow.utils.environment.warn_dependency_requirement_mismatches"):
+        yield
+
+
 def versions_labelled(
     database: sqlite3.Connection, name: str, label: str, tag: str, unless: str
 ) -> list[tuple[int, str, str | None]]:
