@@ -7,6 +7,7 @@ import ast
 import os
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 SOURCES = frozenset(
@@ -27,7 +28,7 @@ def used_by(script: Path) -> list[Path]:
 def python_module(name: str) -> list[Path]:
     """The user's files behind `python -m name`."""
     roots = _own_python_path()
-    return _follow(list(_imported(name, roots)), roots)
+    return _follow(list(_imported(name, roots, set())), roots)
 
 
 def _own_python_path() -> list[Path]:
@@ -37,16 +38,16 @@ def _own_python_path() -> list[Path]:
 
 
 def _follow(found: list[Path], roots: list[Path]) -> list[Path]:
-    seen = set(found)
+    seen, searched = set(found), set[tuple[str, Path]]()
     for file in found:  # which grows
-        for other in _named_in(file, roots):
+        for other in _named_in(file, roots, searched):
             if (other := other.resolve()) not in seen:
                 seen.add(other)
                 found.append(other)
     return found
 
 
-def _named_in(file: Path, roots: list[Path]) -> Iterator[Path]:
+def _named_in(file: Path, roots: list[Path], searched: set[tuple[str, Path]]) -> Iterator[Path]:
     """`roots` gains the folders that a Python script names, as it may add them to its path."""
     if file.stat().st_size > MAX_SCRIPT_BYTES:
         return
@@ -61,20 +62,30 @@ def _named_in(file: Path, roots: list[Path]) -> Iterator[Path]:
             if file.suffix in (".m", ".pl", ".pm"):  # which call a file by its stem
                 yield from _files(word + file.suffix.replace(".pl", ".pm"), file.parent)
         return
-    try:
-        nodes = list(ast.walk(ast.parse(content)))
-    except SyntaxError, ValueError:
-        return
-    texts = [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
-    for text in filter(_WORD.fullmatch, texts):
+    texts, modules = _python_names(content)
+    for text in texts:
         yield from _files(text, file.parent)
-        if (folder := file.parent / text).is_dir() and folder not in roots:
+        # A lone slash is a separator, and would make `import sys` a search of all /sys.
+        if text.strip("/") and (folder := file.parent / text).is_dir() and folder not in roots:
             roots.append(folder)
+    for name in modules:
+        yield from _imported(name, [file.parent, *roots], searched)
+
+
+@lru_cache(maxsize=4096)  # a campaign asks again for each batch
+def _python_names(source: bytes) -> tuple[list[str], list[str]]:
+    """The strings that could be paths, and the modules that are imported."""
+    try:
+        nodes = ast.walk(ast.parse(source))
+    except SyntaxError, ValueError:
+        return [], []
+    texts, modules = [], []
     for node in nodes:
         match node:
+            case ast.Constant(value=str(text)) if _WORD.fullmatch(text):
+                texts.append(text)
             case ast.Import(names=names):
-                for alias in names:
-                    yield from _imported(alias.name, [file.parent, *roots])
+                modules += [alias.name for alias in names]
             case (
                 ast.ImportFrom(module=str(name), level=0)
                 | ast.Call(
@@ -82,7 +93,8 @@ def _named_in(file: Path, roots: list[Path]) -> Iterator[Path]:
                     args=[ast.Constant(value=str(name)), *_],
                 )
             ):
-                yield from _imported(name, [file.parent, *roots])
+                modules.append(name)
+    return list(dict.fromkeys(texts)), modules
 
 
 def _files(word: str, folder: Path) -> Iterator[Path]:
@@ -97,11 +109,12 @@ def _files(word: str, folder: Path) -> Iterator[Path]:
             yield path
 
 
-def _imported(name: str, roots: list[Path]) -> Iterator[Path]:
-    """A top-level module, or all of a package."""
+def _imported(name: str, roots: list[Path], searched: set[tuple[str, Path]]) -> Iterator[Path]:
+    """A top-level module, or all of a package, in the roots not yet `searched` for it."""
     top = name.partition(".")[0]
     for root in roots if top.isidentifier() else []:
         # An installed library is no module of the user's, even beside the script.
-        if "site-packages" not in root.parts:
+        if "site-packages" not in root.parts and (top, root) not in searched:
+            searched.add((top, root))
             files = [*root.glob(f"{top}.*"), *(root / top).rglob("*")]
             yield from sorted(f for f in files if f.suffix in {".py", *LIBRARIES} and f.is_file())
