@@ -36,7 +36,7 @@ def card(scores=(1.0,) * 12, **changes):
 @pytest.mark.parametrize(
     ("metrics", "reason"),
     [
-        (SCORES | {"crps": 1.95}, "trivial baseline"),
+        (SCORES | {"crps": 2.0}, "trivial baseline"),
         (SCORES | {"coverage": 0.84}, "cover 84.0%"),
         (SCORES | {"r2": -0.08}, "R2 is -0.08"),
         (SCORES | {"width": 21}, "21 wide"),
@@ -137,3 +137,15 @@ def rule_card(shares, significant=1, **changes):
 def test_rule_sets_pass_the_same_gate(challenger, promote, reason):
     verdict = judge(challenger, rule_card([0.3] * 4))
     assert (verdict.promote, reason in verdict.reason) == (promote, True), verdict
+
+
+def test_only_a_flux_model_may_be_first_by_a_slim_gain():
+    slim = SCORES | {"crps": 1.95}
+    assert judge(card(metrics=slim), None).promote
+    assert not judge(card(metrics=slim, kind="surrogate"), None).promote
+
+
+def test_a_flux_model_may_gain_levels_but_not_lose_them():
+    plain, with_levels = card(), card((0.5,) * 12, outputs=["shape", "level"])
+    assert judge(with_levels, plain).promote
+    assert "outputs" in judge(card((0.1,) * 12), with_levels).reason

@@ -22,8 +22,11 @@ if TYPE_CHECKING:
 # Settings that say what a rule set's events are. Scores compare only where these agree.
 STATE_SETTINGS = ("states", "alarms")
 MIN_COVERAGE = 0.85
-MIN_SKILL = 0.05
-"""The share of the trivial model's CRPS that a model must remove."""
+MIN_SKILL = {"surrogate": 0.05}
+"""The share of the trivial model's CRPS that a model must remove.
+
+Any gain will do for flux, where counting noise may leave even a perfect model little to remove.
+"""
 MAX_WIDTH = 10
 """In units of the trivial model's CRPS. That model's own honest 95% interval is 7 of them wide."""
 LEARNT = 0.8
@@ -63,7 +66,7 @@ def safety_fault(card: ModelCard) -> str | None:
     if card.kind == RULES:
         return None
     crps, baseline, coverage = (card.metrics[k] for k in ("crps", "baseline_crps", "coverage"))
-    if crps > (1 - MIN_SKILL) * baseline:
+    if crps >= (1 - MIN_SKILL.get(card.kind, 0)) * baseline:
         return f"its CRPS of {crps:.4g} does not beat the trivial baseline's {baseline:.4g}"
     if coverage < MIN_COVERAGE:
         return f"its 95% intervals cover {coverage:.1%} of held-out data, under {MIN_COVERAGE:.0%}"
