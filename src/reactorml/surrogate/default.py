@@ -13,6 +13,7 @@ from reactorml.errors import InputError
 from reactorml.parallel import run_all
 from reactorml.settings import Settings
 from reactorml.surrogate.advice import learning_curve
+from reactorml.surrogate.distilling import MAX_OUTPUTS, MIN_ROWS, Student, distil
 from reactorml.surrogate.families.part import Part
 from reactorml.surrogate.families.problem import Problem, Scalings, Trained
 from reactorml.surrogate.families.table import FAMILIES
@@ -110,22 +111,29 @@ class DefaultFit:
     ----------
     chosen : for each output, its candidates, the heaviest first.
     out_of_fold : (3, n_held, n_outputs), as `Candidate.predicted`, for the folds one after another.
+    errors : (n_held, n_outputs), of those predictions; 0 where a jump's place is in doubt.
     leaderboard : `output, candidate, rmse, mae, weight, folds`, cross-validated.
     learning_curve : `output, runs, rmse`, of the heaviest candidate.
+    students : by output, the network that stands in for a slow blend.
     """
 
     chosen: list[list[Candidate]]
     scalings: list[Scalings]
     folds: list[Fold]
     out_of_fold: np.ndarray
+    errors: np.ndarray
     leaderboard: pd.DataFrame
     learning_curve: pd.DataFrame
     trials: list[TrialRecord]
     seed: int
+    students: dict[int, Student] = field(default_factory=dict)
 
     @property
     def parts(self) -> list[list[Part]]:
-        return [[candidate.part for candidate in own] for own in self.chosen]
+        return [
+            [self.students[output].part] if output in self.students else [c.part for c in own]
+            for output, own in enumerate(self.chosen)
+        ]
 
     @property
     def rows(self) -> np.ndarray:
@@ -147,7 +155,25 @@ class DefaultFit:
         outputs = range(len(self.chosen))
         found = run_all([partial(training.scalings, output) for output in outputs], jobs)
         problems = [training.problem(output, found[output], self.seed) for output in outputs]
-        return replace(self, chosen=_finish(self.chosen, problems, jobs, "Refitting")).parts
+        again = replace(self, chosen=_finish(self.chosen, problems, jobs, "Refitting"))
+        return again.distilled(list(self.students), problems, jobs).parts
+
+    def distilled(
+        self, outputs: list[int], problems: list[Problem], jobs: int | None
+    ) -> DefaultFit:
+        """With a student for each of these outputs whose blend a network can follow."""
+        tasks = [
+            partial(
+                distil,
+                [candidate.part for candidate in self.chosen[output]],
+                problems[output],
+                self.errors[:, output],
+                self.students.get(output),
+            )
+            for output in outputs
+        ]
+        found = zip(outputs, run_all(tasks, jobs, "Making the model fast"), strict=True)
+        return replace(self, students={output: student for output, student in found if student})
 
 
 def fit_default(
@@ -223,11 +249,14 @@ def fit_default(
         )
         for k, (one, *_) in enumerate(chosen)
     ]
-    return DefaultFit(
+    mean, least, greatest = out_of_fold = np.stack(blends, axis=-1)
+    actual = training.y[np.concatenate([fold.held for fold in folds])]
+    fit = DefaultFit(
         chosen=_finish(chosen, problems, jobs, "Training on all runs"),
         scalings=whole,
         folds=folds,
-        out_of_fold=np.stack(blends, axis=-1),
+        out_of_fold=out_of_fold,
+        errors=np.where(greatest > least, 0.0, mean - actual),
         leaderboard=pd.concat(boards, ignore_index=True),
         learning_curve=pd.concat(
             run_all(leaders, jobs, "Drawing learning curves"), ignore_index=True
@@ -235,6 +264,10 @@ def fit_default(
         trials=trials,
         seed=seed,
     )
+    slow = [k for k, own in enumerate(chosen) if not all(FAMILIES[c.family].fast for c in own)]
+    scattered = training.axis is None and not folds[-1].of_levels
+    wanted = "network" in families and scattered and len(training.x) >= MIN_ROWS
+    return fit.distilled(slow, problems, jobs) if wanted and 0 < len(slow) <= MAX_OUTPUTS else fit
 
 
 def blend_weights(errors: np.ndarray) -> np.ndarray:

@@ -72,6 +72,8 @@ def leaderboard_section(fit: DefaultFit, outputs: list[str]) -> Section:
             "after one fold got no more. The model is the blend, with an RMSE of "
             f"{blend['rmse']:.3g}."
         )
+        if number in fit.students:
+            caption += " To predict faster, one network has learnt the blend, and stands in for it."
         return [Table(frame, caption)]
 
     return Section("Leaderboard", per_output(outputs, table))

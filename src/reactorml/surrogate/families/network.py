@@ -84,7 +84,7 @@ def start_network(problem: Problem, steps: int) -> Trained:
         n_rows = min(n_rows, ROWS_A_CURVE * len(np.unique(problem.run)))
     sizes = layer_sizes(design, n_rows, n_inputs)
     learner = Learner.new(sizes, design["activation"], design["decay"], problem.seed)
-    return _train(learner, problem, steps)
+    return train_network(learner, problem, steps)
 
 
 def polish_network(trained: Trained, problem: Problem) -> Trained:
@@ -92,7 +92,7 @@ def polish_network(trained: Trained, problem: Problem) -> Trained:
     if trained.part.jumps.columns != problem.scalings.jumps.columns:
         return fit_network(problem)
     steps = POLISH_STEPS if problem.axis is None else 3 * POLISH_STEPS
-    return _together([_train(learner, problem, steps) for learner in trained.state])
+    return _together([train_network(learner, problem, steps) for learner in trained.state])
 
 
 def _together(each: list[Trained]) -> Trained:
@@ -110,8 +110,8 @@ def average_networks(parts: list[Part]) -> Part:
     return parts[0].model_copy(update={"member": mean})
 
 
-def _train(learner: Learner, problem: Problem, steps: int) -> Trained:
-    """Networks see warped, standardised numbers."""
+def train_network(learner: Learner, problem: Problem, steps: int) -> Trained:
+    """Take some more steps. Networks see warped, standardised numbers."""
     input_warp, warp = problem.kernel.input_warp, problem.kernel.output_warp
     bends = {"learned": warp.bend, "log": warp.logarithmic_bend, "none": np.zeros(())}
     output_warp = warp.bent(bends[problem.design["transform"]])
