@@ -110,6 +110,8 @@ def postgresql():
 def _mlflow_server(database, folder, port, *options, **variables):
     command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", port]
     command += ["--workers", 1, "--backend-store-uri", database]
+    # An overloaded server may close an idle connection just as a request arrives on it.
+    command += ["--uvicorn-opts", "--timeout-keep-alive 600"]
     command += ["--artifacts-destination", folder / "artifacts", *options]
     environment = {
         **os.environ,

@@ -221,8 +221,13 @@ FILES = {
     "SPMF bytes": (PATTERNS, sparse(500 * MB + 1), 500),
 }
 WORDED_OTHERWISE = {
-    "measured values": (f"{ASSIMILATE} input", rows("centre_temperature", "9", 2001), 2000, "Give"),
-    "positions": (f"{MINE} --set controls=Rod", rows("Time,Rod", "{0},{0}", 101), 100, "switch"),
+    "measured values": (
+        f"{ASSIMILATE} input",
+        rows("centre_temperature,centre_temperature_std", "9,1", 2001),
+        2000,
+        "Give",
+    ),
+    "positions": (f"{MINE} --set alarms=Rod", rows("Time,Rod", "{0},{0}", 101), 100, "analog"),
     "digits": (PATTERNS, text(lambda: "1" * 19 + " -1 -2"), 18, "digits"),
     "patterns": (PATTERNS, text(lambda: " -1 ".join(map(str, range(60)))), 2_000_000, "patterns"),
 }

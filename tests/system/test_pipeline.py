@@ -82,6 +82,7 @@ def reproduced(tmp_path_factory):
     params["ifa432"]["train_1000"].update(folds=3, candidates=["linear"], jobs=1)
     params["ifa432"]["assimilate"]["samples"] = 1000
     params["ifa432"]["propagate"].update(samples=1000, sobol_samples=64)
+    params["ifa432"]["campaign"].update(runs=12)
     params["startup"]["simulate"].update(batches=10, rows=30_000, signals=18)
     params["startup"]["mine"].update(max_length=2, permutations=39, refit=False, jobs=1)
     YAML().dump(params, clone / "params.yaml")

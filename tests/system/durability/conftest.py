@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -115,10 +116,11 @@ def commands(tmp_path_factory):
 
 
 def contents(folder):
-    """The bytes of each file that a user sees in a folder."""
+    """The bytes of each file that a user sees in a folder, but for the model's name in a report."""
     files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*")}
     shown = (name for name in files if not name.startswith("."))
-    return {name: files[name].read_bytes() for name in shown if files[name].is_file()}
+    found = {name: files[name].read_bytes() for name in shown if files[name].is_file()}
+    return {name: re.sub(rb"<strong>Model:</strong> .*", b"", own) for name, own in found.items()}
 
 
 class Retraining:

@@ -38,7 +38,7 @@ def measurements_table(given: pd.DataFrame | str | os.PathLike[str]) -> pd.DataF
     if not isinstance(given, pd.DataFrame):
         return read_table(Path(given), text=["experiment"], max_rows=MAX_ROWS)
     if len(given) > MAX_ROWS:
-        raise InputError(f"{len(given):,} measurements are too many. Give {MAX_ROWS:,}.")
+        raise InputError(f"There are {len(given):,} measurements, and the limit is {MAX_ROWS:,}.")
     table = given.rename(columns=str)
     if table.index.name is not None and table.index.name not in table:
         table = table.reset_index()

@@ -157,7 +157,7 @@ def _numbers(frame: pd.DataFrame, name: str, needed: np.ndarray | bool = True) -
 
 def _check_size(experiments: Experiments, source: str) -> None:
     if len(experiments.names) > MAX_EXPERIMENTS:
-        raise InputError(f"{source} has over {MAX_EXPERIMENTS:,} rows. Give fewer.")
+        raise InputError(f"{source} has more experiments than the limit of {MAX_EXPERIMENTS:,}.")
     if not 0 < (count := len(experiments.measured)) <= MAX_MEASUREMENTS:
         raise InputError(
             f"{source} holds {count} values of {', '.join(experiments.outputs)}. "
