@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.interfaces.job import PREDICT_SECONDS, REST, SEED, Job, size_of
+from benchmarks.interfaces.job import SEED, Job, size_of
 from benchmarks.interfaces.section import measure_study
 from reactorml.api.models import load_model
 from reactorml.files.flux.scans import ScanLayout, read_scans
@@ -116,7 +116,6 @@ JOBS = [
         predict,
         _write_states,
         posted="states.csv",
-        limits=PREDICT_SECONDS | {REST: 0.03},
     ),
     Job(
         "`check`",

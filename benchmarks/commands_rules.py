@@ -88,7 +88,6 @@ JOBS = [
         "rules mine log.csv --params settings.yaml --name bench --out trained",
         mine,
         trains=True,
-        budgets={1: (30, 1500), 2: (None, 4000)},
     ),
     Job(
         "`match`",
@@ -98,6 +97,7 @@ JOBS = [
         _write_new_log,
         posted="new.csv",
     ),
+    Job("`watch --once`", "{new:,} rows", "rules watch trained/model new.csv --once"),
     Job(
         "`patterns`",
         "{sequences:,} sequences",

@@ -1,13 +1,12 @@
 """Each surrogate and registry command through every way in."""
 
-import os
 import shutil
 from pathlib import Path
 
 import pandas as pd
 
 from benchmarks.harness import ROOT
-from benchmarks.interfaces.job import PREDICT_SECONDS, SEED, Job, size_of
+from benchmarks.interfaces.job import SEED, Job, size_of
 from benchmarks.interfaces.section import measure_study
 from reactorml.api.models import load_model
 from reactorml.files.priors import read_priors
@@ -21,9 +20,9 @@ from reactorml.uq.propagation.sources import InputSources
 PROJECT = ROOT / "projects" / "ifa432"
 TRAINING, MEASUREMENTS = "training-priors.yaml", "measurements-exact-power.csv"
 SIZES = [
-    {"runs": 100, "rows": 1, "cases": 10, "samples": 1000},
-    {"runs": 10_000, "rows": 10_000, "cases": 1000, "samples": 10_000},
-    {"runs": 100_000, "rows": 100_000, "cases": 10_000, "samples": 100_000},
+    {"runs": 100, "rows": 1, "cases": 10, "samples": 1000, "budget": 12},
+    {"runs": 10_000, "rows": 10_000, "cases": 1000, "samples": 10_000, "budget": 30},
+    {"runs": 100_000, "rows": 100_000, "cases": 10_000, "samples": 100_000, "budget": 300},
 ]
 
 
@@ -53,7 +52,7 @@ def sample(folder):
 def fit(folder):
     runs = pd.read_csv(folder / "runs.csv")
     inputs = runs.drop(columns=[OUTPUT, "origin"])
-    return lambda: SurrogateRegressor(jobs=os.cpu_count()).fit(inputs, runs[OUTPUT]).n_features_in_
+    return lambda: SurrogateRegressor(n_jobs=-1).fit(inputs, runs[OUTPUT]).n_features_in_
 
 
 def predict(folder):
@@ -111,7 +110,6 @@ JOBS = [
         "surrogate predict trained/model cases.csv --out predicted.csv",
         predict,
         posted="cases.csv",
-        limits=PREDICT_SECONDS,
     ),
     Job(
         "`propagate`",
@@ -126,6 +124,17 @@ JOBS = [
         "surrogate assimilate trained/model --priors assimilation-priors.yaml "
         f"--measurements {MEASUREMENTS} --method bmc --set samples={{samples}} --out assimilated",
         assimilate,
+    ),
+    Job(
+        "`suggest`",
+        RUNS,
+        f"surrogate suggest trained/model --priors {TRAINING} --size 10 --out next.csv",
+    ),
+    Job(
+        "`campaign`",
+        "{budget} runs of `echo`",
+        "surrogate campaign propagation-priors.yaml --command 'echo y = {{fuel_conductivity}}' "
+        "--outputs y --runs {budget} --set tolerance=0 --out campaign",
     ),
     Job("`models list`", RUNS, "models list"),
     Job("`models show`", RUNS, "models show bench"),

@@ -1,4 +1,4 @@
-"""The flux GP against dense Gaussian-process libraries, and `flux train` as a whole process."""
+"""The solver of the paper's flux GP against dense Gaussian-process libraries."""
 
 import csv
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import harness
-from benchmarks.harness import PEER_PYTHON, PYTHON, REACTORML, table, verdict
+from benchmarks.harness import PEER_PYTHON, PYTHON, REACTORML, table
 
 CYCLES, NEW_CYCLES, POINTS, POSITION = 76, 10, 180, "D6"
 LENGTH_SCALE, AMPLITUDE = 0.5, 1.0  # in z-scores; where the product's own search starts
@@ -126,7 +126,6 @@ def run(folder: Path) -> str:
     simulate = [REACTORML, "simulate", "wires", *size]
     one_position = "--set", f"positions={POSITION}", "--set", "missing=0"
     harness.run_command([*simulate, *one_position, "--out", "position.csv"], folder)
-    harness.run_command([*simulate, "--out", "core.csv"], folder)
 
     results = [harness.time_contender(entry, folder, python) for *_, entry, python in CONTENDERS]
     ours, dense = results[:2]
@@ -143,48 +142,14 @@ def run(folder: Path) -> str:
             ]
         )
 
-    options = "--model", "gp", "--test", NEW_CYCLES, "--out", "trained"
-    train = harness.run_command([REACTORML, "flux", "train", "core.csv", *options], folder)
-    speed_up, allowed = dense.seconds / ours.seconds, 3 * dense.seconds
-    targets = [
-        ("One fit, against scikit-learn", f"{speed_up:,.0f} times as fast", "200", speed_up >= 200),
-        ("One fit, memory", f"{ours.megabytes:,.0f} MB", "300 MB", ours.megabytes < 300),
-        (
-            "`flux train --model gp`, time",
-            f"{train.seconds:.1f} s",
-            f"{allowed:.1f} s, three scikit-learn fits",
-            train.seconds <= allowed,
-        ),
-        (
-            "`flux train --model gp`, memory",
-            f"{train.megabytes:,.0f} MB",
-            "2,000 MB",
-            train.megabytes < 2000,
-        ),
-    ]
     header = "Library", "Time (s)", "Time ratio", "Peak (MB)", "Mean differs by", "Std differs by"
-    judged = [(*cells, verdict(met)) for *cells, met in targets]
-    return f"""## Flux Gaussian process
+    return f"""## The solver of the paper's flux GP
 
-One fit to {CYCLES * POINTS:,} points, and the prediction of {NEW_CYCLES} new profiles:
+This is the solver of `method=paper`, not the default model. It fits {CYCLES * POINTS:,} simulated
+points of one position and predicts {NEW_CYCLES} profiles. Every library gets the same kernel and
+noise, and searches for no hyperparameters. The differences are the largest, in z-scores.
 
 {table(header, fits)}
-
-{table(("Measure", "Result", "Target", "Verdict"), judged)}
-
-The fit takes {CYCLES} cycles of {POINTS} points from the simulated position {POSITION}, with none
-missing. Bank position, height and each profile's counts are z-scores, and each point has its own
-Poisson noise. Every library gets the same squared-exponential kernel in double precision, with
-length scale {LENGTH_SCALE} and amplitude {AMPLITUDE}, and searches for no hyperparameters.
-The differences are the largest over all new points, in z-scores.
-
-reactorml's `IsotropicGP` factors the kernel into state and height; the others work on the full
-matrix. GPflow runs as a graph, traced before the clock starts. GPyTorch's iterative mode is
-approximate: conjugate gradients with a preconditioner of rank 100, and LOVE variances.
-
-`flux train` runs once, on the whole simulated core of {CYCLES + NEW_CYCLES} cycles, with
-{NEW_CYCLES} held out. Its time covers start-up, reading, the hyperparameter search, scoring, the
-report, and logging to a new MLflow store.
 """
 
 

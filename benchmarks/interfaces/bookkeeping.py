@@ -13,7 +13,7 @@ from traceback import walk_stack
 
 RESULT = "bookkeeping.json"
 INTERVAL = 0.02
-COUNTED = re.compile(r"/reactorml/(tracking/|reports/|workflows/recording)|/mlflow/")
+COUNTED = re.compile(r"/reactorml/(tracking/|reports/|workflows/shared/recording)|/mlflow/")
 
 seconds = 0.0
 

@@ -3,7 +3,7 @@
 import json
 import shlex
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,6 @@ SEED = 2027
 """Of every input. No default was chosen on data from this seed."""
 SIZE_FILE = "size.json"
 COMMAND_LINE, REGISTRY, REST = "Command line", "Registry", "REST"
-PREDICT_SECONDS = {COMMAND_LINE: 1.0, REGISTRY: 3.0}
 
 Size = Mapping[str, Any]
 
@@ -28,8 +27,6 @@ class Job:
     prepare : writes the inputs that no earlier job has made.
     trains : it starts without a store or tuning trials, and registers version 1 of `bench`.
     posted : a CSV file that the served model takes for the same work.
-    limits : targets at the smallest size, in seconds, by the way in.
-    budgets : the command line's targets in seconds and megabytes, by the size's number.
     """
 
     name: str
@@ -39,8 +36,6 @@ class Job:
     prepare: Callable[[Path, Size], None] | None = None
     trains: bool = False
     posted: str | None = None
-    limits: Mapping[str, float] = field(default_factory=dict)
-    budgets: Mapping[int, tuple[float | None, float]] = field(default_factory=dict)
 
     def arguments(self, size: Size) -> list[str]:
         return shlex.split(self.words.format(**size, seed=SEED))

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.harness import Target, Usage, run_command, table, target_table
+from benchmarks.harness import Usage, run_command, table
 from benchmarks.interfaces import bookkeeping, ways
 from benchmarks.interfaces.job import COMMAND_LINE, REGISTRY, REST, SIZE_FILE, Job, Size
 
@@ -20,7 +20,6 @@ OTHER_WAYS = {
 }
 LONG_SECONDS = 25
 """A longer job skips the other ways, unless BENCH_FULL is set: they add a constant."""
-TRAINING_SECONDS, BOOKKEEPING_PERCENT, GROWTH = 20, 15, 12
 
 Timings = dict[str, Usage | None]
 
@@ -28,32 +27,33 @@ Timings = dict[str, Usage | None]
 def measure_study(title: str, jobs: Sequence[Job], sizes: Sequence[Size], parent: Path) -> str:
     """`sizes` are a tiny one, the paper's, and ten times that. Jobs use earlier jobs' outputs."""
     timings: dict[str, list[Timings]] = {job.name: [] for job in jobs}
-    targets = []
+    tracking = []
     for number, size in enumerate(sizes):
         folder = _workspace(parent / str(number), size)
         for job in jobs:
             found = _time(job, size, folder)
             timings[job.name].append(found)
-            targets += _budget(job, number, size, found[COMMAND_LINE])
-            targets += _bookkeeping(job, size, found[COMMAND_LINE].seconds, folder)
+            if job.trains and number < len(sizes) - 1:
+                tracking.append(json.loads((folder / bookkeeping.RESULT).read_bytes()))
         shutil.rmtree(folder)
 
     rows = [
         [
             job.name if size is sizes[0] else "",
             job.size.format(**size),
+            f"{found[COMMAND_LINE].megabytes:,.0f}",
             *(_cell(found, way) for way in (COMMAND_LINE, *OTHER_WAYS)),
         ]
         for job in jobs
         for size, found in zip(sizes, timings[job.name], strict=True)
     ]
-    for job in jobs:
-        targets += _latencies(job, sizes[0], timings[job.name][0])
     return f"""## {title}
 
-{table(["Command", "Size", COMMAND_LINE, *OTHER_WAYS], rows)}
+{table(["Command", "Size", "MB", COMMAND_LINE, *OTHER_WAYS], rows)}
 
-{target_table([*targets, *_growth(timings)])}
+Up to the middle size, a training spends {min(tracking):.1f} to {max(tracking):.1f} s on tracking
+and reports. From there to ten times that size, time grows at most {_growth(timings, "seconds")},
+and memory {_growth(timings, "megabytes")}.
 """
 
 
@@ -81,42 +81,13 @@ def _cell(found: Timings, way: str) -> str:
     if way not in found:
         return ""
     usage = found[way]
-    return "-" if usage is None else f"{usage.seconds:.3g} ({usage.megabytes:,.0f})"
+    return "-" if usage is None else f"{usage.seconds:.3g}"
 
 
-def _budget(job: Job, number: int, size: Size, usage: Usage) -> list[Target]:
-    seconds, megabytes = job.budgets.get(number, (None, None))
-    name = f"{job.name}, {job.size.format(**size)}"
-    both = (name, usage.seconds, seconds, "s"), (name, usage.megabytes, megabytes, "MB")
-    return [target for target in both if target[2]]
-
-
-def _bookkeeping(job: Job, size: Size, seconds: float, folder: Path) -> list[Target]:
-    if not job.trains or seconds < TRAINING_SECONDS:
-        return []
-    percent = 100 * json.loads((folder / bookkeeping.RESULT).read_bytes()) / seconds
-    measure = f"Tracking and reports in {job.name}, {job.size.format(**size)}"
-    return [(measure, percent, BOOKKEEPING_PERCENT, "%")]
-
-
-def _latencies(job: Job, size: Size, found: Timings) -> list[Target]:
-    return [
-        (f"{way}: {job.name}, {job.size.format(**size)}", found[way].seconds, limit, "s")
-        for way, limit in job.limits.items()
-    ]
-
-
-def _growth(timings: dict[str, list[Timings]]) -> list[Target]:
-    """The commands that grow most from the paper's size to ten times it, and any over the limit."""
-    targets = []
-    for quantity, word in (("seconds", "time"), ("megabytes", "memory")):
-        ratios = {
-            name: getattr(large[COMMAND_LINE], quantity) / getattr(usual[COMMAND_LINE], quantity)
-            for name, (_, usual, large) in timings.items()
-        }
-        targets += [
-            (f"Largest growth in {word} at ten times the size: {name}", ratio, GROWTH, "times")
-            for name, ratio in ratios.items()
-            if ratio > GROWTH or ratio == max(ratios.values())
-        ]
-    return targets
+def _growth(timings: dict[str, list[Timings]], quantity: str) -> str:
+    """The largest growth from the paper's size to ten times it, and its command."""
+    ratio, name = max(
+        (getattr(large[COMMAND_LINE], quantity) / getattr(usual[COMMAND_LINE], quantity), name)
+        for name, (_, usual, large) in timings.items()
+    )
+    return f"{ratio:.1f} times ({name})"

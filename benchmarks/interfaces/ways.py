@@ -104,8 +104,8 @@ def rest(job: Job, folder: Path) -> Usage | None:
 
 
 def _timed(job: Job, command: list, folder: Path) -> Usage:
-    # A target may lie within the noise of one run.
-    return (harness.time_command if job.limits else run_command)(command, folder)
+    # A prediction is so short that one run of it is mostly noise.
+    return (harness.time_command if " predict " in job.words else run_command)(command, folder)
 
 
 def _is_stage(job: Job) -> bool:
