@@ -473,6 +473,68 @@ stages:
     metrics:
       - projects/ifa432/results/propagate/metrics.json: {cache: false}
 
+  ifa432_campaign:
+    cmd: >-
+      scripts/reactorml surrogate campaign projects/ifa432/campaign-priors.yaml
+      --template projects/ifa432/campaign-case.csv --cases .reactorml/cases
+      --params params.yaml:ifa432.campaign --out projects/ifa432/results/campaign
+    params: [ifa432.campaign]
+    deps:
+      - projects/ifa432/campaign-case.csv
+      - projects/ifa432/campaign-priors.yaml
+      - src/reactorml/api/campaign
+      - src/reactorml/api/models.py
+      - src/reactorml/api/origin.py
+      - src/reactorml/api/results.py
+      - src/reactorml/api/surrogates.py
+      - src/reactorml/api/uq
+      - src/reactorml/cases.py
+      - src/reactorml/estimators.py
+      - src/reactorml/files/outputs
+      - src/reactorml/files/priors.py
+      - src/reactorml/files/settings.py
+      - src/reactorml/files/tables
+      - src/reactorml/frames
+      - src/reactorml/hashing.py
+      - src/reactorml/migrations.py
+      - src/reactorml/names.py
+      - src/reactorml/networks
+      - src/reactorml/parallel.py
+      - src/reactorml/priors
+      - src/reactorml/reports/page
+      - src/reactorml/reports/uq
+      - src/reactorml/runner/__init__.py
+      - src/reactorml/runner/attached.py
+      - src/reactorml/runner/cases.py
+      - src/reactorml/runner/collection.py
+      - src/reactorml/runner/command.py
+      - src/reactorml/runner/design.py
+      - src/reactorml/runner/modules.py
+      - src/reactorml/runner/placeholders.py
+      - src/reactorml/runner/results.py
+      - src/reactorml/runner/settings.py
+      - src/reactorml/runner/supervisor.py
+      - src/reactorml/runner/templates.py
+      - src/reactorml/settings.py
+      - src/reactorml/simulators/fuel
+      - src/reactorml/simulators/fuel_rod.py
+      - src/reactorml/stored.py
+      - src/reactorml/surrogate
+      - src/reactorml/tuning.py
+      - src/reactorml/units.py
+      - src/reactorml/uq
+      - src/reactorml/workflows/shared/training.py
+      - src/reactorml/workflows/uq
+    outs:
+      - projects/ifa432/results/campaign/model
+      - projects/ifa432/results/campaign/runs.csv
+      - projects/ifa432/results/campaign/history.csv
+      - projects/ifa432/results/campaign/exceedance.csv
+      - projects/ifa432/results/campaign/analysis.html
+      - projects/ifa432/results/campaign/report.html
+    metrics:
+      - projects/ifa432/results/campaign/metrics.json: {cache: false}
+
   startup_simulate:
     cmd: >-
       scripts/reactorml simulate startup

@@ -62,6 +62,7 @@ ifa432:
   simulate:
     seed: 0
     size: 10000
+    units: true
   train:
     name: ifa432-surrogate
     outputs: [centre_temperature]
@@ -95,6 +96,16 @@ ifa432:
     seed: 0
   propagate:
     limits: {centre_temperature: 1600}  # K; an example, not a safety limit
+    seed: 0
+  campaign:
+    # The built-in rod stands in for a slow code that reads a file and writes another.
+    command: python -m reactorml surrogate predict fuel-rod campaign-case.csv --out result.csv
+    results: result.csv
+    outputs: [centre_temperature]
+    limits: {centre_temperature: 1900}  # K
+    runs: 24
+    batch: 4
+    register: false
     seed: 0
 
 startup:

@@ -23,6 +23,7 @@ WORKFLOWS = {
     "surrogate train": "surrogate.train",
     "surrogate propagate": "uq.propagate",
     "surrogate assimilate": "uq.assimilate",
+    "surrogate campaign": "uq.campaign",
     "simulate startup": "rules.simulate",
     "rules mine": "rules.mine",
 }
