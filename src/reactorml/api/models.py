@@ -59,7 +59,7 @@ def _build_rules(parameters: Parameters) -> Predictor:
 COMMON = ("numpy", "pandas", "pint", "pyarrow", "pydantic", "scipy")
 KINDS = {
     "flux": Kind("flux train", _build_flux, (*COMMON, "threadpoolctl")),
-    "surrogate": Kind("surrogate train", _build_surrogate, COMMON),
+    "surrogate": Kind("surrogate train", _build_surrogate, (*COMMON, "joblib", "threadpoolctl")),
     "rules": Kind("rules mine", _build_rules, (*COMMON, "charset-normalizer", "filelock")),
 }
 

@@ -50,7 +50,7 @@ def numbers_in(
     frame: pd.DataFrame, names: Sequence[str], needed: np.ndarray | bool = True
 ) -> np.ndarray:
     """Columns as floats, shape (n_rows, len(names)), finite in the rows that are `needed`."""
-    values = np.empty((len(frame), len(names)))
+    values = np.empty((len(frame), len(names)), order="F")  # as it is filled
     columns = [find_column(frame, name) for name in names]
     for index, (name, column) in enumerate(zip(names, columns, strict=True)):
         # One column `T` cannot be both `T (fuel)` and `T (clad)`.

@@ -19,9 +19,9 @@ ACTIVATIONS: dict[str, Callable[[Array, ModuleType], Array]] = {
     "relu": lambda x, xp: xp.maximum(x, xp.zeros_like(x)),
     "elu": lambda x, xp: xp.where(x > 0, x, xp.expm1(xp.minimum(x, xp.zeros_like(x)))),
     "tanh": lambda x, xp: xp.tanh(x),
-    # Through tanh, these two cannot overflow.
+    # These two are written so that they cannot overflow.
     "sigmoid": lambda x, xp: 0.5 + 0.5 * xp.tanh(0.5 * x),
-    "silu": lambda x, xp: x * (0.5 + 0.5 * xp.tanh(0.5 * x)),
+    "silu": lambda x, xp: x / (1 + xp.exp(xp.clip(-x, -80.0, 80.0))),
 }
 
 

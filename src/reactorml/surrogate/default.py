@@ -264,9 +264,9 @@ def fit_default(
         trials=trials,
         seed=seed,
     )
-    slow = [k for k, own in enumerate(chosen) if not all(FAMILIES[c.family].fast for c in own)]
+    slow = [k for k, own in enumerate(chosen) if any(map(_is_slow, own))]
     scattered = training.axis is None and not folds[-1].of_levels
-    wanted = "network" in families and scattered and len(training.x) >= MIN_ROWS
+    wanted = settings.candidates is None and scattered and len(training.x) >= MIN_ROWS
     return fit.distilled(slow, problems, jobs) if wanted and 0 < len(slow) <= MAX_OUTPUTS else fit
 
 
@@ -282,6 +282,11 @@ def blend_weights(errors: np.ndarray) -> np.ndarray:
         if shares.min() >= MIN_WEIGHT:
             return np.bincount(kept, shares, minlength=len(sizes))
         kept = np.delete(kept, shares.argmin())
+
+
+def _is_slow(candidate: Candidate) -> bool:
+    family = FAMILIES[candidate.family]
+    return not family.fast or family.ensemble is not None
 
 
 def _split(problem: Problem, fold: Fold) -> tuple[Problem, Problem]:

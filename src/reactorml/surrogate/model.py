@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from functools import partial
 from types import ModuleType
 
 import numpy as np
@@ -25,6 +26,7 @@ from reactorml.surrogate.uncertainty.spread import spread
 logger = logging.getLogger(__name__)
 
 MAX_PREDICTIONS = 50_000_000
+ROWS_A_TASK = 32_768
 SAME_CONSTANT = 1e-4
 """Relative. A constant that is typed again in another unit keeps about this many digits."""
 
@@ -170,16 +172,30 @@ class Surrogate(Fitted):
         For curves, a table without their axis gets a row for each of `steps`.
         """
         frame = self._along_axis(in_units(frame, [*self.inputs, *self.constants], self.units))
-        x = self.inputs_of(frame)
-        means = self.means(x)
+        means, spreads, inside = self._on_all_cores(self.inputs_of(frame))
         columns = {}
-        for name, mean, own in zip(self.outputs, means.T, self.spreads(x, means).T, strict=True):
+        for name, mean, own in zip(self.outputs, means.T, spreads.T, strict=True):
             columns[name] = mean
             for kind, values in zip(("std", "lower", "upper"), own.T, strict=True):
                 columns[self.column(name, kind)] = values
-        columns["in_domain"] = self.in_domain(x, means) & self._as_trained(frame)
+        columns["in_domain"] = inside & self._as_trained(frame)
         kept = frame.drop(columns=[name for name in columns if name in frame])
         return pd.concat([kept, pd.DataFrame(columns, index=frame.index)], axis=1)
+
+    def _answers(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        means = self.means(x)
+        return means, self.spreads(x, means), self.in_domain(x, means)
+
+    def _on_all_cores(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """`means`, `spreads` and `in_domain`."""
+        if len(x) <= ROWS_A_TASK:
+            return self._answers(x)
+        from reactorml.parallel import run_all  # only now, as a short prediction is mostly imports
+
+        shares = np.split(x, range(ROWS_A_TASK, len(x), ROWS_A_TASK))
+        done = run_all([partial(self._answers, rows) for rows in shares], None, threads=True)
+        means, spreads, inside = zip(*done, strict=True)
+        return np.concatenate(means), np.concatenate(spreads, axis=1), np.concatenate(inside)
 
     def _features(self, x: Array, xp: ModuleType = np) -> Array:
         return one_hot(x, {self.inputs.index(n): len(own) for n, own in self.choices.items()}, xp)

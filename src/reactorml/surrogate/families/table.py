@@ -27,7 +27,8 @@ class Family:
     """How a family is trained, and whether it competes by default for single values and curves.
 
     One that is not for `scalars` needs an axis. Any other takes the axis as an input if asked to.
-    One that is `fast` predicts about a million rows a second, however many it learnt from.
+    One that is `fast` predicts about a million rows a second with each of its models, however many
+    it learnt from.
     """
 
     fit: Callable[[Problem], Trained]
