@@ -29,6 +29,7 @@ PROFILE_MEANS = [
     "noise_floor",
     "crps",
     "baseline_crps",
+    "mean_shape_crps",
 ]
 LEVEL_SCORES = ("level_error", "level_coverage", "level_width")
 POINT_MEANS = ["coverage", "coverage_assigned", "width"]

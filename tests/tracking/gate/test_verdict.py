@@ -50,6 +50,15 @@ def test_an_unsafe_model_is_never_the_first_champion(metrics, reason):
     assert reason in verdict.reason
 
 
+@pytest.mark.parametrize(
+    ("crps", "mean_shape", "promoted"), [(2.1, 9.0, True), (2.3, 9.0, False), (2.1, 2.0, False)]
+)
+def test_flux_may_tie_with_the_last_trace_but_not_with_the_mean_shape(crps, mean_shape, promoted):
+    verdict = judge(card(metrics=SCORES | {"crps": crps, "mean_shape_crps": mean_shape}), None)
+    assert verdict.promote == promoted
+    assert ("ties with" if promoted else "does not beat") in verdict.reason
+
+
 def test_the_first_safe_model_is_champion():
     assert judge(card(metrics=SCORES | {"coverage": 0.85}), None).promote
 

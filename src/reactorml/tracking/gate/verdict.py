@@ -27,6 +27,11 @@ MIN_SKILL = {"surrogate": 0.05}
 
 Any gain will do for flux, where counting noise may leave even a perfect model little to remove.
 """
+LEVEL_WITH_LAST_TRACE = 1.1
+"""Flux must beat the mean shape, but may tie with the last trace up to this ratio of CRPS.
+
+The wires of a map err together, so the few maps that are held out cannot resolve a smaller gap.
+"""
 MAX_WIDTH = 10
 """In units of the trivial model's CRPS. That model's own honest 95% interval is 7 of them wide."""
 LEARNT = 0.8
@@ -53,6 +58,8 @@ def judge(challenger: ModelCard, champion: ModelCard | None, trial: Trial | None
             return Verdict(False, fault, "Add data, or check the columns that it learns from.")
         if challenger.kind == RULES:
             return Verdict(True, "it is the first with a significant rule")
+        if challenger.metrics["crps"] >= challenger.metrics["baseline_crps"]:
+            return Verdict(True, "it beats the mean shape, and ties with copying the last trace")
         return Verdict(True, "it is the first to beat the trivial baseline with honest intervals")
     if difference := interface_difference(challenger, champion):
         return Verdict(False, difference, "Give it a name of its own, or promote it by hand.")
@@ -66,7 +73,8 @@ def safety_fault(card: ModelCard) -> str | None:
     if card.kind == RULES:
         return None
     crps, baseline, coverage = (card.metrics[k] for k in ("crps", "baseline_crps", "coverage"))
-    if crps >= (1 - MIN_SKILL.get(card.kind, 0)) * baseline:
+    bar = min(card.metrics.get("mean_shape_crps", baseline), LEVEL_WITH_LAST_TRACE * baseline)
+    if crps >= (1 - MIN_SKILL.get(card.kind, 0)) * bar:
         return f"its CRPS of {crps:.4g} does not beat the trivial baseline's {baseline:.4g}"
     if coverage < MIN_COVERAGE:
         return f"its 95% intervals cover {coverage:.1%} of held-out data, under {MIN_COVERAGE:.0%}"
