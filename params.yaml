@@ -62,10 +62,10 @@ ifa432:
   simulate:
     seed: 0
     size: 10000
-    units: true
   train:
     name: ifa432-surrogate
     outputs: [centre_temperature]
+    units: {centre_temperature: K}
     origin: simulated
     method: default
     test: 0.15
@@ -73,6 +73,7 @@ ifa432:
   paper:
     name: ifa432-surrogate
     outputs: [centre_temperature]
+    units: {centre_temperature: K}
     register: false
     refit: false
     origin: simulated
@@ -84,6 +85,7 @@ ifa432:
   train_1000:
     name: ifa432-surrogate-1000
     outputs: [centre_temperature]
+    units: {centre_temperature: K}
     origin: simulated
     candidates: [network]
     trials: 1

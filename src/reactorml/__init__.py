@@ -6,7 +6,7 @@ The names of the Python API are imported when first used, so that `import reacto
 import os
 from importlib import import_module
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # MLflow reads these when it is imported, and has no configuration file for them.
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")

@@ -24,6 +24,16 @@ def saved(frame, path, **options):
     return read_table(path / "runs.csv")
 
 
+def test_a_setting_gives_plain_columns_their_units_and_contradicts_no_heading(table):
+    table = table.rename(columns={"gap": "gap (mm)"})
+    runs = prepare(table, units={"T_centre": "K", "gap": "mm"})
+    assert runs.units == {"gap (mm)": "mm", "t_centre": "K"}
+    with pytest.raises(InputError, match="'gap' in mm, but the setting units says m"):
+        prepare(table, units={"gap": "m"})
+    with pytest.raises(InputError, match="t_center"):
+        prepare(table, units={"t_center": "K"})
+
+
 def test_a_dakota_file_with_failed_runs(table, tmp_path):
     table.loc[4, ["t_centre", "strain"]] = np.nan
     table.loc[6, "strain"] = np.inf

@@ -23,6 +23,7 @@ from reactorml.surrogate.runs.inputs import Inputs, Notes, choose_inputs, note_r
 from reactorml.surrogate.runs.layout import Layout, find_layout
 from reactorml.surrogate.runs.reshape import stack_steps
 from reactorml.surrogate.runs.split import row_ids
+from reactorml.units import conversion
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +48,7 @@ class TableSettings(Settings):
     axis: str | None = Field(
         None, description="The column that curves run along, or none. By default, it is found."
     )
+    units: dict[str, str] = Field({}, description="The units of columns that state none.")
     fill_values: list[float] | None = Field(
         None, description="What the code writes for no value. By default, such as -9999 and 1e30."
     )
@@ -177,7 +179,7 @@ def prepare_runs(frame: pd.DataFrame, settings: TableSettings) -> Runs:
         failed_x=failed_x,
         choices=inputs.choices,
         constants=inputs.constants,
-        units=units_of(table.frame, [*names, *outputs, *inputs.constants]),
+        units=_units(table, settings.units, [*names, *outputs, *inputs.constants]),
         axis=inputs.axis,
         notes=notes,
     )
@@ -191,6 +193,19 @@ def prepare_runs(frame: pd.DataFrame, settings: TableSettings) -> Runs:
         one_each = runs.x[np.sort(np.unique(runs.run, return_index=True)[1])]
         note_responses(table, [names[j] for j in numeric], outputs, one_each[:, numeric], notes)
     return runs
+
+
+def _units(table: Columns, declared: dict[str, str], used: list[str]) -> dict[str, str]:
+    """The units of the `used` columns, as the table states them or the settings declare them."""
+    units = units_of(table.frame)
+    for name, unit in declared.items():
+        stated = units.setdefault(table.find(name), unit)
+        if conversion(stated, unit) != (1, 0):
+            raise InputError(
+                f"{table.source} gives '{name}' in {stated}, but the setting units says {unit}. "
+                "Correct one of them."
+            )
+    return {name: units[name] for name in used if name in units}
 
 
 def _read_outputs(

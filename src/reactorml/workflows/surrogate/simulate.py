@@ -24,7 +24,6 @@ class FuelSettings(SampleSettings, RodSettings):
     size: int = Field(10_000, ge=1, le=3_000_000, description="Number of runs.")
     method: SamplingMethod = Field("random", description="random, lhs (Latin hypercube) or sobol.")
     priors: Path | None = Field(None, description="A PRIORS file. By default, the paper's ranges.")
-    units: bool = Field(False, description="State each column's unit in its heading.")
 
 
 def simulate_fuel(out: Path, settings: FuelSettings) -> None:
@@ -43,5 +42,5 @@ def simulate_fuel(out: Path, settings: FuelSettings) -> None:
     runs = pd.DataFrame(rod.cases(design), index=design.index, columns=rod.inputs)
     runs.attrs = design.attrs
     runs[OUTPUT] = rod.predict(runs)[OUTPUT]
-    write_table(runs.assign(origin="simulated"), out, rod.units if settings.units else None)
+    write_table(runs.assign(origin="simulated"), out)
     logger.info("Wrote %d simulated runs of the fuel rod to %s.", len(runs), out)
