@@ -37,6 +37,7 @@ stages:
       - src/reactorml/hashing.py
       - src/reactorml/names.py
       - src/reactorml/networks
+      - src/reactorml/normal.py
       - src/reactorml/parallel.py
       - src/reactorml/reports/flux
       - src/reactorml/reports/page
@@ -73,6 +74,7 @@ stages:
       - src/reactorml/migrations.py
       - src/reactorml/names.py
       - src/reactorml/networks
+      - src/reactorml/normal.py
       - src/reactorml/parallel.py
       - src/reactorml/reports/flux
       - src/reactorml/reports/page
@@ -143,6 +145,7 @@ stages:
       - src/reactorml/migrations.py
       - src/reactorml/names.py
       - src/reactorml/networks
+      - src/reactorml/normal.py
       - src/reactorml/parallel.py
       - src/reactorml/reports/flux
       - src/reactorml/reports/page
@@ -198,6 +201,7 @@ stages:
       - src/reactorml/migrations.py
       - src/reactorml/names.py
       - src/reactorml/networks
+      - src/reactorml/normal.py
       - src/reactorml/parallel.py
       - src/reactorml/reports/page
       - src/reactorml/reports/surrogate
@@ -276,6 +280,7 @@ stages:
       - src/reactorml/migrations.py
       - src/reactorml/names.py
       - src/reactorml/networks
+      - src/reactorml/normal.py
       - src/reactorml/parallel.py
       - src/reactorml/reports/page
       - src/reactorml/reports/surrogate
@@ -325,6 +330,7 @@ stages:
       - src/reactorml/migrations.py
       - src/reactorml/names.py
       - src/reactorml/networks
+      - src/reactorml/normal.py
       - src/reactorml/parallel.py
       - src/reactorml/priors
       - src/reactorml/reports/page
@@ -386,6 +392,7 @@ stages:
       - src/reactorml/migrations.py
       - src/reactorml/names.py
       - src/reactorml/networks
+      - src/reactorml/normal.py
       - src/reactorml/parallel.py
       - src/reactorml/priors
       - src/reactorml/reports/page
@@ -442,6 +449,7 @@ stages:
       - src/reactorml/migrations.py
       - src/reactorml/names.py
       - src/reactorml/networks
+      - src/reactorml/normal.py
       - src/reactorml/parallel.py
       - src/reactorml/priors
       - src/reactorml/reports/page
@@ -499,6 +507,7 @@ stages:
       - src/reactorml/migrations.py
       - src/reactorml/names.py
       - src/reactorml/networks
+      - src/reactorml/normal.py
       - src/reactorml/parallel.py
       - src/reactorml/priors
       - src/reactorml/reports/page

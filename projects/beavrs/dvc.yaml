@@ -41,6 +41,7 @@ stages:
       - ../../src/reactorml/hashing.py
       - ../../src/reactorml/names.py
       - ../../src/reactorml/networks
+      - ../../src/reactorml/normal.py
       - ../../src/reactorml/parallel.py
       - ../../src/reactorml/reports/flux
       - ../../src/reactorml/reports/page
@@ -78,6 +79,7 @@ stages:
       - ../../src/reactorml/migrations.py
       - ../../src/reactorml/names.py
       - ../../src/reactorml/networks
+      - ../../src/reactorml/normal.py
       - ../../src/reactorml/parallel.py
       - ../../src/reactorml/reports/flux
       - ../../src/reactorml/reports/page

@@ -5,7 +5,8 @@ import pytest
 from scipy import integrate, stats
 from sklearn import metrics
 
-from reactorml.surrogate.evaluation import Evaluation, normal_crps
+from reactorml.normal import normal_crps
+from reactorml.surrogate.evaluation import Evaluation
 
 
 def evaluation(units=(1.0, 1.0), noise=0.1, n=500):

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from reactorml.cases import Cases, content_id
+from reactorml.normal import normal_crps
 from reactorml.stored import Scorecard
-from reactorml.surrogate.evaluation import across_outputs, normal_crps
+from reactorml.surrogate.evaluation import across_outputs
 from reactorml.surrogate.model import Surrogate
 from reactorml.surrogate.runs.table import Runs
 from reactorml.surrogate.study import Study

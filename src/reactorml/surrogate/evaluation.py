@@ -5,16 +5,10 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
+
+from reactorml.normal import normal_crps
 
 TINY = np.finfo(float).tiny
-
-
-def normal_crps(mean: np.ndarray, std: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The continuous ranked probability score of a normal forecast, in the values' unit."""
-    error = np.abs(values - mean)
-    z = np.divide(error, std, out=np.full(error.shape, np.inf), where=std > 0)
-    return error * (2 * ndtr(z) - 1) + std * (np.sqrt(2) * np.exp(-(z**2) / 2) - 1) / np.sqrt(np.pi)
 
 
 def across_outputs(scores: np.ndarray) -> np.ndarray:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from reactorml.normal import mean_absolute
+
 LEVEL = 0.95
 TAILS = ((1 - LEVEL) / 2, (1 + LEVEL) / 2)
 NORMAL_QUANTILE = 1.96
@@ -86,8 +88,8 @@ class Mixture:
     def crps(self, values: np.ndarray) -> np.ndarray:
         """Continuous ranked probability score: E|X - value| - E|X - X'| / 2, in closed form."""
         means, variances = self.means, self.variances
-        spread = _mean_absolute(means[:, None] - means, variances[:, None] + variances)
-        error = _mean_absolute(values - means, variances)
+        spread = mean_absolute(means[:, None] - means, np.sqrt(variances[:, None] + variances))
+        error = mean_absolute(values - means, np.sqrt(variances))
         return self._average(error) - 0.5 * self._average(self._average(spread))
 
     def _quantile(self, level: float) -> np.ndarray:
@@ -102,9 +104,3 @@ class Mixture:
 
     def _average(self, per_cluster: np.ndarray) -> np.ndarray:
         return np.einsum("c,c...->...", self.probability, per_cluster)
-
-
-def _mean_absolute(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """E|X| for a normal X."""
-    ratio = mean / np.sqrt(variance)
-    return mean * (2 * ndtr(ratio) - 1) + np.sqrt(2 * variance / np.pi) * np.exp(-(ratio**2) / 2)

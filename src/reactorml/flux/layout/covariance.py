@@ -3,7 +3,7 @@
 import numpy as np
 
 from reactorml.flux.layout.positions import CoreLayout
-from reactorml.flux.modes.features import matern_of_distance
+from reactorml.normal import matern_of_distance
 
 NEAR, FAR = 1.5, 8.0
 """Length scales, in pitches."""

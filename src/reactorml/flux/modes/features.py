@@ -5,6 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
+from reactorml.normal import matern_of_distance
+
 Kernel = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Maps two broadcastable arrays of points, coordinates last, to their covariance."""
 
@@ -19,12 +21,6 @@ def squared_exponential(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def matern(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The Matern-3/2 kernel, for points already divided by their length scales."""
     return matern_of_distance(np.sqrt(np.sum((first - second) ** 2, axis=-1)))
-
-
-def matern_of_distance(distance: np.ndarray) -> np.ndarray:
-    """The Matern-3/2 kernel at distances in length scales."""
-    scaled = np.sqrt(3) * distance
-    return (1 + scaled) * np.exp(-scaled)
 
 
 class Features:

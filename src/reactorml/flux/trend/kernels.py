@@ -10,9 +10,9 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
-from reactorml.flux.modes.features import matern_of_distance
 from reactorml.flux.modes.state_kernel import StateScale
 from reactorml.flux.trend.timeline import Timeline
+from reactorml.normal import matern_of_distance
 from reactorml.stored import Fitted
 
 N_KERNELS = 256

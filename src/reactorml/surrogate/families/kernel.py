@@ -14,6 +14,7 @@ import numpy as np
 import scipy  # its subpackages load on first use, which predicting never makes
 
 from reactorml.networks.forward import Array
+from reactorml.normal import matern_of_distance
 from reactorml.surrogate.scaling.blocks import some_rows
 from reactorml.surrogate.scaling.warp import Warp, even_as_logarithms, skewed_columns
 
@@ -46,8 +47,7 @@ def correlation(squared: Array, smoothness: Smoothness, xp: ModuleType = np) -> 
     if smoothness == "squared_exponential":
         return xp.exp(-0.5 * squared)
     if smoothness == "matern32":
-        distance = xp.sqrt(3 * squared)
-        return (1 + distance) * xp.exp(-distance)
+        return matern_of_distance(xp.sqrt(squared), xp)
     distance = xp.sqrt(5 * squared)
     return (1 + distance + squared * (5 / 3)) * xp.exp(-distance)
 

@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import BaseModel
 from scipy.spatial.distance import cdist
 
+from reactorml.normal import matern_of_distance
 from reactorml.uq.model.forward import ForwardModel
 
 _BLOCK = 8192
@@ -11,8 +12,7 @@ _BLOCK = 8192
 
 def smooth_correlation(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Matern's 3/2 kernel between rows that are in units of its length."""
-    distance = np.sqrt(3) * cdist(first, second)
-    return (1 + distance) * np.exp(-distance)
+    return matern_of_distance(cdist(first, second))
 
 
 def error_scale(predicted: np.ndarray, noise: np.ndarray | float, power: float) -> np.ndarray:
