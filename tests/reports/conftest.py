@@ -5,6 +5,16 @@ import shutil
 import pytest
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
+OUT_OF_PLACE = """() => {
+    const box = (plot, part) => plot.querySelector(part)?.getBoundingClientRect();
+    const meet = (a, b) => a && b
+        && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+    const cut = [document.documentElement, ...document.querySelectorAll(".table")]
+        .filter((one) => one.scrollWidth > one.clientWidth + 1);
+    const covered = [...document.querySelectorAll(".plot")]
+        .filter((plot) => meet(box(plot, ".modebar"), box(plot, ".legend")));
+    return [...cut, ...covered].map((one) => one.innerText.slice(0, 80));
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +47,16 @@ class OpenReport:
         for plot in self.page.locator(".plot:visible").element_handles():
             plot.evaluate("plot => plot.scrollIntoView()")
             self.page.wait_for_function("plot => plot.dataset.state === 'drawn'", arg=plot)
+
+    def out_of_place(self):
+        """On a narrow and a wide screen, what is cut off, and legends under a figure's toolbar."""
+        found = []
+        for width in (800, 1400):
+            self.page.set_viewport_size({"width": width, "height": 900})
+            self.page.reload()
+            self.draw()
+            found += self.page.evaluate(OUT_OF_PLACE)
+        return found
 
     def choose(self, label, option):
         self.page.locator(f'select[name="{label}"]:visible').first.select_option(label=option)

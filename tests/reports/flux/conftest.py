@@ -50,6 +50,7 @@ def _evaluate(shapes, clusters, **changes):
         "noise_floor": 2.0,
         "crps": 0.01,
         "baseline_crps": 0.02,
+        "mean_shape_crps": 0.02,
         "coverage": 0.95,
         "coverage_assigned": 0.94,
         "in_domain": True,

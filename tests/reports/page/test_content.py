@@ -53,10 +53,17 @@ def test_users_text_stays_text_everywhere(open_report):
 
 
 def test_origin_and_worries_come_first(open_report):
-    findings = [Finding("Fine."), Finding("Bad.", worrying=True)]
+    findings = [Finding("Headline."), Finding("Fine."), Finding("Bad.", worrying=True)]
     sections = [Section("Empty", []), Section("Full", ["Words."])]
     text = open_report(render_page("T", "synthetic", findings, sections)).page.inner_text("body")
-    order = ["Synthetic data.", "say nothing of any real", "Caution: Bad.", "Fine.", "Words."]
+    order = [
+        "Synthetic data.",
+        "say nothing of any real",
+        "Headline.",
+        "Caution: Bad.",
+        "Fine.",
+        "Words.",
+    ]
     assert sorted(order, key=text.index) == order
     assert "Empty" not in text
 

@@ -95,9 +95,9 @@ def read_scans(
     table.attrs = {"source": source, "units": units}
     if state_table:
         table = join_states(table, checked_states(state_table[0]))
-    for mapped, theirs in layout.columns.items():
+    for role, theirs in layout.columns.items():
         if theirs:
-            require(table, mapped, layout)
+            require(table, role, layout)
     names = [name for name in COLUMNS if name in table]
     rows = chronological_rows(table, layout.cycle_order == "names")
     table = table.iloc[rows][names + [name for name in table if name not in names]]

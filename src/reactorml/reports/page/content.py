@@ -6,6 +6,7 @@ string in it is shown as text, whoever wrote it. Only `markupsafe.Markup` is tak
 
 import base64
 import html
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
@@ -31,6 +32,8 @@ ORIGINS = {
 }
 
 
+LONG_WORD = re.compile(r"\S{14}")
+"""Only a cell with such a word may break within words, to fit a narrow screen."""
 SUBJECT_SLOT = "<!-- subject -->"
 
 
@@ -77,6 +80,7 @@ class Figure:
     layout: dict[str, Any]
     caption: str = ""
     height: int = 420
+    max_width: int | None = None
 
 
 @dataclass(frozen=True)
@@ -110,6 +114,8 @@ def render_page(
     ----------
     origin : {"measured", "simulated", "synthetic"}
         What the data are. The page says what that means for the results.
+    findings : sequence of Finding
+        The first is the headline. The worrying ones follow it.
     sections : sequence of Section
         Those without blocks are left out.
     """
@@ -118,6 +124,7 @@ def render_page(
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters.update(encode=encoder.encode, cell=_format_cell)
     environment.filters["kind"] = lambda block: type(block).__name__
+    environment.tests["unbroken"] = lambda value: bool(LONG_WORD.search(str(value)))
     environment.tests["numeric"] = pd.api.types.is_numeric_dtype
     plotly = files("plotly").joinpath("package_data", "plotly.min.js").read_text(encoding="utf-8")
     return environment.get_template("page.html").render(
@@ -126,7 +133,7 @@ def render_page(
         meaning=ORIGINS[origin],
         subject=Markup(SUBJECT_SLOT),
         explain=Terms().explain,
-        findings=sorted(findings, key=lambda finding: not finding.worrying),
+        findings=[*findings[:1], *sorted(findings[1:], key=lambda one: not one.worrying)],
         sections=[section for section in sections if section.blocks],
         arrays=encoder.arrays,
         style=TEMPLATE,

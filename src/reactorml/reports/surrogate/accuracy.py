@@ -39,10 +39,7 @@ def error_section(evaluation: Evaluation, units: dict[str, str]) -> Section:
             "Its mean width": (evaluation.upper - evaluation.lower).mean(axis=0),
         }
     )
-    caption = (
-        "Held-out scores, in each output's own unit. RMSE is the root mean square error, and "
-        "R\N{SUPERSCRIPT TWO} the share of the output's variance that the model explains."
-    )
+    caption = "Held-out scores, in each output's own unit."
     if "left_out_rmse" in scores:
         frame["RMSE at a left-out level"] = scores["left_out_rmse"]
         caption += (

@@ -6,7 +6,7 @@ from scipy.special import bdtr
 
 from reactorml.reports.page.content import Block, Finding, Section, Table, render_page
 from reactorml.reports.page.search import search_blocks
-from reactorml.reports.page.wording import count, listing
+from reactorml.reports.page.wording import count, listing, quantity
 from reactorml.reports.surrogate import paper, search
 from reactorml.reports.surrogate.accuracy import coverage_section, error_section, format_r2
 from reactorml.reports.surrogate.curves import curve_section
@@ -28,7 +28,7 @@ def training_report(study: Study, runs: Runs, origin: str) -> str:
     evaluation, fit = study.evaluation, study.fit
     findings = [
         *_accuracy_findings(evaluation, runs.units),
-        *_coverage_findings(evaluation),
+        *_coverage_findings(evaluation, runs.units),
         Finding(design_sentence(runs)),
         *_jump_findings(study, runs),
     ]
@@ -104,9 +104,20 @@ def _accuracy_findings(evaluation: Evaluation, units: dict[str, str]) -> list[Fi
     return findings
 
 
-def _coverage_findings(evaluation: Evaluation) -> list[Finding]:
-    covered = evaluation.covered
-    findings = [Finding(f"The 95% intervals hold {covered.mean():.1%} of the held-out values.")]
+def coverage_sentence(evaluation: Evaluation, units: dict[str, str]) -> str:
+    """How much the intervals hold, and how wide they are."""
+    widths, name = (evaluation.upper - evaluation.lower).mean(axis=0), evaluation.outputs[0]
+    if len(widths) == 1:
+        width = f"{quantity(f'{widths[0]:.3g}', units.get(name))} wide on average"
+    else:
+        shares = widths / np.maximum(np.ptp(evaluation.actual, axis=0), widths)
+        width = f"typically {100 * np.median(shares):.2g}% as wide as an output's range"
+    held = f"{evaluation.covered.mean():.1%} of the held-out values"
+    return f"The 95% intervals hold {held}, and are {width}."
+
+
+def _coverage_findings(evaluation: Evaluation, units: dict[str, str]) -> list[Finding]:
+    covered, findings = evaluation.covered, [Finding(coverage_sentence(evaluation, units))]
     coverage, n_runs = evaluation.by_output["coverage"], len(set(evaluation.ids))
     unlikely = bdtr(np.round(coverage * n_runs), n_runs, 0.95) < SIGNIFICANCE / covered.shape[1]
     if len(short := coverage[unlikely & (coverage < POOR_COVERAGE)]):

@@ -15,10 +15,10 @@ from reactorml.reports.page.content import (
     render_page,
 )
 from reactorml.reports.page.style import BLUE, GREY, INK, ORANGE, axis, category_axis, translucent
-from reactorml.reports.page.wording import count
+from reactorml.reports.page.wording import count, quantity
 from reactorml.reports.uq.assimilation_findings import ALIKE, findings
 from reactorml.reports.uq.curves import band_traces
-from reactorml.reports.uq.numbers import quantity, with_spread
+from reactorml.reports.uq.numbers import with_spread
 from reactorml.units import label as with_unit
 from reactorml.uq.assimilation.experiments import Experiments
 from reactorml.uq.assimilation.posterior import Posterior

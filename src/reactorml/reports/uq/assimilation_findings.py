@@ -5,8 +5,8 @@ import pandas as pd
 from scipy.stats import binom
 
 from reactorml.reports.page.content import Finding
-from reactorml.reports.page.wording import count, listing
-from reactorml.reports.uq.numbers import quantity, with_spread
+from reactorml.reports.page.wording import count, listing, quantity
+from reactorml.reports.uq.numbers import with_spread
 from reactorml.uq.assimilation.experiments import Experiments
 from reactorml.uq.assimilation.pilot import BEYOND_CHANCE, beyond_chance
 from reactorml.uq.assimilation.posterior import Posterior

@@ -28,8 +28,3 @@ def chance(probability: float) -> str:
     if not probability:
         return "0"
     return f"{100 * probability:.3g}%" if probability >= 1e-4 else f"{probability:.1e}"
-
-
-def quantity(number: str, unit: str | None) -> str:
-    """`1391 K`, or the number alone."""
-    return f"{number} {unit}" if unit else number

@@ -57,13 +57,14 @@ def _summary(result: Propagation, name: str) -> Table:
     rows = {}
     for row in own.to_dict("records"):
         included = row.pop("surrogate_error")
-        rows["with" if included else "without"] = {
+        rows[f"{'With' if included else 'Without'} {result.error_source}"] = {
             HEADINGS.get(str(key), f"{str(key)[1:]}%"): rounded(value, row["std"])
             for key, value in row.items()
         }
-    frame = pd.DataFrame(rows).T.reset_index(names=result.error_source.capitalize())
+    frame = pd.DataFrame(rows).reset_index(names="Statistic")
     caption = f"Moments and quantiles of {count(result.samples - result.failed, 'sample')}."
-    return Table(frame if has_error(result) else frame.iloc[:1, 1:], caption)
+    alone = frame.iloc[:, :2].set_axis(["Statistic", "Value"], axis=1)
+    return Table(frame if has_error(result) else alone, caption)
 
 
 def _distribution(result: Propagation, name: str) -> list[Block]:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from reactorml.reports.page.content import Finding
-from reactorml.reports.page.wording import count, listing
-from reactorml.reports.uq.numbers import chance, quantity, rounded
+from reactorml.reports.page.wording import count, listing, quantity
+from reactorml.reports.uq.numbers import chance, rounded
 from reactorml.uq.propagation.exceedance import ANY
 from reactorml.uq.propagation.monte_carlo import Propagation
 from reactorml.uq.propagation.sources import DEFAULT, KNOWN, POSTERIOR, PRIOR, InputSources

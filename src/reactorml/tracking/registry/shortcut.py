@@ -46,7 +46,7 @@ def local_version(name: str, label: str) -> tuple[int, Path] | None:
 def local_champions() -> list[tuple[str, str]] | None:
     """Return each model's name and its champion's folder hash; None if the store is not local."""
     database = _plain_database()
-    return database and _ask(database, lambda db: aliased_tags(db, CHAMPION, HASH_TAG))
+    return _ask(database, lambda db: aliased_tags(db, CHAMPION, HASH_TAG)) if database else None
 
 
 def _ask[Row](database: Path, question: Callable[[sqlite3.Connection], list[Row]]) -> list[Row]:

@@ -109,7 +109,7 @@ def _weigh(
     if stream.effective_samples < needed:
         return (
             f"The weights of Bayesian Monte Carlo collapsed: {stream.count:,} samples count for "
-            f"{stream.effective_samples:.3g}, and {needed:,} are needed."
+            f"{stream.effective_samples:,.0f}, and {needed:,} are needed."
         )
     if overlooked(pilot.modes, pilot.likelihood.residuals, stream.log_total, stream.count):
         return (

@@ -12,7 +12,7 @@ from reactorml.files.outputs.writing import output_folder, refuse_overwriting, w
 from reactorml.files.tables.io import read_table, write_table
 from reactorml.reports.page.content import Subject
 from reactorml.reports.surrogate.design import design_sentence
-from reactorml.reports.surrogate.training import headline, training_report
+from reactorml.reports.surrogate.training import coverage_sentence, headline, training_report
 from reactorml.runner.scheduler import on_scheduler
 from reactorml.surrogate.cases import SurrogateCases
 from reactorml.surrogate.default import DefaultFit, SearchSettings
@@ -84,9 +84,9 @@ def train(table: Path, out: Path, settings: TrainSettings, curves: Path | None =
             if settings.registers:
                 run.register(staging / "model", settings.name)
         logger.info(
-            "%s The 95%% intervals cover %.1f%%. Report: %s",
+            "%s %s Report: %s",
             headline(evaluation, runs.units),
-            100 * metrics["coverage"],
+            coverage_sentence(evaluation, runs.units),
             out / "report.html",
         )
 

@@ -78,8 +78,8 @@ def core_map(
     layout = {
         "xaxis": category_axis("", columns, side="top", constraintoward="right", **square),
         "yaxis": category_axis("", rows, autorange="reversed", scaleanchor="x", **square),
-        "width": min(900, 200 + 52 * len(columns)),
         "margin": {"t": 40, "b": 10, "l": 40},
     }
     note = "Positions are placed by their names, so your core drawing may be turned or mirrored."
-    return [Figure([trace], layout, f"{caption} {note}", min(850, 50 + 52 * len(rows)))]
+    height, width = min(720, 50 + 52 * len(rows)), min(860, 200 + 52 * len(columns))
+    return [Figure([trace], layout, f"{caption} {note}", height, width)]

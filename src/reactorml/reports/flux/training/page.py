@@ -49,7 +49,9 @@ def study_report(study: Study, origin: str, method: str) -> str:
             Section("Scans set aside", [Table(aside.rename(columns=str.title), caption)])
         )
     parts = study.evaluation, training.shapes, training.clusters
-    return training_report(*parts, origin, method, findings, sections, core_findings(study, method))
+    return training_report(
+        *parts, origin, method, core_findings(study, method) + findings, sections
+    )
 
 
 def training_report(
@@ -58,14 +60,12 @@ def training_report(
     clusters: dict[str, AssemblyClusters],
     origin: str,
     method: str,
-    first: Sequence[Finding] = (),
-    more: Sequence[Section] = (),
     later: Sequence[Finding] = (),
+    more: Sequence[Section] = (),
 ) -> str:
     """The HTML page of a model's held-out scores, and of the `clusters` found in `shapes`.
 
-    `first` findings lead the others, `later` ones follow those on the scores, and so do `more`
-    sections.
+    `later` findings follow those on the scores, and so do `more` sections.
     """
     age = {cycle: index for index, cycle in enumerate(shapes.cycles)}
     by_age = evaluation.scores.sort_values("cycle", key=lambda cycle: cycle.map(age), kind="stable")
@@ -79,7 +79,7 @@ def training_report(
         *study.sections(evaluation.clusters_used),
         _model_section(evaluation, shapes, method),
     ]
-    findings = [*first, *training_findings(evaluation), *later, *study.findings()]
+    findings = [*training_findings(evaluation), *later, *study.findings()]
     if study.split and not split_assemblies(evaluation):
         findings.append(Finding("The model uses none of the clusters that were found."))
     return render_page("Model of axial flux shapes", origin, findings, sections)
