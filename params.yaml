@@ -105,8 +105,8 @@ ifa432:
     results: result.csv
     outputs: [centre_temperature]
     limits: {centre_temperature: 1900}  # K
-    runs: 24
-    batch: 4
+    runs: 22
+    batch: 6
     register: false
     seed: 0
 

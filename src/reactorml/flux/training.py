@@ -116,7 +116,7 @@ def train_families(
             core = fit_core(shapes, grid)
             fits = fit_pooled_gp(task_on(core))
             held_out = _with_core(shapes, fits.clustered, core.held_out if core else None)
-            screening = fits, learn_inspector(shapes, grid, held_out)
+            screening = fits, learn_inspector(shapes, grid, held_out, jobs)
             set_aside = screen(shapes, screening[1])
         if len(set_aside):
             sound = ~np.isin(np.arange(len(shapes)), set_aside.index)
@@ -141,7 +141,7 @@ def train_families(
             unclustered = _model(shapes, grid, core, fits.whole) if split else model
             held_out = _with_core(shapes, fits.clustered, core.held_out if core else None)
             history = history or learn_inspector(
-                shapes, grid, held_out or _in_sample(model, shapes)
+                shapes, grid, held_out or _in_sample(model, shapes), jobs
             )
             model.inspector, model.layout, model.levels = history.inspector, layout, levels
             if layout:

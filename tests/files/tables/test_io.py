@@ -273,3 +273,9 @@ def test_opendocument_by_any_name_with_merged_cells_and_errors(tmp_path):
     np.testing.assert_array_equal(
         read_table(tmp_path / "sheet.dat"), [[1, 1], [1, 1], [2, np.nan], [2, 3]]
     )
+
+
+def test_a_table_written_in_many_pieces_is_whole_and_has_one_header(tmp_path):
+    frame = pd.DataFrame({"a": np.arange(700_001), "b": np.arange(700_001) / 8})
+    write_table(frame, tmp_path / "long.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("long.csv"), frame)

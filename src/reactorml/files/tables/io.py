@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
@@ -30,6 +31,7 @@ logger = logging.getLogger(__name__)
 
 MAX_BYTES = 4_000_000_000
 MAX_STREAMED_CELLS = 10 * MAX_CELLS
+_PIECE_CELLS = 500_000
 SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t", ".dat": "\t"}
 # Spreadsheets run a cell that begins so as a formula, unless an apostrophe goes before it.
 _FORMULA = r"('*[-=+@\t\r])"
@@ -314,7 +316,14 @@ def _write_text(columns: dict[str, pa.Array], path: Path, separator: str) -> Non
             values = pc.replace_substring_regex(pc.cast(values, pa.string()), r"\.0+(\D|$)", r"\1")
         arrays.append(values)
     names = escaped(pa.array(list(columns), pa.string()))
-    options = pyarrow.csv.WriteOptions(
-        delimiter=separator, quoting_style=quoting(*texts), quoting_header=quoting(names)
-    )
-    pyarrow.csv.write_csv(pa.table(arrays, names=names.to_pylist()), path, options)
+    table, step = pa.table(arrays, names=names.to_pylist()), 1 + _PIECE_CELLS // (len(arrays) or 1)
+    style = {"quoting_style": quoting(*texts), "quoting_header": quoting(names)}
+
+    def piece(start: int) -> pa.Buffer:
+        options = pyarrow.csv.WriteOptions(include_header=not start, delimiter=separator, **style)
+        pyarrow.csv.write_csv(table.slice(start, step), sink := pa.BufferOutputStream(), options)
+        return sink.getvalue()
+
+    # Arrow's writer uses one core.
+    with ThreadPoolExecutor(cores := pa.cpu_count()) as pool, path.open("wb") as file:
+        file.writelines(pool.map(piece, range(0, len(table) or 1, step), buffersize=2 * cores))

@@ -1,6 +1,7 @@
 """Learning an inspector from a history, and finding the faulty scans in that history."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,13 @@ from reactorml.flux.bands.mixture import LEVEL, NORMAL_QUANTILE, Mixture
 from reactorml.flux.check.covariances import fit_covariances
 from reactorml.flux.check.diagnosis import MIN_POINTS, Diagnosis, Limits, diagnose
 from reactorml.flux.check.inspector import Inspector
+from reactorml.flux.check.kriging import Hint
 from reactorml.flux.check.settings import CheckSettings
 from reactorml.flux.check.spread import Expectation, Spread, fit_spread, root
 from reactorml.flux.check.wire import OFFSET, Wire
 from reactorml.flux.scans.grid import onto_grid
 from reactorml.flux.scans.profiles import Profiles
+from reactorml.parallel import on_threads
 
 CORE_MARGIN = 2.0
 PROFILES_FOR_LIMITS = 600
@@ -28,7 +31,9 @@ class History:
     expectations: list[Expectation]
 
 
-def learn_inspector(shapes: Profiles, grid: np.ndarray, held_out: list[Mixture]) -> History:
+def learn_inspector(
+    shapes: Profiles, grid: np.ndarray, held_out: list[Mixture], jobs: int | None = 1
+) -> History:
     """Learn from each of `shapes.assemblies`' profiles, as predicted without their cycle."""
     wires, variances = _wires(shapes, grid, held_out)
     cycle = pd.factorize(shapes.cycle)[0]
@@ -39,12 +44,15 @@ def learn_inspector(shapes: Profiles, grid: np.ndarray, held_out: list[Mixture])
     logarithms = np.log(blind * np.maximum(1 + departures, 0.1))
     covariances = fit_covariances(cycle, assembly, states, departures, logarithms, weight)
 
+    def from_other_wires(number: int) -> Hint:
+        rows, kriging = cycle == number, covariances.at(states[number], without=number)
+        return kriging.hint(assembly[rows], departures[rows], assembly[rows])
+
     hints, level, shared = np.empty(departures.shape), np.empty(len(wires)), []
     roughness = np.empty(len(wires))
-    for number in range(cycle.max() + 1):
+    tasks = [partial(from_other_wires, number) for number in range(cycle.max() + 1)]
+    for number, hint in enumerate(on_threads(tasks, jobs)):
         rows = cycle == number
-        kriging = covariances.at(states[number], without=number)
-        hint = kriging.hint(assembly[rows], departures[rows], assembly[rows])
         hints[rows], level[rows], roughness[rows] = hint.departure, hint.variance, hint.roughness
         shared.append(core_nrmse(departures[rows], weight))
     expected = [wire.expected(hint) for wire, hint in zip(wires, hints, strict=True)]

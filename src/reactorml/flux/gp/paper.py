@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from reactorml.flux.bands.mixture import Mixture
-from reactorml.flux.modes.features import Features, squared_exponential
+from reactorml.flux.modes.features import RANK_TOLERANCE, Features, squared_exponential
 from reactorml.flux.modes.posterior import Posterior
 from reactorml.flux.regression.regressor import Regressor
 from reactorml.flux.scans.grid import off_grid
@@ -24,6 +24,7 @@ class IsotropicGP:
     states : ndarray, shape (n, n_columns)
     z, values, noise_variance : ndarray, shape (n, m)
         NaN in `values` marks a missing point.
+    tolerance : as for `Features`. The default is exact to rounding error.
     """
 
     def __init__(
@@ -34,13 +35,16 @@ class IsotropicGP:
         noise_variance: np.ndarray,
         length_scale: float,
         amplitude: float,
+        tolerance: float = RANK_TOLERANCE,
     ) -> None:
         self._length_scale, self._amplitude = length_scale, amplitude
         heights = np.unique(z)
         if len(heights) > MAX_AXIAL_ANCHORS:
             heights = np.linspace(heights[0], heights[-1], MAX_AXIAL_ANCHORS)
-        self._axial_features = Features(squared_exponential, heights[:, None] / length_scale)
-        self._state_features = Features(squared_exponential, states / length_scale)
+        self._axial_features, self._state_features = (
+            Features(squared_exponential, points / length_scale, tolerance=tolerance)
+            for points in (heights[:, None], states)
+        )
         state = self._state_features(states / length_scale)
         self._training_axial = self._axial(z)
         self._posterior = Posterior(state, self._training_axial, values, noise_variance, amplitude)

@@ -15,6 +15,8 @@ from reactorml.parallel import run_all
 # not known, the noise; all in z-scores. A shorter scale for the states would follow each profile's
 # own deviation, at a cost that grows with the cube of its inverse.
 SEARCH = np.log([(0.5, 0.1, 10.0), (1.0, 0.05, 20.0), (4.0, 1.0, 50.0), (0.2, 1e-3, 2.0)])
+SEARCH_TOLERANCE = 1e-7
+"""Far below the noise, and several times as quick as the exact GP that is then kept."""
 
 
 def fit_paper_gp(task: Task) -> Fits:
@@ -64,7 +66,9 @@ def _fit_cluster(
         # The marginal likelihood would take each profile's own deviation for an effect of the
         # bank, and shrink the length scale until the GP predicts worse than a mean shape.
         noise = noise_variance(logs)
-        gp = IsotropicGP(states / np.exp(logs[2] - logs[0]), z, values, noise, *np.exp(logs[:2]))
+        scale, amplitude, state_scale = np.exp(logs[:3])
+        stretched = states * scale / state_scale
+        gp = IsotropicGP(stretched, z, values, noise, scale, amplitude, SEARCH_TOLERANCE)
         if len(values) == 1:
             return -gp.log_likelihood
         mean, variance = gp.leave_one_out()

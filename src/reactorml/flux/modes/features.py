@@ -33,12 +33,19 @@ class Features:
     ----------
     points : ndarray, shape (n_points, n_dimensions)
     max_rank : the most features to keep. Below the numerical rank the map is approximate.
+    tolerance : the share of the kernel's variance that the map may miss.
     """
 
-    def __init__(self, kernel: Kernel, points: np.ndarray, max_rank: int | None = None) -> None:
+    def __init__(
+        self,
+        kernel: Kernel,
+        points: np.ndarray,
+        max_rank: int | None = None,
+        tolerance: float = RANK_TOLERANCE,
+    ) -> None:
         matrix = kernel(points[:, None], points[None])
-        tolerance = RANK_TOLERANCE * matrix.diagonal().max()
-        factor, pivots, rank, _ = lapack.dpstrf(matrix, tol=tolerance, lower=True)
+        least = tolerance * matrix.diagonal().max()
+        factor, pivots, rank, _ = lapack.dpstrf(matrix, tol=least, lower=True)
         rank = min(rank, max_rank or rank)
         self._kernel = kernel
         self._anchors = points[pivots[:rank] - 1]  # LAPACK counts from 1.

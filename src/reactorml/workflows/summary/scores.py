@@ -95,6 +95,8 @@ def _scores(project: Path) -> Listing:
     for model in project.glob("results/*/model"):
         card = read_card(model)
         metrics = json.loads((model.parent / "metrics.json").read_bytes())
+        if not metrics.keys() & HEADLINES.keys():
+            continue  # a campaign's answer, which its own report gives
         method = card.settings.get("method", "default")
         runs = f", {metrics['runs']:,} runs" if "runs" in metrics else ""
         family = f", {metrics['model']}" if "model" in metrics else ""

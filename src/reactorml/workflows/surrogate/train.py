@@ -65,7 +65,8 @@ def train(table: Path, out: Path, settings: TrainSettings, curves: Path | None =
         evaluation = study.evaluation
         data = data_files([table]) + data_files(files[1:], "--curves")
         card = model_card(cases.scorecard(study), settings, data, origin)
-        metrics, by_output = evaluation.metrics | card.metrics, evaluation.by_output
+        counts = {name: int(count) for name, count in card.metrics.items() if name.endswith("runs")}
+        metrics, by_output = evaluation.metrics | card.metrics | counts, evaluation.by_output
         with output_folder(out, COMMAND) as staging:
             write_model(staging / "model", card, study.model.to_parameters())
             written = {**metrics, "origin": origin, "outputs": by_output.to_dict("index")}
