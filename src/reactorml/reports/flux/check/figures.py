@@ -90,9 +90,11 @@ def wire_figure(name: str, wire: Any, points: pd.DataFrame, units: dict[str, str
             "text": f"{name}: {wire.faults or wire.status.lower()}",
             "x": 0,
             "xref": "paper",
+            "y": 1,
+            "pad": {"t": 6},
             "font": {"size": 15},
         },
-        "legend": {"x": 1, "xanchor": "right", "traceorder": "normal"},
+        "legend": {"traceorder": "normal"},
     }
     return Figure(traces, layout, " ".join(caption), height=380)
 
