@@ -39,8 +39,7 @@ value by quadrature by {np.mean(misses):.3f} on average, and by {max(misses):.3f
 
 **Probabilities.** Each limit state is propagated with {repeats(SEEDS)} seeds, through its formula
 and through a surrogate of {TRAINING_RUNS} random runs. The cells give how many 95% intervals held
-the exact value, and their median ends as multiples of it. So few runs seldom come near a rare
-limit, and the surrogate's wide intervals say so; a campaign narrows them.
+the exact value, and their median ends as multiples of it.
 
 {table(("Limit state", "Exact", "Formula", "Surrogate"), states)}
 

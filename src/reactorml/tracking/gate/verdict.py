@@ -36,6 +36,8 @@ MAX_WIDTH = 10
 """In units of the trivial model's CRPS. That model's own honest 95% interval is 7 of them wide."""
 LEARNT = 0.8
 """A challenger has learnt from cases on which it has at most this share of the champion's error."""
+LEARNT_WITHOUT_RELOAD = 0.5
+"""For flux, where nothing explains the change: a model can partly learn a few faulty maps too."""
 MEND = "Correct or remove the faulty data and train again, or promote it by hand if they are right."
 
 
@@ -172,7 +174,9 @@ class _Contest:
                 return f"{self._against(comparison, 'new')}, which is worse"
         blind = [loss for case, loss in self.challenger.held_out.items() if case in self.new]
         new, old = held_out.errors
-        if is_failing(self.champion, blind) and not new < LEARNT * old:
+        unexplained = self.champion.kind == "flux" and self.standing == self.old
+        learnt = new < (LEARNT_WITHOUT_RELOAD if unexplained else LEARNT) * old
+        if is_failing(self.champion, blind) and not learnt:
             error, usual = (
                 in_words(self.champion, pooled(losses))
                 for losses in (blind, self.champion.held_out.values())
