@@ -129,7 +129,7 @@ class TestReproduced:
         assert re.search(r"Significant rules +[1-9]", summary)
         for text in (f"{metrics['nrmse_blind']:.2f}%", "paper method", "train/report.html"):
             assert text in summary
-        assert re.search(r"Mean absolute error +[\d.]+ +[\d.]+", summary)
+        assert re.search(r"Mean absolute error \(K\) +[\d.]+ +[\d.]+", summary)
         posterior = pd.read_csv(
             "projects/ifa432/results/rod_exact_power/posterior.csv", index_col=0
         )
