@@ -1,13 +1,16 @@
 """Running independent tasks on cores or a cluster, with the same results however many there are."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
+from functools import lru_cache
 from multiprocessing.pool import ThreadPool
 from operator import call
 from typing import Any
 
 from joblib import Parallel, cpu_count, delayed
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from reactorml.progress import track
 
@@ -39,7 +42,7 @@ def run_all[Result](
     if send := cluster.get():
         return collect(send(tasks, threads))
     if threads:
-        with threadpool_limits(1):
+        with one_blas_thread():
             return collect(on_threads(tasks, jobs))
     workers = 1 if len(tasks) == 1 else worker_count(jobs)
     return collect(Parallel(workers, return_as="generator")(map(delayed(_alone), tasks)))
@@ -56,7 +59,18 @@ def thread_pool(workers: int) -> ThreadPool:
     return ThreadPool(max(1, workers))
 
 
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """A context in which the numerical libraries start no threads of their own."""
+    return _thread_pools(len(sys.modules)).limit(limits=1)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(imported_modules: int) -> ThreadpoolController:
+    # Finding the libraries takes longer than many a task, and only an import adds one.
+    return ThreadpoolController()
+
+
 def _alone[Result](task: Callable[[], Result]) -> Result:
     # BLAS threads would fight the other workers for cores, and change the rounding.
-    with threadpool_limits(1):
+    with one_blas_thread():
         return task()

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from reactorml.errors import InputError
 from reactorml.flux.bands.domain import FAR_OUTSIDE
@@ -25,6 +24,7 @@ from reactorml.flux.levels.fit import carries_levels
 from reactorml.flux.reconstruction import with_levels, with_unmeasured
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.names import match_heading, match_name, suggestion
+from reactorml.parallel import one_blas_thread
 
 if TYPE_CHECKING:
     from reactorml.flux.model import FluxModel
@@ -61,7 +61,7 @@ def check_scans(model: FluxModel, profiles: Profiles, settings: CheckSettings) -
             "on scans that were not each normalised alone."
         )
     findings, cycles, beliefs = [], [], {}
-    with threadpool_limits(1):
+    with one_blas_thread():
         for name in profiles.cycles:
             rows = profiles.cycle == name
             scans, own = profiles.select(rows), assembly[rows]

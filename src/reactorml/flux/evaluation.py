@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from reactorml.errors import InputError
 from reactorml.flux.bands.baselines import Baselines
@@ -17,6 +16,7 @@ from reactorml.flux.scans.grid import column_means, onto_grid
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.flux.scans.shapes import to_shapes
 from reactorml.flux.training import Training
+from reactorml.parallel import one_blas_thread
 
 logger = logging.getLogger(__name__)
 
@@ -120,7 +120,7 @@ def score(
     later = [c for c in order[order.index(training.shapes.cycles[-1]) + 1 :] if c in shapes.cycles]
     batches = [~np.isin(shapes.cycle, later), *(shapes.cycle == cycle for cycle in later)]
     model, parts, levels = training.model, [], []
-    with threadpool_limits(1):
+    with one_blas_thread():
         for number, batch in enumerate(shapes.select(rows) for rows in batches):
             twin = training.unclustered.model_copy(update={"core": model.core})
             own = [batch.select(batch.assembly == name) for name in batch.assemblies]

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from reactorml.errors import InputError
 from reactorml.flux.bands.calibration import Calibration, calibrate
@@ -33,6 +32,7 @@ from reactorml.flux.settings import FluxSettings
 from reactorml.flux.trend.core_fit import CoreFit, cycle_timeline, fit_core
 from reactorml.flux.trend.ensemble import Moments
 from reactorml.names import match_heading
+from reactorml.parallel import one_blas_thread
 
 MIN_CYCLES = 4
 MIN_POINTS = 3
@@ -97,7 +97,7 @@ def train_families(
     if paper and settings.state is None and bank:
         profiles = replace(profiles, state=profiles.state[[bank]])
     # The matrices are small: BLAS threads would cost more than they save.
-    with threadpool_limits(1):
+    with one_blas_thread():
         shapes = to_shapes(profiles)
         grid = common_grid(shapes.z)
         clusters = cluster_core(shapes, settings, seed)

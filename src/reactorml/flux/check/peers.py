@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
-from threadpoolctl import threadpool_limits
 
 from reactorml.errors import InputError
 from reactorml.flux.check.diagnosis import SHAPE_FAULTS, SPIKES, UNKNOWN, Diagnosis, Fit
@@ -23,6 +22,7 @@ from reactorml.flux.check.spread import Expectation
 from reactorml.flux.check.wire import Wire
 from reactorml.flux.scans.grid import column_means, common_grid, onto_grid
 from reactorml.flux.scans.profiles import Profiles
+from reactorml.parallel import one_blas_thread
 
 MIN_PEERS = 5
 FIRST_TRUSTED = 0.7
@@ -45,7 +45,7 @@ def check_peers(profiles: Profiles, settings: CheckSettings) -> Check:
             f"have {len(rows)}. Add traces, or check them against a trained model."
         )
     usable = profiles.select(rows)
-    with threadpool_limits(1):
+    with one_blas_thread():
         judged = _judge(usable, settings, FIRST_TRUSTED)
         kind = np.zeros(len(usable), dtype=int)
         for members in _other_kinds(judged):

@@ -5,9 +5,8 @@ from functools import partial
 from itertools import pairwise
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from reactorml.parallel import on_threads
+from reactorml.parallel import on_threads, one_blas_thread
 from reactorml.progress import track
 from reactorml.uq.assimilation.likelihood import Likelihood
 from reactorml.uq.samplers.weighted import WeightedStream
@@ -49,7 +48,7 @@ def weigh_prior(
         return track(on_threads(tasks, jobs), "Weighing", len(tasks))
 
     early = sum(part.start < samples / 10 for part in parts)
-    with threadpool_limits(1):
+    with one_blas_thread():
         for stage in (parts[:early], parts[early:]):
             for chunk in results(stage):
                 stream.add(*chunk)
