@@ -39,6 +39,12 @@ def _write_design(folder, size):
     pd.DataFrame({"x": range(size["cases"])}).to_csv(folder / "design.csv", index=False)
 
 
+def _write_code(folder, size):
+    normal = "{distribution: normal, mean: 0, std: 1}"
+    (folder / "inputs.yaml").write_text(f"a: {normal}\nb: {normal}\n")
+    (folder / "code.sh").write_text("""awk "BEGIN {print \\"y =\\", sin(3 * $1) * $2}"\n""")
+
+
 def simulate(folder):
     priors, runs, rod = read_priors(folder / TRAINING), size_of(folder)["runs"], FuelRod()
     return lambda: len(rod.predict(priors.sample(runs, "random", SEED)))
@@ -132,9 +138,10 @@ JOBS = [
     ),
     Job(
         "`campaign`",
-        "{budget} runs of `echo`",
-        "surrogate campaign propagation-priors.yaml --command 'echo y = {{fuel_conductivity}}' "
+        "{budget} quick runs",
+        "surrogate campaign inputs.yaml --command 'sh code.sh {{a}} {{b}}' "
         "--outputs y --runs {budget} --set tolerance=0 --out campaign",
+        prepare=_write_code,
     ),
     Job("`models list`", RUNS, "models list"),
     Job("`models show`", RUNS, "models show bench"),
