@@ -140,7 +140,7 @@ JOBS = [
         "`campaign`",
         "{budget} quick runs",
         "surrogate campaign inputs.yaml --command 'sh code.sh {{a}} {{b}}' "
-        "--outputs y --runs {budget} --set tolerance=0 --out campaign",
+        "--outputs y --runs {budget} --set tolerance=0 --out chosen",
         prepare=_write_code,
     ),
     Job("`models list`", RUNS, "models list"),
