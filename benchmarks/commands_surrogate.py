@@ -132,16 +132,16 @@ JOBS = [
         assimilate,
     ),
     Job(
-        "`suggest`",
-        RUNS,
-        f"surrogate suggest trained/model --priors {TRAINING} --size 10 --out next.csv",
-    ),
-    Job(
         "`campaign`",
         "{budget} quick runs",
         "surrogate campaign inputs.yaml --command 'sh code.sh {{a}} {{b}}' "
         "--outputs y --runs {budget} --set tolerance=0 --out chosen",
         prepare=_write_code,
+    ),
+    Job(
+        "`suggest`",
+        "{budget} runs",
+        "surrogate suggest chosen/model --priors inputs.yaml --size 10 --out next.csv",
     ),
     Job("`models list`", RUNS, "models list"),
     Job("`models show`", RUNS, "models show bench"),
