@@ -64,3 +64,13 @@ def test_a_perfect_model_has_a_finite_narrow_band():
 def test_the_quantile_has_its_finite_sample_rank():
     assert conformal_quantile(np.arange(1.0, 40)) == pytest.approx(38)
     assert conformal_quantile(np.arange(1.0, 11)) > 10
+
+
+@pytest.mark.parametrize("tiny", [1e-6, 1e-12, 1e-30])
+def test_outputs_that_start_near_zero_keep_the_width_of_their_errors(tiny):
+    random = np.random.default_rng(0)
+    x = random.random((1000, 2))
+    y = np.where(x[:, 0] < 0.2, tiny, x[:, 0])
+    predicted = y + random.normal(0, 1e-4, len(y))
+    lower, upper = fit_band(x, predicted, y).interval(x, predicted)
+    assert np.mean(upper - lower) == pytest.approx(2 * 1.96e-4, rel=0.15)

@@ -52,7 +52,9 @@ def fit_band(
     # Exact hits, as on a plateau or a rounded output, would drive the scale to zero.
     errors = np.maximum(np.abs(y - out_of_fold), 1e-12 * np.maximum(np.abs(y), smallest))
     floor = 1e-3 * np.quantile(errors / np.maximum(np.abs(y), smallest), LEVEL)
-    errors = np.maximum(errors, floor * np.maximum(np.abs(y), smallest))
+    # Rows near zero have huge relative errors, which must not set a floor above the real ones.
+    ceiling = 0.01 * np.quantile(errors, LEVEL)
+    errors = np.maximum(errors, np.minimum(floor * np.maximum(np.abs(y), smallest), ceiling))
 
     if axis is not None:
         # Just before a predicted onset, the true one may have come already.
