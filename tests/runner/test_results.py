@@ -24,6 +24,9 @@ pytestmark = pytest.mark.usefixtures("code")
         "starting\na,b\n1.5,200\n",
         "# a  b\n 1.5  2e2\n",
         "a: 1.5\nb: 200\n",
+        " a = 1.50000 +/- 0.00050\n b = 200 \u00b1 3 K\n",
+        "a = 1.5+-2%, b = 2E+02 +/- 1.0E-01",
+        "a = 1.5 # converged\nb = 200 K ! at the centre",
     ],
 )
 def test_usual_forms_of_outputs(text):

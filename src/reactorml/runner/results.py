@@ -27,6 +27,8 @@ _SPELLING = re.compile(
     rf"(?!(?<=[\w.])[-+]){NUMBER}(?: *[eEdD]\d+| ?[x*\u00d7\u00b7] ?10\S*)?",
 )
 _UNIT = re.compile(r"(.*?)(?:\s+(?![eEdD][-+]?\d+$|[x*\u00d7\u00b7]+10)([^\s\d.+\-,]\S*))?")
+# Monte Carlo codes print a standard error after each result.
+_AFTER_VALUE = re.compile(rf"\s*(?:\+/?-|\u00b1)\s*{NUMBER}(?:\s*%)?|\s[#!].*")
 _NEXT_PAIR = re.compile(r"[,;]\s*(?=[^\W\d][^=,;]{0,80}=)|\s(?=[^\W\d]\w*\s*=)")
 _FIXED_WIDTH = re.compile(r"\.\{\d+\}")
 
@@ -161,7 +163,8 @@ def _lines(text: str, sign: str) -> Iterator[tuple[str, str, str | None]]:
             name, _, line = line.partition(sign)
             value, *rest = _NEXT_PAIR.split(line.strip(), maxsplit=1)
             line = "".join(rest)
-            if name.strip() and (parts := _UNIT.fullmatch(value.strip().rstrip(",;"))):
+            value = _AFTER_VALUE.sub("", value).strip().rstrip(",;")
+            if name.strip() and (parts := _UNIT.fullmatch(value)):
                 yield name.strip(), parts[1], parts[2]
 
 
