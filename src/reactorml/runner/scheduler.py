@@ -14,10 +14,9 @@ from uuid import uuid4
 
 from joblib import Parallel, ParallelBackendBase, delayed
 from pydantic import Field
-from threadpoolctl import threadpool_limits
 
 from reactorml.errors import InputError
-from reactorml.parallel import Tasks, cluster, run_all
+from reactorml.parallel import Tasks, cluster, one_blas_thread, run_all
 from reactorml.settings import Settings
 from reactorml.tracking.runs.source import PACKAGE, code_hash
 
@@ -185,5 +184,5 @@ def _run_on_worker(code: str, task: bytes, threads: bool) -> bytes:
     # Warning filters, by which clustering learns of a failure, belong to the whole process.
     with nullcontext() if threads else _computing:
         # So does this limit. It stays, since lifting it would change another task's rounding.
-        threadpool_limits(1)
+        one_blas_thread()
         return dumps(run())
