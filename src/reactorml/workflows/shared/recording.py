@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from reactorml.api.models import kind_named, load_model
 from reactorml.cases import Cases
 from reactorml.errors import InputError
-from reactorml.files.outputs.model_folder import FILES, model_hash, read_card, read_model
+from reactorml.files.outputs.model_folder import FILES, model_hash, read_card
 from reactorml.hashing import file_hash, input_hashes
 from reactorml.tracking.gate.trial import Trial
 from reactorml.tracking.registry.descriptions import run_name
@@ -63,7 +63,7 @@ class RecordedRun(Run):
         A run may register one more folder, which does not challenge and only becomes a version.
         """
         entry = RegistryEntry(self.store, name)
-        card, _ = read_model(folder)
+        card = read_card(folder)
         folder_hash = model_hash(folder)
         files = {file: file_hash(folder / file) for file in FILES}
         if existing := entry.find(folder_hash):
