@@ -1,5 +1,6 @@
 """`mlflow run` of a workspace and of this repository: local and conda, folder and git URL."""
 
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -16,6 +17,14 @@ def conda(tmp_path_factory, shell):
     """The variables under which MLflow builds its conda environments in a temporary folder."""
     home = tmp_path_factory.mktemp("conda")
     variables = {"CONDA_CHANNELS": "conda-forge", "PIP_COMPILE": "false"}
+    # Conda lists every environment that ~/.conda/environments.txt names, and MLflow then builds
+    # none of the same name. So the home is a new one, but settings and caches stay the user's.
+    variables |= {
+        "HOME": home,
+        "XDG_CONFIG_HOME": os.environ.get("XDG_CONFIG_HOME", Path.home() / ".config"),
+        "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"),
+    }
+    (home / ".condarc").symlink_to(Path.home() / ".condarc")
     if shutil.which("micromamba"):
         # MLflow calls `conda`, whichever program creates the environment.
         (home / "etc/profile.d").mkdir(parents=True)
@@ -26,10 +35,10 @@ def conda(tmp_path_factory, shell):
         (home / "bin/conda").write_text('#!/bin/sh\nexec micromamba "$@"\n')
         (home / "bin/conda").chmod(0o755)
         variables |= {"MLFLOW_CONDA_HOME": home, "MAMBA_ROOT_PREFIX": home}
-        variables |= {"MAMBA_ALWAYS_YES": "true", "MAMBA_REGISTER_ENVS": "false"}
+        variables |= {"MAMBA_ALWAYS_YES": "true"}
     elif shutil.which("conda"):
         variables |= {"MLFLOW_CONDA_HOME": shell("conda info --base").strip()}
-        variables |= {"CONDA_ENVS_PATH": home / "envs", "CONDA_REGISTER_ENVS": "false"}
+        variables |= {"CONDA_ENVS_PATH": home / "envs"}
     else:
         pytest.skip("neither conda nor micromamba is on the PATH")
     yield variables
