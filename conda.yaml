@@ -11,7 +11,7 @@ dependencies:
       - aiohttp==3.14.5
       - aiohttp-retry==2.9.1
       - aiosignal==1.4.0
-      - alembic==1.20.1
+      - alembic==1.21.0
       - amqp==5.4.2
       - annotated-doc==0.0.7
       - annotated-types==0.9.0
@@ -19,7 +19,7 @@ dependencies:
       - anyio==4.17.0
       - appdirs==1.4.4
       - astunparse==1.6.3
-      - asyncssh==2.26.0
+      - asyncssh==2.26.1
       - atpublic==9.0.0
       - attrs==26.2.0
       - billiard==4.3.2
@@ -40,7 +40,7 @@ dependencies:
       - contourpy==1.4.0
       - cryptography==51.0.1
       - cycler==0.12.1
-      - databricks-sdk==0.180.0
+      - databricks-sdk==0.181.0
       - decorator==5.3.2
       - dictdiffer==0.10.0
       - diskcache==5.6.4
@@ -57,7 +57,7 @@ dependencies:
       - dvc-studio-client==0.24.0
       - dvc-task==0.40.2
       - entrypoints==0.4.2
-      - fastapi==0.170.12
+      - fastapi==0.171.0
       - filelock==4.7.0
       - flask==3.1.3
       - flask-cors==6.1.0
@@ -73,7 +73,7 @@ dependencies:
       - gast==0.7.0
       - gitdb==4.0.12
       - gitpython==3.2.1
-      - google-auth==2.63.7
+      - google-auth==2.63.8
       - google-pasta==0.2.0
       - grandalf==0.8
       - graphene==3.4.3
@@ -84,7 +84,7 @@ dependencies:
       - gunicorn==27.0.1 ; sys_platform != 'win32'
       - h11==0.16.0
       - h5py==3.15.1
-      - huey==3.6.1
+      - huey==3.6.3
       - hydra-core==1.3.8
       - idna==3.22
       - iterative-telemetry==0.0.10
@@ -96,7 +96,7 @@ dependencies:
       - kombu==5.7.0
       - libclang==18.1.1
       - llvmlite==0.50.0
-      - mako==1.4.3
+      - mako==1.4.4
       - markdown-it-py==4.4.0
       - markupsafe==3.0.4
       - matplotlib==3.11.2
@@ -138,7 +138,7 @@ dependencies:
       - pycparser==3.13 ; implementation_name != 'PyPy'
       - pydantic==2.14.4
       - pydantic-core==2.50.5
-      - pydantic-settings==2.17.0
+      - pydantic-settings==2.17.1
       - pydot==4.0.1
       - pygit2==1.21.1
       - pygments==2.21.1
@@ -182,10 +182,10 @@ dependencies:
       - tzdata==2026.6 ; sys_platform == 'emscripten' or sys_platform == 'win32'
       - tzlocal==5.4.5
       - urllib3==2.8.1
-      - uvicorn==0.59.0
+      - uvicorn==0.59.1
       - vine==5.1.0
       - voluptuous==0.16.0
-      - waitress==3.1.0 ; sys_platform == 'win32'
+      - waitress==3.1.1 ; sys_platform == 'win32'
       - wcwidth==0.9.7
       - werkzeug==3.1.9
       - wheel==0.48.0
