@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from reactorml.cases import Cases, content_id
+from reactorml.names import match_name
 from reactorml.normal import normal_crps
 from reactorml.stored import Scorecard
 from reactorml.surrogate.evaluation import across_outputs
@@ -32,7 +33,7 @@ class SurrogateCases(Cases[Surrogate]):
             self.ids[case] = content_id(runs.ids[order[ends[case] - sizes[case] : ends[case]]])
 
     def suit(self, card: Scorecard) -> bool:
-        has_inputs = set(card.inputs) <= set(self.runs.inputs)
+        has_inputs = all(match_name(name, self.runs.inputs) for name in card.inputs)
         return (
             card.kind == "surrogate" and has_inputs and set(card.outputs) == set(self.runs.outputs)
         )

@@ -59,6 +59,22 @@ def test_flux_may_tie_with_the_last_trace_but_not_with_the_mean_shape(crps, mean
     assert ("ties with" if promoted else "does not beat") in verdict.reason
 
 
+@pytest.mark.parametrize("runs", [5, 6, 12, 14, 19, 40])
+def test_few_held_out_runs_may_miss_as_often_as_honest_intervals_would(runs):
+    for misses in range(runs // 2 + 1):
+        metrics = SCORES | {"coverage": 1 - misses / runs}
+        plausible = stats.binomtest(misses, runs, 0.05, "greater").pvalue >= 0.05
+        verdict = judge(card([1.0] * runs, kind="surrogate", metrics=metrics), None)
+        assert verdict.promote == (plausible or metrics["coverage"] >= 0.85)
+
+
+def test_inputs_may_change_their_letter_case_but_not_their_unit():
+    champion = card(units={"bank": "cm"})
+    for unit, promote in [("cm", True), ("mm", False)]:
+        challenger = card([0.5] * 12, inputs=["assembly", "Bank"], units={"Bank": unit})
+        assert judge(challenger, champion).promote == promote
+
+
 def test_the_first_safe_model_is_champion():
     assert judge(card(metrics=SCORES | {"coverage": 0.85}), None).promote
 
@@ -67,7 +83,9 @@ def test_the_first_safe_model_is_champion():
     "change",
     [
         {"inputs": ["assembly"]},
+        {"inputs": ["assembly", "bank", "Bank"]},
         {"outputs": ["z"]},
+        {"outputs": ["Shape"]},
         {"origin": "synthetic"},
         {"kind": "x"},
         {"units": {"z": "mm"}},

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from reactorml.names import match_name
 from reactorml.stored import Losses, ModelCard
 from reactorml.tracking.gate.comparison import (
     RULES,
@@ -78,7 +79,7 @@ def safety_fault(card: ModelCard) -> str | None:
     bar = min(card.metrics.get("mean_shape_crps", baseline), LEVEL_WITH_LAST_TRACE * baseline)
     if crps >= (1 - MIN_SKILL.get(card.kind, 0)) * bar:
         return f"its CRPS of {crps:.4g} does not beat the trivial baseline's {baseline:.4g}"
-    if coverage < MIN_COVERAGE:
+    if coverage < MIN_COVERAGE and not _misses_by_chance(card):
         return f"its 95% intervals cover {coverage:.1%} of held-out data, under {MIN_COVERAGE:.0%}"
     if (width := card.metrics.get("width", 0)) > MAX_WIDTH * baseline:
         return f"its 95% intervals are {width:.3g} wide, far wider than a trivial model needs"
@@ -87,9 +88,12 @@ def safety_fault(card: ModelCard) -> str | None:
 
 def interface_difference(challenger: ModelCard, champion: ModelCard) -> str | None:
     """Return why callers of `champion` could not use `challenger` in its place, or None."""
+    # A model finds its inputs in any letter case, but callers read its outputs by their spelling.
+    respelt = {name: match_name(name, champion.inputs) or name for name in challenger.inputs}
+    units = {respelt.get(name, name): unit for name, unit in challenger.units.items()}
     compared: list[tuple[str, list[str], list[str]]] = [
         ("study", [challenger.kind], [champion.kind]),
-        ("inputs", challenger.inputs, champion.inputs),
+        ("inputs", list(respelt.values()), champion.inputs),
         ("outputs", challenger.outputs, champion.outputs),
         ("origin of data", [challenger.origin], [champion.origin]),
     ]
@@ -102,12 +106,25 @@ def interface_difference(challenger: ModelCard, champion: ModelCard) -> str | No
         compared = [compared[0], compared[3]]
     if challenger.kind == "flux" and set(challenger.outputs) >= set(champion.outputs):
         del compared[2]  # the shapes are what is compared, and no caller minds gaining levels
-    for name in sorted(challenger.units.keys() & champion.units.keys()):
-        compared.append((f"unit of {name}", [challenger.units[name]], [champion.units[name]]))
+    for name in sorted(units.keys() & champion.units.keys()):
+        compared.append((f"unit of {name}", [units[name]], [champion.units[name]]))
     for what, new, old in compared:
-        if set(new) != set(old):
+        if sorted(new) != sorted(old):
             return f"it changes the champion's {what} from {', '.join(old)} to {', '.join(new)}"
     return None
+
+
+def _misses_by_chance(card: ModelCard) -> bool:
+    """Whether honest 95% intervals would miss as many held-out runs in one training of twenty.
+
+    A small table holds out so few runs that a single miss takes it under `MIN_COVERAGE`.
+    """
+    from scipy.special import bdtrc  # here, to keep look-ups in the registry quick
+
+    if card.kind != "surrogate" or not (runs := len(card.held_out)):
+        return False
+    misses = np.ceil(round(runs * (1 - card.metrics["coverage"]), 6))
+    return bool(bdtrc(misses - 1, runs, 0.05) >= 0.05)
 
 
 def _useless(card: ModelCard) -> str | None:
