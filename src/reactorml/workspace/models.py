@@ -50,6 +50,7 @@ def list_models() -> list[Listing]:
         about = [shown.tags.get(key, "-") for key in ("kind", "origin")]
         rows.append([name, *about, champion, str(aliases.get(CHALLENGER, "-"))])
         versions.append(shown)
+        _warn_if_stale(shown)
     if not rows:
         logger.info("No model is registered yet.")
     scores = _scores_of(versions)
@@ -79,6 +80,7 @@ def show_model(reference: str, version: str | None) -> tuple[list[Listing], str 
     history = [(f"{time:%Y-%m-%d %H:%M}", event) for time, event in entry.history()]
     listings = [Listing(title, versions, headings), Listing("History", history)]
     listings += _records(entry.versions(), "version")
+    _warn_if_stale(shown)
     try:
         rebuild = Rebuild(entry, shown)
     except InputError as damage:  # the other versions are needed most just then
@@ -108,12 +110,13 @@ def _records(versions: list[ModelVersion], label: str) -> list[Listing]:
         since = [format_score(key, entry.scores.get(key)) for key in scores]
         rows.append([str(getattr(version, label)), "held out", *_scores(version, scores), ""])
         rows.append(["", entry.data, *since, "stale" if entry.stale else ""])
-        if entry.stale:
-            logger.warning(
-                "%s version %s: %s", version.name, version.version, record_in_words(entry)
-            )
     headings = [label, "scored on", *scores.values(), "state"]
     return [Listing("At registration, and on the latest new data", rows, headings)] if rows else []
+
+
+def _warn_if_stale(version: ModelVersion) -> None:
+    if (entry := latest_entry(version)) and entry.stale:
+        logger.warning("%s version %s: %s", version.name, version.version, record_in_words(entry))
 
 
 def _open(reference: str, version: str | None) -> tuple[RegistryEntry, str | None]:
