@@ -60,6 +60,10 @@ class Cases[Model](ABC):
         """A mask of the cases from a system that no longer exists, such as an earlier core."""
         return np.zeros(len(self.ids), bool)
 
+    def rough_ids(self) -> dict[str, str]:
+        """By id, a hash that outlasts the rounding of a spreadsheet, where cases need one."""
+        return {}
+
     def first_format_units(self) -> np.ndarray:
         """The entry that each case has in `data_units` of a card of format 1."""
         return self.names
@@ -73,8 +77,11 @@ class Cases[Model](ABC):
         self, model: Model, held_out: pd.DataFrame | None, learnt: np.ndarray | None = None
     ) -> dict[str, Any]:
         """What the card keeps of a model scored on `held_out`. `learnt` masks its own cases."""
+        ids = sorted(set((self.ids if learnt is None else self.ids[learnt]).tolist()))
+        rough = self.rough_ids()
         return {
-            "data_units": sorted(set((self.ids if learnt is None else self.ids[learnt]).tolist())),
+            "data_units": ids,
+            "rough_units": [rough[case] for case in ids] if rough else [],
             "held_out": {} if held_out is None else losses(held_out),
             "fitted": losses(self.score(model, self.sample(learnt))),
         }

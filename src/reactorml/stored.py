@@ -78,6 +78,7 @@ class Scorecard(BaseModel):
     inputs, outputs : column names that `predict` needs, and the quantities that it gives.
     units : the unit of each column that has one.
     data_units : the ids of the cases given to the training; see `reactorml.cases`.
+    rough_units : the rough id of each of those, if the study has such ids.
     units_are_names : whether those are names in place of hashes, as in format 1.
     metrics : held-out scores. The gate reads `crps`, `baseline_crps` (a trivial model's), `r2`,
         `coverage` (the share inside the 95% intervals) and `width` (those intervals' mean).
@@ -90,6 +91,7 @@ class Scorecard(BaseModel):
     outputs: list[str]
     units: dict[str, str] = {}
     data_units: list[str]
+    rough_units: list[str] = []
     units_are_names: bool = False
     metrics: dict[str, float]
     held_out: Losses

@@ -9,11 +9,14 @@ from reactorml.normal import normal_crps
 from reactorml.stored import Scorecard
 from reactorml.surrogate.evaluation import across_outputs
 from reactorml.surrogate.model import Surrogate
+from reactorml.surrogate.runs.split import row_ids
 from reactorml.surrogate.runs.table import Runs
 from reactorml.surrogate.study import Study
 from reactorml.units import convert
 
 MAX_SCORED_ROWS = 30_000
+ROUGH_DROPPED_BITS = 40
+"""This leaves about four digits, which saving with six or more seldom changes."""
 
 
 class SurrogateCases(Cases[Surrogate]):
@@ -61,6 +64,14 @@ class SurrogateCases(Cases[Surrogate]):
     def sizes(self) -> pd.DataFrame:
         sizes = pd.DataFrame(self.runs.x[self._first], columns=self.runs.inputs)
         return sizes.drop(columns=list(self.runs.choices))
+
+    def rough_ids(self) -> dict[str, str]:
+        """From each run's mean inputs and outputs, so that other columns may come and go too."""
+        runs = self.runs
+        table = pd.DataFrame(np.hstack([runs.x, runs.y]), columns=[*runs.inputs, *runs.outputs])
+        means = table.drop(columns=list(runs.choices)).groupby(self._case).mean()
+        rough = row_ids({name: means[name].to_numpy() for name in means}, ROUGH_DROPPED_BITS)
+        return dict(zip(self.ids.tolist(), rough.tolist(), strict=True))
 
     def readings(self, model: Surrogate, chosen: np.ndarray) -> dict[str, np.ndarray]:
         rows = self._rows(chosen)

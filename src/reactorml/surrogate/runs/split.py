@@ -10,7 +10,7 @@ import numpy as np
 DROPPED_BITS = 16
 
 
-def row_ids(columns: Mapping[str, np.ndarray]) -> np.ndarray:
+def row_ids(columns: Mapping[str, np.ndarray], dropped_bits: int = DROPPED_BITS) -> np.ndarray:
     """Sixteen hexadecimal digits a row, from its named values (n_rows,) in any order of columns."""
     hashes = []
     for name, values in columns.items():
@@ -18,7 +18,7 @@ def row_ids(columns: Mapping[str, np.ndarray]) -> np.ndarray:
         key = re.sub(r"[\s_\-\u200b]+", "", name).casefold()
         salt = int.from_bytes(hashlib.sha256(key.encode()).digest()[:8], "big")
         bits = (np.asarray(values, float) + 0.0).view(np.uint64)  # adding zero turns -0 into 0
-        rounded = (bits + (1 << DROPPED_BITS - 1)) >> DROPPED_BITS
+        rounded = (bits + (1 << dropped_bits - 1)) >> dropped_bits
         hashes.append(np.where(np.isfinite(values), _mix(rounded ^ np.uint64(salt)), 0))
     return np.array([f"{number:016x}" for number in _mix(np.sum(hashes, axis=0)).tolist()])
 

@@ -19,13 +19,13 @@ class Trial:
 
     Attributes
     ----------
-    card : the model's, with its cases known by content even if it stored their names.
+    card : the model's, with its cases under the ids that they have in these data.
     """
 
     def __init__(self, card: ModelCard, model: Any, cases: Cases) -> None:
         self._model, self._cases = model, cases
         self._scores = pd.DataFrame(columns=["loss", "weight"], dtype=float)
-        self.card = self._by_content(card) if card.units_are_names else card
+        self.card = self._by_content(card) if card.units_are_names else self._as_saved_again(card)
 
     def losses(self, ids: Iterable[str]) -> Losses:
         """The losses on these cases, or on a sample of them if they are many."""
@@ -76,6 +76,16 @@ class Trial:
             self._scores = pd.concat([self._scores, found]) if len(self._scores) else found
         return self._scores.loc[wanted.intersection(self._scores.index, sort=False)]
 
+    def _as_saved_again(self, card: ModelCard) -> ModelCard:
+        """Cases that have gone are those of the new ones that differ from them only by rounding."""
+        gone = set(card.data_units).difference(self._cases.ids.tolist())
+        if not (gone and card.rough_units):
+            return card
+        known = set(card.data_units)
+        new = {rough: case for case, rough in self._cases.rough_ids().items() if case not in known}
+        stored = zip(card.data_units, card.rough_units, strict=True)
+        return _renamed(card, {old: new.pop(rough, old) for old, rough in stored if old in gone})
+
     def _by_content(self, card: ModelCard) -> ModelCard:
         """Cases with the model's names are its own, provided that it still predicts them."""
         cases = self._cases
@@ -83,6 +93,14 @@ class Trial:
         if not named.any() or is_failing(card, self.losses(cases.ids[named]).values()):
             return card
         id_of = dict(zip(cases.names.tolist(), cases.ids.tolist(), strict=True))
-        held_out = {id_of.get(name, name): loss for name, loss in card.held_out.items()}
-        changes = {"data_units": cases.ids[named].tolist(), "held_out": held_out}
-        return card.model_copy(update=changes | {"units_are_names": False})
+        changes = {"data_units": cases.ids[named].tolist(), "units_are_names": False}
+        return _renamed(card, id_of).model_copy(update=changes)
+
+
+def _renamed(card: ModelCard, id_of: dict[str, str]) -> ModelCard:
+    held_out, fitted = (
+        {id_of.get(case, case): loss for case, loss in own.items()}
+        for own in (card.held_out, card.fitted)
+    )
+    cases = [id_of.get(case, case) for case in card.data_units]
+    return card.model_copy(update={"data_units": cases, "held_out": held_out, "fitted": fitted})
