@@ -176,3 +176,9 @@ def test_a_flux_model_may_gain_levels_but_not_lose_them():
     plain, with_levels = card(), card((0.5,) * 12, outputs=["shape", "level"])
     assert judge(with_levels, plain).promote
     assert "outputs" in judge(card((0.1,) * 12), with_levels).reason
+
+
+def test_a_rule_set_that_misses_the_events_of_a_new_signal_is_not_blamed_on_its_data():
+    verdict = judge(rule_card([0.6] * 5, outputs=["shape", "flow"]), rule_card([0.3] * 4))
+    assert "champion lacks: flow" in verdict.advice
+    assert "faulty" not in verdict.advice

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from reactorml.names import match_name
+from reactorml.names import listed, match_name
 from reactorml.stored import Losses, ModelCard
 from reactorml.tracking.gate.comparison import (
     RULES,
@@ -155,13 +155,24 @@ class _Contest:
         held_out_new = self._compared(self.challenger.held_out, self.new)
         fault = self._worse_on_old() or self._worse_on_new(held_out_new)
         if fault := fault or _useless(self.challenger):
-            odd = self.trial.disagreement() if self.trial else ""
-            unchanged = "Keep the champion's settings, or promote it by hand."
-            return Verdict(False, fault, f"{odd} {MEND}".strip() if self.new else unchanged)
+            return Verdict(False, fault, self._advice())
         if self.new and len(self.old | self.new) >= len(self.champion.data_units):
             where = f"the champion's cases{' or on the new ones' if self.trial else ''}"
             return Verdict(True, f"it has learnt from more data, and is no worse on {where}")
         return self._by_gain()
+
+    def _advice(self) -> str:
+        """What to do about a challenger that is worse."""
+        odd = self.trial.disagreement() if self.trial and self.new else ""
+        added = [name for name in self.challenger.outputs if name not in self.champion.outputs]
+        if added and self.champion.kind == RULES:
+            step = (
+                f"It also has events to miss that the champion lacks: {listed(added, 2)}. Name the "
+                "signals to watch in `states`, under a new --name, or promote it by hand."
+            )
+        else:
+            step = MEND if self.new else "Keep the champion's settings, or promote it by hand."
+        return f"{odd} {step}".strip()
 
     def _compared(self, own: Losses, among: set[str]) -> Comparison:
         """The challenger's losses `own` beside those of the champion as it is served."""
