@@ -237,8 +237,8 @@ class _Contest:
             False,
             f"its data hold only {len(self.old)} of the champion's {len(self.champion.data_units)} "
             "cases, so it cannot be shown to be no worse on them",
-            "Cases are known by their values, not their names. Train on the old data, with their "
-            "digits, and the new together or, for another reactor or code, choose another --name.",
+            "Cases are known by their values, not their names. Train on the old data, unchanged, "
+            "with the new or, for another reactor or code, choose another --name.",
         )
 
     def _against(self, comparison: Comparison, which: str) -> str:
