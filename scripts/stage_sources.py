@@ -44,6 +44,7 @@ STAGE = re.compile(
 )
 
 
+@cache
 def study_of(path: Path) -> str | None:
     """The study that a file is part of, by the innermost name that tells; None if it is shared."""
     names = reversed(path.relative_to(PACKAGE).with_suffix("").parts)
@@ -91,6 +92,7 @@ def rewritten(pipeline: Path) -> str:
     return STAGE.sub(stage, pipeline.read_text())
 
 
+@cache
 def _has_effect(path: Path) -> bool:
     return not any(path.is_relative_to(PACKAGE / part) for part in NO_EFFECT)
 
