@@ -166,7 +166,11 @@ def _check_cycle(
             )
     elif measured:
         notes.append("Too few wires to tell a change of the core from a fault, so bands are wider.")
-    if not in_domain:
+    if model.domain.is_fresh(states).any():
+        notes.append(
+            "The model has seen too few cycles since the reload. Train again with this one."
+        )
+    elif not in_domain:
         notes.append("The state is outside the training range.")
     if undecided:
         names = ", ".join(scans.assembly[sorted(undecided)])

@@ -13,6 +13,7 @@ from reactorml.flux.bands.calibration import Calibration, calibrate
 from reactorml.flux.bands.correlation import learn_correlation
 from reactorml.flux.bands.domain import Domain
 from reactorml.flux.bands.mixture import Mixture
+from reactorml.flux.bands.reloads import Reloads
 from reactorml.flux.check.learning import learn_inspector
 from reactorml.flux.check.screening import screen
 from reactorml.flux.clustering.groups import AssemblyClusters, cluster_assembly, cluster_core
@@ -263,13 +264,14 @@ def _model(
         mixture = quick.mixture(assembly, states, shapes.z[rows])
         return mixture.plus(core.held_out[0][rows], core.held_out[1][rows]) if core else mixture
 
+    states, reloads = shapes.state.to_numpy(dtype=float), Reloads.fit(shapes)
     return FluxModel(
         assemblies=shapes.assemblies,
         state_columns=list(shapes.state),
         grid=grid,
-        domain=Domain.fit(shapes.state.to_numpy(dtype=float), pd.factorize(shapes.cycle)[0]),
+        domain=Domain.fit(states, pd.factorize(shapes.cycle)[0], reloads),
         heights=[[np.nanmin(z), np.nanmax(z)] for z in heights],
-        calibration=calibrate(shapes, forecasts) if forecasts else Calibration(),
+        calibration=calibrate(shapes, forecasts, reloads) if forecasts else Calibration(),
         correlation=learn_correlation(shapes, grid, fitted),
         regressor=fit.regressor,
         core=core.model if core else None,

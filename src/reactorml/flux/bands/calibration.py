@@ -6,13 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from reactorml.flux.bands.domain import MARGIN, Domain
+from reactorml.flux.bands.domain import FULLY_OUTSIDE, MARGIN, Domain
 from reactorml.flux.bands.mixture import LEVEL, NORMAL_QUANTILE, Mixture
+from reactorml.flux.bands.reloads import Reloads
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.stored import Fitted
-
-FULLY_OUTSIDE = 0.1
-"""Overshoot, as a share of a column's range, from which the outside factor applies in full."""
 
 FACTOR_RANGE = (0.3, 10.0)
 FIRST_FORECAST = 3
@@ -33,7 +31,7 @@ class Calibration(Fitted):
         return np.interp(overshoot, [0.0, FULLY_OUTSIDE], [self.inside, self.outside])
 
 
-def calibrate(shapes: Profiles, forecasts: list[Mixture]) -> Calibration:
+def calibrate(shapes: Profiles, forecasts: list[Mixture], reloads: Reloads) -> Calibration:
     """Calibrate on each of `shapes.assemblies`' profiles, as forecast from the earlier cycles.
 
     The cycles that lay outside the domain of the earlier ones set the outside factor.
@@ -44,7 +42,7 @@ def calibrate(shapes: Profiles, forecasts: list[Mixture]) -> Calibration:
     extreme = np.zeros(len(numbers), dtype=bool)
     first_states = states[np.unique(cycle, return_index=True)[1]]
     for number in numbers[counted]:
-        domain = Domain.fit(first_states[:number], numbers[:number])
+        domain = Domain.fit(first_states[:number], numbers[:number], reloads.first(number))
         extreme[number] = domain.beyond(first_states[[number]])[0] > MARGIN
     rows = [shapes.assembly == name for name in shapes.assemblies]
     n_points = np.isfinite(shapes.values).sum(axis=1)

@@ -4,10 +4,14 @@ from functools import cached_property
 
 import numpy as np
 
+from reactorml.flux.bands.reloads import Reloads
 from reactorml.stored import Fitted
 
 MARGIN = 0.02
 """Share of a column's range by which a state may overshoot it and still count as inside."""
+
+FULLY_OUTSIDE = 0.1
+"""The share from which bands widen in full. Fresh fuel counts as lying so far outside."""
 
 FAR_OUTSIDE = 0.2
 """The share from which a check blames no wire for its shape or its level."""
@@ -30,13 +34,15 @@ class Domain(Fitted):
     ----------
     reach : ndarray, shape (2, n_columns)
         How far below and above its range each column may go, as burnup must for the next cycle.
+    reloads : the history's fuel cycles.
     """
 
     states: np.ndarray
     reach: np.ndarray | None = None
+    reloads: Reloads | None = None
 
     @classmethod
-    def fit(cls, states: np.ndarray, cycle: np.ndarray) -> Domain:
+    def fit(cls, states: np.ndarray, cycle: np.ndarray, reloads: Reloads) -> Domain:
         """From each profile's state, and its cycle's number in the order of time."""
         in_order = states[np.unique(cycle, return_index=True)[1]]
         steps = np.diff(in_order, axis=0)
@@ -47,17 +53,25 @@ class Domain(Fitted):
             further = in_order[-1] + [[-REACH], [REACH]] * moves.max(axis=1)
             beyond = np.stack([states.min(axis=0) - further[0], further[1] - states.max(axis=0)])
             reach = one_way * np.maximum(beyond, 0)
-        return cls(states=np.unique(states, axis=0), reach=reach)
+        return cls(states=np.unique(states, axis=0), reach=reach, reloads=reloads)
 
     def extended(self, states: np.ndarray) -> Domain:
         """With the states of one more cycle, and as much reach as before."""
-        return Domain(states=np.unique(np.vstack([self.states, states]), axis=0), reach=self.reach)
+        return Domain(
+            states=np.unique(np.vstack([self.states, states]), axis=0),
+            reach=self.reach,
+            reloads=self.reloads and self.reloads.extended(np.median(states, axis=0)),
+        )
+
+    def is_fresh(self, states: np.ndarray) -> np.ndarray:
+        """Whether each state comes too soon after a reload; shape (k,)."""
+        return self.reloads.is_fresh(states) if self.reloads else np.zeros(len(states), dtype=bool)
 
     def beyond(self, states: np.ndarray) -> np.ndarray:
         """The largest share of a column's range by which each state lies outside it; shape (k,)."""
-        states, seen = self._stepped_back(states), self.states
+        fresh, states, seen = self.is_fresh(states), self._stepped_back(states), self.states
         outside = np.maximum(seen.min(axis=0) - states, states - seen.max(axis=0))
-        return np.max(outside / _span(seen), axis=1, initial=0.0)
+        return np.maximum(np.max(outside / _span(seen), axis=1, initial=0.0), FULLY_OUTSIDE * fresh)
 
     def overshoot(self, states: np.ndarray, z: np.ndarray, bottom: float, top: float) -> np.ndarray:
         """How far, as a share of the range, each point lies outside it; 0 inside."""

@@ -15,6 +15,7 @@ logger = logging.getLogger(__name__)
 MEASUREMENT_COLUMNS = (*REQUIRED_COLUMNS, "uncertainty", "date", "time")
 DATE_WORDS = {"date", "datetime", "timestamp", "year", "month"}
 SERIAL_WORDS = {"id", "index", "no", "nr", "num", "number", "run", "seq", "sequence", "serial"}
+FUEL_CYCLE = re.compile(r"(fuel|core|operating).?cycle|reload|campaign", re.IGNORECASE)
 
 
 def read_state(table: ScanTable, names: list[str] | None) -> pd.DataFrame:
@@ -25,6 +26,12 @@ def read_state(table: ScanTable, names: list[str] | None) -> pd.DataFrame:
         columns = {name: _find_column(table, name) for name in names}
     state = {name: _wire_values(table, column) for name, column in columns.items()}
     return pd.DataFrame(state, index=pd.RangeIndex(len(table.starts)))
+
+
+def numbers_fuel(name: str, values: np.ndarray) -> bool:
+    """Whether a column with these values, one a cycle, gives the number of the fuel cycle."""
+    counts_up = np.array_equal(values, np.round(values)) and np.all(np.diff(values) >= 0)
+    return bool(FUEL_CYCLE.search(name) and counts_up)
 
 
 def _other_columns(table: ScanTable) -> list[str]:
@@ -70,7 +77,8 @@ def _default_columns(table: ScanTable) -> list[str]:
 def _why_no_state(name: str, values: np.ndarray) -> str | None:
     """Why a column with these values, one a cycle, says nothing of the reactor; else None."""
     if len(np.unique(values)) < 2:
-        return "constant"
+        # Only the fuel cycle's number can tell a model that the core has since been reloaded.
+        return None if len(values) and numbers_fuel(name, values) else "constant"
     words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
     whole = np.array_equal(values, np.round(values))
     if words & DATE_WORDS or (whole and np.all((values > 1950_00_00) & (values < 2100_00_00))):

@@ -48,20 +48,29 @@ class Timeline(Fitted):
         ages = self.ages
         return np.cumsum(np.diff(ages, prepend=ages[0]) < -RESTART * np.ptp(ages))
 
+    @property
+    def numbering(self) -> int | None:
+        """The column that changes at each reload and at no other time, if there is one."""
+        reloads = np.diff(self.fuel_cycles) != 0
+        found = np.all((np.diff(self.states, axis=0) != 0) == reloads[:, None], axis=0)
+        return int(found.argmax()) if reloads.any() and found.any() else None
+
     def place(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The age and the fuel cycle, shape (k,), of states. An unseen fuel cycle is -1."""
         known = self.fuel_cycles
         if self.clock is None:
             return np.full(len(states), float(len(known))), np.full(len(states), known[-1])
         ages = states[:, self.clock]
-        moves = np.diff(self.states, axis=0) != 0
-        numbering = np.all(moves == (np.diff(known) != 0)[:, None], axis=0) & (known[-1] > 0)
-        if numbering.any():
-            same = states[:, None, numbering.argmax()] == self.states[:, numbering.argmax()]
+        if (column := self.numbering) is not None:
+            same = states[:, None, column] == self.states[:, column]
             return ages, np.where(same.any(axis=1), known[same.argmax(axis=1)], -1)
         # No column numbers the fuel cycles. A new state at a later age goes on from the last
         # cycle, and any other belongs with the cycle that it is most like.
+        nearest, is_new = self.nearest(states)
+        return ages, np.where(is_new & (ages > self.ages[-1]), known[-1], known[nearest])
+
+    def nearest(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The training cycle most like each state, and whether the state differs from it."""
         span = np.maximum(np.ptp(self.states, axis=0), 1e-12)
         apart = np.linalg.norm((states[:, None] - self.states) / span, axis=2)
-        goes_on = (ages > self.ages[-1]) & (apart.min(axis=1) > SAME_STATE)
-        return ages, np.where(goes_on, known[-1], known[apart.argmin(axis=1)])
+        return apart.argmin(axis=1), apart.min(axis=1) > SAME_STATE
