@@ -29,6 +29,7 @@ def read_day(text: str) -> dict[Order, float]:
     """Midnight of a date [s since 1970], in each order under which it is one."""
     text = _WEEKDAY.sub("", text.lower())
     text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text)
+    text = re.sub(r"^(\d{4}) ?[年년] ?(\d+) ?[月월] ?(\d+) ?[日일]$", r"\1-\2-\3", text)
     parts = re.findall(r"\d+|[^\W\d]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text))
     if len(parts) != 3 or len(text) > 40 or not _PARTS.fullmatch(text):
         return {}

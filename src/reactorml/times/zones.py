@@ -8,10 +8,11 @@ from zoneinfo import ZoneInfo, available_timezones
 
 ZONE = re.compile(
     r"\(?(?:(?:Z|UTC?|GMT)?\s*(?P<sign>[-+])(?P<hours>0?\d|1[0-4])(?::?(?P<minutes>[0-5]\d))?"
-    r"|(?P<name>Z|[A-Z]{1,4}[TZ]|UTC|MSK))(?![\w:/.-])\)?(?:\s*(?:\[.*\]|\(.*\)))?",
+    r"|(?P<name>Z|[A-Z]{1,4}[TZ]|UTC|MSK))(?![\w:/.-])\)?"
+    r"(?:\s*(?:\[.*\]|\(.*\))| [A-Z]{2,4}[TC]$)?",
     re.IGNORECASE,
 )
-"""A zone, with any name in brackets that explains it. `UTC+2` is two hours east of Greenwich."""
+"""A zone, with any name that explains it. `UTC+2` is two hours east of Greenwich."""
 _GERMAN = {"MEZ": "CET", "MESZ": "CEST"}
 # Of the zones that share an abbreviation, these are the ones most often meant.
 _USUAL = (

@@ -60,6 +60,161 @@ def test_each_condition_of_a_journal_is_a_switch_whose_first_row_is_a_change(tex
     }
 
 
+@pytest.mark.parametrize(
+    ("raised", "cleared"),
+    [
+        ("ACT/UNACK", "INACT/UNACK"),
+        ("Incoming", "Outgoing"),
+        ("Came In", "Went Out"),
+        ("Active", "Not Active"),
+        ("In Alarm", "Out of Alarm"),
+        ("Alarm", "No Alarm"),
+        ("Start", "End"),
+        ("Triggered", "Resolved"),
+    ],
+)
+def test_an_alarms_clearing_is_no_alarm_of_its_own(raised, cleared):
+    rows = f"10,F1,HI 80.4,{raised}\n20,F1,HI 79.2,{cleared}\n30,F1,HI,Disabled\n"
+    log = read({"journal.csv": "t,Tag,Condition,State\n" + rows})
+    assert changes(log) == {"F1_HI:0->1": ["10"], "F1_HI:1->0": ["20"]}
+
+
+def test_an_unknown_state_of_an_alarm_is_named_and_raises_nothing():
+    log = read({"journal.csv": "t,Tag,Condition,State\n10,F1,HI,ACTIVE\n20,F1,HI,G\n"})
+    assert log.alarms == ["F1_HI"]
+    assert any("left out: G." in note for note in log.notes)
+
+
+def test_a_journal_may_have_over_a_thousand_conditions():
+    rows = "".join(f"{10 * n},F{n % 7},Cause{n},ACTIVE\n" for n in range(1, 1101))
+    log = read({"journal.csv": "t,Tag,Condition,State\n" + rows})
+    assert sorted(log.alarms) == sorted(f"F{n % 7}_CAUSE{n}" for n in range(1, 1101))
+
+
+def test_samples_that_state_their_alarm_are_no_journal():
+    rows = plant().melt("t", var_name="Tag", value_name="Value")
+    log = read({"long.csv": rows.assign(State=np.where(rows["Value"] > 2, "ALM", "Normal"))})
+    np.testing.assert_array_equal(log.analogs["Level"].values, plant()["Level"])
+
+
+def test_a_wide_log_of_words_that_names_its_device_is_no_journal():
+    table = plant()[["t", "Pump"]].replace({"Pump": {0: "Off", 1: "On"}})
+    log = read({"wide.csv": table.assign(Device="PLC", Status="OK")})
+    assert changes(log) == changes(read({"plain.csv": plant()}))
+
+
+@pytest.mark.parametrize(
+    ("heading", "seconds"),
+    [("Time (hrs)", 3600), ("Time [mins]", 60), ("Time (us)", 1e-6), ("Time\nmin", 60)],
+)
+def test_a_unit_of_time_counts_however_it_is_spelt(heading, seconds):
+    name, _, under = heading.partition("\n")
+    rows = "".join(f"{10 * n},{n % 2}\n" for n in range(9))
+    log = read({"log.csv": f"{name},Pump\n" + f"{under},-\n" * bool(under) + rows})
+    assert log.step == pytest.approx(10 * seconds)
+
+
+def test_a_time_in_no_unit_of_time_is_refused():
+    with pytest.raises(InputError, match="in m, which is no unit of time"):
+        read({"log.csv": plant().rename(columns={"t": "Time (m)"})})
+
+
+@pytest.mark.parametrize(
+    ("heading", "form", "expected"),
+    [
+        ("Date,Hour,Minute", "2024-03-14,10,{}", "2024-03-14 10:02:00"),
+        ("Date,Hour", "14.03.2024,2{}", "2024-03-14 22:00:00"),
+        ("Year,Month,Day,Hour,Min,Sec", "2024,3,4,0,5,{}", "2024-03-04 00:05:02"),
+        ("Time", "2024年3月4日 10:0{}:00", "2024-03-04 10:02:00"),
+        ("Time", "2024-06-04 10:0{}:00 +0200 CEST", "2024-06-04 08:02:00+0000"),
+        ("Time", "1 days 00:00:0{}", "86402"),
+    ],
+)
+def test_times_in_parts_and_in_other_spellings(heading, form, expected):
+    rows = "".join(f"{form.format(n)},{int(n > 1)}\n" for n in range(4))
+    assert changes(read({"log.csv": f"{heading},Pump\n{rows}"})) == {"Pump:0->1": [expected]}
+
+
+def test_times_of_day_without_colons_are_not_taken_for_seconds():
+    stamps = pd.date_range("2024-03-14 09:00", periods=300, freq="10s").strftime("%H%M%S")
+    with pytest.raises(InputError, match=r"Time \(hhmmss\)"):
+        read({"log.csv": plant().assign(t=stamps)})
+    log = read({"log.csv": plant().assign(t=stamps).rename(columns={"t": "Time (hhmmss)"})})
+    assert log.bounds.tolist() == [[0, 2990]]
+    assert read({"log.csv": plant()[:100].assign(t=range(0, 5000, 50))}).step == 50
+
+
+@pytest.mark.parametrize("first", [739_051, 2_460_110])
+def test_matlabs_and_julian_days_are_not_taken_for_seconds(first):
+    with pytest.raises(InputError, match="time_unit=1d"):
+        read({"log.csv": plant().assign(t=first + np.arange(300) / 1440)})
+
+
+def test_a_date_that_is_written_only_once_is_refused():
+    with pytest.raises(InputError, match="date in every row"):
+        read({"log.csv": "Date,Time,Pump\n2024-03-14,10:00,0\n,10:01,1\n,10:02,0\n"})
+
+
+def test_a_temperature_named_t_is_not_the_time():
+    table = plant().set_axis(["Recorded", "Pump", "T"], axis=1)
+    log = read({"log.csv": table.assign(Recorded=pd.date_range("2024", periods=300, freq="min"))})
+    assert (log.step, list(log.analogs)) == (60, ["T"])
+
+
+def test_a_controllers_parameters_are_not_one_signal():
+    rows = "".join(f"{n},FIC1,{('SP', 'OP')[n % 2]},CHANGE,{n % 2 * 70 + n}\n" for n in range(30))
+    log = read({"journal.csv": "t,Module,Parameter,Event,New Value\n" + rows})
+    assert log.analogs["FIC1_SP"].values.tolist() == list(range(0, 30, 2))
+    with pytest.raises(InputError, match="'SP' and 'OP' in the column 'Parameter'"):
+        read({"long.csv": "t,Tag,Parameter,Note,Value\n" + rows})
+
+
+def test_a_status_beside_a_signal_is_its_quality():
+    log = read({"log.csv": "t,Pump,Pump Status\n0,1,Good\n1,0,Bad\n2,1,Good\n3,0,Good\n"})
+    assert changes(log) == {"Pump:1->0": ["3"]}
+
+
+def test_in_service_is_a_position_and_no_alarm():
+    log = read({"journal.csv": "t,Tag,State\n5,P1,In service\n9,P1,Standby\n"})
+    assert (log.alarms, log.switches["P1"].positions) == ([], ["in service", "standby"])
+
+
+def test_each_signal_may_have_its_own_column_of_times():
+    text = (
+        "Pump Time,Pump,Trip Time,Trip\n"
+        "2024-03-14 10:00:00,0,2024-03-14 10:00:00,0\n"
+        "2024-03-14 10:01:00,1,2024-03-14 10:07:00,1\n"
+        ",,2024-03-14 10:09:30,0\n"
+    )
+    assert changes(read({"trend.csv": text})) == {
+        "Pump:0->1": ["2024-03-14 10:01:00"],
+        "Trip:0->1": ["2024-03-14 10:07:00"],
+        "Trip:1->0": ["2024-03-14 10:09:30"],
+    }
+
+
+@pytest.mark.parametrize("long", [False, True])
+def test_devices_that_take_turns_are_not_read_as_one(long):
+    other = plant(1).assign(Device="B", t=lambda table: table["t"] + 0.5)
+    table = pd.concat([plant().assign(Device="A"), other])
+    table = table.melt(["t", "Device"], var_name="Tag", value_name="Value") if long else table
+    with pytest.raises(InputError, match="--set batch=Device"):
+        read({"log.csv": table})
+    assert read({"log.csv": table}, batch="Device").batches == ["A", "B"]
+
+
+@pytest.mark.parametrize("fill", [-9999, -999.25, 1e30])
+def test_a_loggers_fill_value_is_a_hole(fill):
+    log = read({"log.csv": f"t,Pump,Level\n0,0,1.5\n1,{fill},{fill}\n2,0,2.5\n3,1,3.5\n"})
+    assert changes(log) == {"Pump:0->1": ["3"]}
+    np.testing.assert_array_equal(log.analogs["Level"].values, [1.5, np.nan, 2.5, 3.5])
+
+
+def test_an_alarm_that_is_blank_when_clear_is_raised_and_cleared():
+    log = read({"log.csv": "t,Pump,Trip\n0,0,\n1,0,ALARM\n2,0,ALARM\n3,0,\n"}, alarms=["Trip"])
+    assert changes(log) == {"Trip:0->1": ["1"], "Trip:1->0": ["3"]}
+
+
 def test_an_alarm_that_is_never_cleared_is_raised_each_time():
     log = read({"journal.csv": "t,tag,event\n10,F1,HH\n50,F1,HH\n80,F1,HH\n99,F2,LL\n"})
     assert changes(log)["F1_HH:0->1"] == ["10", "50", "80"]

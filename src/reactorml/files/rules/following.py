@@ -18,6 +18,7 @@ from reactorml.files.tables.io import SEPARATORS
 from reactorml.files.tables.pieces import read_pieces
 from reactorml.rules.log.columns import find_columns
 from reactorml.rules.log.journals import find_journal
+from reactorml.rules.log.layouts import with_one_time
 from reactorml.rules.log.settings import LogSettings
 
 ROUND_BYTES, ROUND_ROWS = 4_000_000, 20_000
@@ -170,8 +171,9 @@ class Follower:
         sample = self._scratch / (_table_name(path) or path.name)
         _write(sample, [row for row, _ in head])
         try:
-            piece = read_rows([sample], self._settings, None).pieces[0]
-            frame = next(read_pieces(sample))
+            pieces = read_rows([sample], self._settings, None).pieces
+            piece = pieces[0]
+            frame = with_one_time(next(read_pieces(sample)), self._settings)
             journal = find_journal(frame, self._settings)
             alone = not journal and find_columns(frame, str(path), self._settings).one_value
         except (InputError, IndexError) as error:
@@ -180,6 +182,11 @@ class Follower:
             raise InputError(str(error).replace(str(sample), str(path))) from None
         finally:
             sample.unlink()
+        if len(pieces) > 1:
+            raise InputError(
+                f"{path} has a column of times for each signal, so its rows are not in order of "
+                "time and cannot be followed. Export one column of times."
+            )
         count = int(piece.lines[0]) - 1
         stream = repr([sample.stem] * alone + list(frame.columns))
         key = hashlib.sha256(f"{stream} {head[count][0]}".encode()).hexdigest()[:16]

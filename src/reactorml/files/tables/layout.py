@@ -23,7 +23,7 @@ from reactorml.units import conversion, heading_unit, is_familiar
 logger = logging.getLogger(__name__)
 
 FOOTER_ROWS = 20
-_NOTE = re.compile(r"\D(.* .* |.*: )|\D*:$|[*`]|end$", re.IGNORECASE)
+_NOTE = re.compile(r"\D(.* .* |.*: )|\D*:$|[*`]|end$|\(\d+ rows?\)$", re.IGNORECASE)
 _WORDED = re.compile(r"(?!\d+[-/.:]\w).*[^\W\d]{3}")
 _TOTAL = (
     r"((grand|sub) ?)?(totals?|sum|mean|average|avg|median|variance)"

@@ -2,36 +2,31 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 import pandas as pd
 
 from reactorml.errors import InputError
-from reactorml.names import listed, match_name, name_key, suggestion
+from reactorml.frames import units_of
+from reactorml.names import listed, match_name, name_key, split_heading, suggestion
 from reactorml.rules.log.settings import LogSettings
-from reactorml.times.columns import date_and_clock
+from reactorml.times.columns import date_and_clock, kind_of
+from reactorml.units import conversion, ending_unit, is_familiar, is_time
 
-TIMES: tuple[str, ...] = ("datetime", "timestamp", "time", "date/time", "dateandtime")
-TIMES += (
-    "eventtime",
-    "localtime",
-    "timeutc",
-    "utc",
-    "date",
-    "t",
-    "seconds",
-    "elapsed",
-    "elapsedtime",
-)
-TAGS: tuple[str, ...] = ("tagname", "tag", "tagid", "pointname", "point", "signal")
-TAGS += ("variable", "name", "item", "itemid", "sensor", "parameter", "channel")
-VALUES = ("value", "val", "vvalue", "reading")
+TIMES = (
+    "datetime", "timestamp", "timestring", "time", "date/time", "dateandtime", "eventtime",
+    "localtime", "timeutc", "utc", "date", "t", "seconds", "elapsed", "elapsedtime", "zeit",
+)  # fmt: skip
+TAGS = (
+    "tagname", "tag", "tagid", "pointname", "point", "signal", "variable", "varname", "name",
+    "item", "itemid", "sensor", "parameter", "channel", "tagpath", "field",
+)  # fmt: skip
+VALUES = ("value", "val", "vvalue", "varvalue", "reading")
+PARAMETERS = ("parameter", "attribute", "property")
 UNITS = ("units", "unit", "engunits", "engineeringunits", "uom")
 QUALITIES = ("quality", "opcquality", "qualitydetail", "status", "statuscode")
 CLOCK_TIME = r"\d\d?:\d\d"
 _DATE = r"\d{1,4}[-/. ]\w+[-/. ]\d+|\w{3,9} \d\d?,? \d{4}"
-_UNITS = {"ms": 1e-3, "s": 1.0, "sec": 1.0, "seconds": 1.0, "min": 60.0, "minutes": 60.0}
-_UNITS |= {"h": 3600.0, "hr": 3600.0, "hours": 3600.0, "d": 86400.0, "days": 86400.0}
-_UNIT = re.compile(rf"\s*[\[(](.*)[\])]$|[\s_/]({'|'.join(_UNITS)})$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -71,6 +66,8 @@ def find_columns(frame: pd.DataFrame, source: str, settings: LogSettings) -> Col
         return found
 
     time, batch = column("time", TIMES), column("batch", ("batch",))
+    if time and not settings.time and _wanders(frame[time]):  # `T` may be a temperature
+        time = next((name for name in names if kind_of(frame, name) == "timestamp"), time)
     date, time = date_and_clock(frame, time) or (None, time or _likely_time(frame, source))
 
     tag, value = column("tag", TAGS), column("value", VALUES)
@@ -81,29 +78,58 @@ def find_columns(frame: pd.DataFrame, source: str, settings: LogSettings) -> Col
 
     # Steam has a quality too, so in a wide log it takes words, or whole numbers beside a signal.
     quality = column("quality", QUALITIES if value else ("quality",))
-    if quality and not settings.quality and frame[quality].dtype.kind == "f" and not value:
-        quality = quality if (frame[quality].dropna() % 1 == 0).all() else None
+    if quality and not (settings.quality or value or _may_grade(frame[quality], "quality")):
+        quality = None
     signals = {name: quality for name in names if name not in (time, date, batch, quality)}
     for name in list(signals):
-        owner = re.fullmatch(r"(.+?)[\s_.:]*\(?quality\)?", name, re.IGNORECASE)
-        if owner and owner[1] in signals:
-            cells = frame[name]
-            if cells.dtype.kind != "f" or (cells.dropna() % 1 == 0).all():
-                signals[owner[1]] = name
-                del signals[name]
+        owner = re.fullmatch(r"(.+?)[\s_.:]*\(?(quality|status)\)?", name, re.IGNORECASE)
+        if owner and owner[1] in signals and _may_grade(frame[name], owner[2].lower()):
+            signals[owner[1]] = name
+            del signals[name]
     return Columns(time, date, batch, None, signals)
+
+
+def _wanders(cells: pd.Series) -> bool:
+    """Whether numbers go up and down alike, as times do not."""
+    if cells.dtype.kind not in "fiu":
+        return False
+    steps = cells[:1000].astype(float).diff()
+    return bool(min((steps > 0).mean(), (steps < 0).mean()) > 0.2)
+
+
+def _may_grade(cells: pd.Series, heading: str) -> bool:
+    """Whether a column headed `quality` or `status` can say which values are good."""
+    if heading == "status":
+        return bool(re.match("good|bad", first_cell(cells), re.IGNORECASE))
+    return cells.dtype.kind != "f" or bool((cells.dropna() % 1 == 0).all())
 
 
 def first_named(names: list[str], usual: tuple[str, ...]) -> str | None:
     """The column with the earliest of the `usual` names, with or without a unit."""
-    keys = {name_key(_UNIT.sub("", name)): name for name in reversed(names)}
+    keys = {_bare_key(name): name for name in reversed(names)}
     return next((keys[key] for key in usual if key in keys), None)
 
 
-def unit_of(name: str) -> float:
-    """The seconds in the unit of a header such as `Time (min)`, or 1."""
-    found = _UNIT.search(name)
-    return _UNITS.get((found[1] or found[2] or "").strip().lower(), 1.0) if found else 1.0
+@lru_cache(maxsize=50_000)
+def _bare_key(heading: str) -> str:
+    if is_time(unit := ending_unit(heading) or "") and unit != heading.strip():
+        return name_key(heading.strip().removesuffix(unit).rstrip("/, "))
+    return name_key(split_heading(heading)[0])
+
+
+def seconds_in_unit(frame: pd.DataFrame, source: str, column: str) -> float | None:
+    """The seconds in the unit of a column of times, as in `Time (min)`, if it states one."""
+    unit = units_of(frame, [column]).get(column)
+    if not unit and is_time(ending := ending_unit(column) or ""):
+        unit = ending
+    if not unit or not is_familiar(unit):
+        return None
+    if found := conversion(unit, "s"):
+        return found[0]
+    raise InputError(
+        f"{source}: the times in '{column}' are in {unit}, which is no unit of time. Say what 1 "
+        "means, as in --set time_unit=1min."
+    )
 
 
 def epoch_unit(cells: pd.Series) -> float | None:

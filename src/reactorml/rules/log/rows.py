@@ -8,21 +8,23 @@ import pandas as pd
 
 from reactorml.errors import InputError
 from reactorml.frames import units_of
-from reactorml.names import name_key, split_heading
+from reactorml.names import listed, name_key, split_heading
 from reactorml.rules.log.batches import short_name
 from reactorml.rules.log.columns import (
+    TAGS,
     UNITS,
     Columns,
     epoch_unit,
     find_columns,
     first_named,
-    unit_of,
+    seconds_in_unit,
 )
 from reactorml.rules.log.journals import Journal, find_journal, long_form
+from reactorml.rules.log.layouts import column_groups, refuse_mixed_equipment, with_one_time
 from reactorml.rules.log.series import Clock
 from reactorml.rules.log.setpoints import may_be_held
 from reactorml.rules.log.settings import LogSettings
-from reactorml.rules.log.times import Times
+from reactorml.rules.log.times import Times, refuse_disguised_times
 from reactorml.rules.log.values import BAD, WORD, Cells, Words
 from reactorml.units import conversion, convert, heading_unit, is_familiar, stated_unit
 
@@ -92,12 +94,34 @@ class Rows:
         named = [*(settings.controls or []), *(settings.setpoints or []), *settings.alarms]
         self._named = {name_key(name): name for name in [*named, *(analogs or [])]}
         self._headings: dict[str, dict[str, str]] = {}
+        self._layouts: dict[str, tuple[Journal | None, list[list[str]]]] = {}
         for name in self._named.values():
             self._know(name)
 
     def add(self, source: str, frame: pd.DataFrame) -> None:
         """Take in a file's table, or its next rows."""
-        journal, settings = find_journal(frame, self.settings), self.settings
+        frame = with_one_time(frame, self.settings)
+        # A file's first rows settle its layout, as later ones may show less of it.
+        if source not in self._layouts:
+            self._layouts[source] = find_journal(frame, self.settings), column_groups(frame)
+        journal, groups = self._layouts[source]
+        if journal or len(groups) == 1 or first_named(list(frame.columns), TAGS):
+            return self._add_table(source, frame, self.settings, journal)
+        self.notes.append(f"Guessed that each column of times in {source} is for those after it.")
+        for stream, names in enumerate(groups):
+            if len(table := frame[names].dropna(how="all")):
+                settings = self.settings.model_copy(update={"time": names[0]})
+                self._add_table(source, table, settings, None, stream)
+        return None
+
+    def _add_table(
+        self,
+        source: str,
+        frame: pd.DataFrame,
+        settings: LogSettings,
+        journal: Journal | None,
+        stream: int = 0,
+    ) -> None:
         if journal:
             settings = settings.model_copy(update={"tag": None, "value": None, "quality": None})
         columns = find_columns(frame, source, settings)
@@ -105,8 +129,10 @@ class Rows:
             columns = replace(columns, tag=journal.tag, signals={})
         times = self.read_times(frame, columns.time, columns.date)
         if times.clock.date_format is None:
-            times = self._in_seconds(times, source, columns.time)
-        self._note_guesses(columns, times.clock)
+            times = self._in_seconds(times, frame, source, columns.time)
+        if not journal:
+            refuse_mixed_equipment(frame, source, columns, times.seconds)
+        self._note_guesses(columns, times.clock, settings)
 
         placed = np.isfinite(times.seconds)
         for label in filter(None, (columns.batch, columns.tag)):
@@ -121,7 +147,7 @@ class Rows:
         if frame.empty:
             return None
         batches = _labels(frame[columns.batch]) if columns.batch else None
-        streams = np.zeros(len(frame), np.int8)
+        streams = np.full(len(frame), stream, np.min_scalar_type(-stream - 1))
         self.pieces.append(Piece(source, times, batches, streams, frame.index, bool(journal)))
         if journal:
             return self._add_journal(frame, journal)
@@ -133,6 +159,9 @@ class Rows:
             self.qualities.update(found[~np.isnan(found)])
         if columns.tag:
             ((value, quality),) = columns.signals.items()
+            used = (columns.time, columns.date, columns.batch, columns.tag, value, quality)
+            if unread := [n for n in frame if n not in used and not first_named([n], UNITS)]:
+                self.notes.append(f"Guessed a long log, which does not need: {listed(unread)}.")
             cells = self.words.cells(frame[value])
             units = _row_units(frame, value)
             tags = _labels(frame[columns.tag])
@@ -170,6 +199,11 @@ class Rows:
         table = long_form(frame, journal)
         told = " and ".join(f"'{name}'" for name in (journal.condition, journal.state) if name)
         self.notes.append(f"Guessed a journal, with tags in '{journal.tag}' and changes in {told}.")
+        if unknown := table["unknown"].dropna().unique().tolist():
+            self.notes.append(
+                "Rows whose state is not known to raise or to clear an alarm are left out: "
+                f"{listed(unknown)}. Write ACTIVE or NORMAL for those that do."
+            )
         tags = _labels(table["signal"].where(table["value"].notna()))
         self._add_long(tags, self.words.cells(table["value"]), None, None)
         alarms = table[table["alarm"].astype(bool)]
@@ -243,37 +277,25 @@ class Rows:
             )
         return signal
 
-    def _in_seconds(self, times: Times, source: str, column: str) -> Times:
-        unit = self.settings.time_unit or unit_of(column)
-        if unit == 1 and not self.settings.time_unit:
-            unit = epoch_unit(pd.Series(times.seconds)) or unit
+    def _in_seconds(self, times: Times, frame: pd.DataFrame, source: str, column: str) -> Times:
+        stated = self.settings.time_unit or seconds_in_unit(frame, source, column)
+        unit = stated or epoch_unit(pd.Series(times.seconds)) or 1.0
         if (np.abs(times.seconds) * unit > 1e11).any():
             raise InputError(
                 f"{source}: the times in '{column}' are too large to be seconds. Give their unit, "
                 "as in --set time_unit=1ms, or write them as dates."
             )
-        if unit == 1 and not (self.settings.time_unit or self.pieces) and _like_days(times.seconds):
-            raise InputError(
-                f"{source}: the times in '{column}' may be a spreadsheet's day numbers. Format "
-                "them as dates, or give their unit: --set time_unit=1d (or 1s)."
-            )
+        if not (stated or self.pieces):
+            refuse_disguised_times(times.seconds, source, column)
         return Times(times.seconds * unit, Clock(unit))
 
-    def _note_guesses(self, columns: Columns, clock: Clock) -> None:
-        if self.settings.time is None:
+    def _note_guesses(self, columns: Columns, clock: Clock, settings: LogSettings) -> None:
+        if settings.time is None:
             date = f", with the date in '{columns.date}'" if columns.date else ""
             unit = f", in units of {clock.unit:g} s" if clock.date_format is None else ""
             self.notes.append(f"Guessed the time column: '{columns.time}'{date}{unit}.")
-        if self.settings.batch is None and columns.batch:
+        if settings.batch is None and columns.batch:
             self.notes.append(f"Guessed the batch column: '{columns.batch}'.")
-
-
-def _like_days(times: np.ndarray) -> bool:
-    """Whether times fit a spreadsheet's count of days, from 1970 to 2100, in steps up to 1 h."""
-    times = np.unique(times[np.isfinite(times)])
-    if len(times) < 2 or times[0] < 25569 or times[-1] > 73050:
-        return False
-    return bool(np.median(np.diff(times)) < 0.045)
 
 
 def _row_units(frame: pd.DataFrame, value: str) -> np.ndarray | None:

@@ -111,6 +111,9 @@ class Signals:
             values = self._numbers(key, signal.name, values)
         else:
             values = self._numbered(signal.name, values, positions)
+            if key in self._alarms and not long and self._is_blank_when_clear(values, sampling):
+                values = np.where(np.isnan(values), 0.0, values)
+                self._remarks["Guessed that an empty cell is no alarm"].append(signal.name)
         if values.dtype.kind == "f" and (values == BAD).any() and (values > BAD).any():
             self._remarks["Bad values are read as holes"].append(signal.name)
         values, conflicts, settled = sampling.merged(values)
@@ -136,6 +139,12 @@ class Signals:
             )
         else:
             self._add_switch(key, name, signal, series, positions)
+
+    def _is_blank_when_clear(self, values: np.ndarray, sampling: Sampling) -> bool:
+        """Whether a sampled table writes an alarm again and again, and never its clearing."""
+        if not sampling.regular or self._settings.change_only or (values == 0).any():
+            return False
+        return bool(np.isnan(values).any() and (values == 1).sum() > 1)
 
     def _add_switch(
         self, key: str, name: str, signal: Signal, series: Series, positions: dict[float, str]

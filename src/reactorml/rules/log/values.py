@@ -16,6 +16,8 @@ from reactorml.names import name_key
 
 BAD = -np.inf
 WORD = 2.0**1000
+# What loggers write for no value: these, and any number of this size.
+FILLS, HUGE = (-999.0, -999.25, -999.9, -9999.0, -9999.9, -99999.0, -999999.0), 1e30
 _OFF = "off false no closed close shut stopped stop inactive disabled normal ok reset deenergized"
 _ON = "on true yes open opened running run started start active enabled alarm set energized"
 DIGITS = dict.fromkeys(_OFF.split(), 0.0) | dict.fromkeys(_ON.split(), 1.0)
@@ -48,6 +50,13 @@ class Cells:
         return pd.unique(self.stored).astype(float) if self.table is None else self.table
 
 
+def _without_fills(values: np.ndarray) -> np.ndarray:
+    """A copy in which the numbers that stand for no value are `BAD`."""
+    if np.fmin.reduce(values) > max(FILLS) and np.fmax.reduce(values) < HUGE:
+        return values.copy()
+    return np.where(np.isin(values, FILLS) | (np.abs(values) >= HUGE), BAD, values)
+
+
 class Words:
     """The words met in a log, without their letter case."""
 
@@ -66,7 +75,7 @@ class Words:
         if word not in self._codes:
             try:
                 number = float(word or "nan")
-                return number if not word or np.isfinite(number) else BAD
+                return number if not word or (abs(number) < HUGE and number not in FILLS) else BAD
             except ValueError:
                 pass
             if _NO_VALUE.fullmatch(name_key(word)):
@@ -81,10 +90,10 @@ class Words:
         if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biu":
             values = column.to_numpy()
             small = values.min() >= -128 and values.max() < 128
-            return Cells(values.astype(np.int8 if small else float))
+            return Cells(values.astype(np.int8) if small else _without_fills(values.astype(float)))
         if column.dtype.kind in "fiu":
             values = column.to_numpy(float, na_value=np.nan)
-            values = np.where(np.abs(values) >= WORD, BAD, values)
+            values = _without_fills(values)
             if len(pd.unique(values[:: len(values) // 100 + 1])) > 8:
                 return Cells(values)
             codes, table = pd.factorize(values)
