@@ -136,3 +136,17 @@ def test_missing_column_and_empty_table(scans):
         prepare(scans.drop(columns="z"))
     with pytest.raises(InputError, match="no rows"):
         prepare(scans[:0])
+
+
+def test_a_code_for_a_missing_point_is_not_taken_for_a_dead_wire(scans):
+    with pytest.raises(InputError, match=r"assembly B3, z = 1\.0.*-999"):
+        prepare(changed(scans, 11, "counts", -999), signal="corrected")
+
+
+def test_a_flux_too_large_for_a_count_has_no_counting_noise(scans):
+    assert prepare(scans.assign(counts=scans["counts"] * 1e11)).noise is None
+
+
+def test_a_burnup_in_whole_steps_is_no_serial_number(scans):
+    steps = np.repeat([1, 2, 3, 4], 10)
+    assert list(prepare(scans.assign(burnup=steps, batch=steps)).state) == ["bank", "burnup"]

@@ -22,6 +22,8 @@ Signal = Literal["raw", "rate", "corrected"]
 NEGLIGIBLE_DECAY = 0.01
 # After this many half-lives a billionth of the activity is left: the times must be wrong.
 MAX_HALF_LIVES = 30
+# No counter reads so much at one point, but a flux such as 3.2e13 is a whole number too.
+MAX_RAW_COUNT = 1e8
 
 
 class PreprocessingSettings(Settings):
@@ -74,6 +76,12 @@ def prepare_profiles(
             "counts is negative, which a raw count cannot be",
             "Leave a missing point blank; if a background was subtracted, set signal=rate.",
         )
+    highest = np.fmax.reduceat(table.counts, table.cycle_starts)[table.cycle]
+    table.refuse(
+        (table.counts < -highest) & (highest > 0),
+        "counts is further below zero than any reading of its cycle is above it",
+        "If a code such as -999 marks a missing point, leave that cell blank.",
+    )
     table.refuse(
         (np.bincount(table.wire, np.nan_to_num(table.counts)) <= 0)[table.wire] & (not keep_dead),
         "the wire has no signal: its counts are all blank or zero, or negative on average",
@@ -154,17 +162,20 @@ def _midnights_passed(table: ScanTable, hours: np.ndarray) -> np.ndarray | float
 
 def _infer_signal(table: ScanTable, hours: np.ndarray | None, half_life: float) -> Signal:
     counts = table.counts[table.measured]
-    if np.array_equal(counts, np.round(counts)):
+    if (
+        np.array_equal(counts, np.round(counts))
+        and np.sum(counts > MAX_RAW_COUNT) <= len(counts) / 2
+    ):
         logger.info("The counts are whole numbers: taking them as raw counts (signal=raw).")
         return "raw"
     if hours is not None:
         earliest, latest = table.range_by_wire(hours)
         if np.any((latest - earliest) / half_life > np.log2(1 + NEGLIGIBLE_DECAY)):
             raise InputError(
-                "The counts are not whole numbers, and the wires decay noticeably while they are "
+                "The values are not raw counts, and the wires decay noticeably while they are "
                 "scanned. Set signal=rate to correct for that, or signal=corrected if it is done."
             )
-    logger.info("The counts are not whole numbers: using them as they are (signal=corrected).")
+    logger.info("The values are not raw counts: using them as they are (signal=corrected).")
     return "corrected"
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from reactorml.errors import InputError
 from reactorml.flux.scans.table import REQUIRED_COLUMNS, ScanTable
+from reactorml.flux.trend.timeline import CLOCK_WORDS
 from reactorml.names import match_heading
 
 logger = logging.getLogger(__name__)
@@ -58,6 +59,8 @@ def _default_columns(table: ScanTable) -> list[str]:
     chosen, left_out = [], []
     for name in _other_columns(table):
         if not pd.api.types.is_numeric_dtype(table.frame[name]):
+            if FUEL_CYCLE.search(str(name)):
+                left_out.append(f"{name} (text; give the fuel cycle as a number)")
             continue
         values, varies = _cycle_values(table, table.in_order(table.frame[name]))
         if varies.any():
@@ -83,7 +86,7 @@ def _why_no_state(name: str, values: np.ndarray) -> str | None:
     whole = np.array_equal(values, np.round(values))
     if words & DATE_WORDS or (whole and np.all((values > 1950_00_00) & (values < 2100_00_00))):
         return "a date"
-    if whole and len(np.unique(values)) == len(values):
+    if whole and len(np.unique(values)) == len(values) and not CLOCK_WORDS.search(name):
         steps = np.diff(values)
         # A counter may skip the cycles that were not measured.
         counts_up = len(steps) >= 2 and np.all(steps > 0) and np.mean(steps == 1) >= 0.7
