@@ -217,3 +217,8 @@ def test_a_champion_is_scored_alike_on_scans_in_another_unit(fitted):
     scores = [one.score(fitted.model_, np.array([13])) for one in (cases(SCANS), millimetres)]
     pd.testing.assert_frame_equal(*scores, rtol=1e-3)
     assert not seconds.suit(fitted.scorecard())
+
+
+def test_a_cycle_without_a_peak_is_not_within_limits(fitted):
+    result = check_scans(fitted, SCANS[LATEST].eval("z = z / 100"), limits={"peaking_3d": 9})
+    assert result.cycles["within_limits"].tolist() == [False]

@@ -6,11 +6,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from reactorml.flux.bands.domain import FULLY_OUTSIDE, MARGIN, Domain
+from reactorml.flux.bands.domain import MARGIN, Domain
 from reactorml.flux.bands.mixture import LEVEL, NORMAL_QUANTILE, Mixture
 from reactorml.flux.bands.reloads import Reloads
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.stored import Fitted
+
+FULLY_OUTSIDE = 0.1
+"""Overshoot, as a share of a column's range, from which the outside factor applies in full."""
 
 FACTOR_RANGE = (0.3, 10.0)
 FIRST_FORECAST = 3

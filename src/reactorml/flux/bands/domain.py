@@ -10,9 +10,6 @@ from reactorml.stored import Fitted
 MARGIN = 0.02
 """Share of a column's range by which a state may overshoot it and still count as inside."""
 
-FULLY_OUTSIDE = 0.1
-"""The share from which bands widen in full. Fresh fuel counts as lying so far outside."""
-
 FAR_OUTSIDE = 0.2
 """The share from which a check blames no wire for its shape or its level."""
 
@@ -68,10 +65,13 @@ class Domain(Fitted):
         return self.reloads.is_fresh(states) if self.reloads else np.zeros(len(states), dtype=bool)
 
     def beyond(self, states: np.ndarray) -> np.ndarray:
-        """The largest share of a column's range by which each state lies outside it; shape (k,)."""
+        """The largest share of a column's range by which each state lies outside it; shape (k,).
+
+        Fresh fuel counts as a whole range.
+        """
         fresh, states, seen = self.is_fresh(states), self._stepped_back(states), self.states
         outside = np.maximum(seen.min(axis=0) - states, states - seen.max(axis=0))
-        return np.maximum(np.max(outside / _span(seen), axis=1, initial=0.0), FULLY_OUTSIDE * fresh)
+        return np.maximum(np.max(outside / _span(seen), axis=1, initial=0.0), fresh)
 
     def overshoot(self, states: np.ndarray, z: np.ndarray, bottom: float, top: float) -> np.ndarray:
         """How far, as a share of the range, each point lies outside it; 0 inside."""

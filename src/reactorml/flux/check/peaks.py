@@ -27,9 +27,12 @@ def with_peaking(found: Check, settings: CheckSettings, seed: int) -> Check:
     if found.levels:
         cores = {cycle: _core(found, cycle, seed) for cycle in found.levels}
         cycles = cycles.join(pd.DataFrame.from_dict(cores, orient="index"), on="cycle")
-        if limits:
-            bounds = cycles[[f"{limited(name, cycles.columns)}_bound" for name in limits]]
-            cycles["within_limits"] = (bounds <= list(limits.values())).all(axis=1)
+    if limits:
+        # A cycle that has no peak is not known to be within them.
+        bounds = cycles.reindex(
+            columns=[f"{limited(name, cycles.columns)}_bound" for name in limits]
+        )
+        cycles = cycles.assign(within_limits=(bounds <= list(limits.values())).all(axis=1))
     return replace(found, profiles=found.profiles.join(peaking), cycles=cycles, limits=limits)
 
 
