@@ -216,9 +216,8 @@ def _score_assembly(
         "in_domain": (model.in_domain(*where) | ~present).all(axis=1),
     }
     points = {"z": shapes.z, "measured": measured}
-    for prefix, mixture in (("", blind), ("assigned_", assigned)):
-        lower, upper = mixture.interval()
-        points |= {f"{prefix}mean": mixture.mean, f"{prefix}lower": lower, f"{prefix}upper": upper}
+    points |= {"mean": blind.mean, "lower": lower, "upper": upper, "assigned_mean": assigned.mean}
+    points["assigned_lower"], points["assigned_upper"] = assigned.interval()
     labels = {"cycle": np.repeat(shapes.cycle, n_points), "assembly": name}
     columns = {column: values[present] for column, values in points.items()}
     return pd.DataFrame(scores), pd.DataFrame(labels | columns)

@@ -85,9 +85,11 @@ def run_study(
     """
     families = list(FAMILIES) if settings.model == "all" else [settings.model]
 
-    def train(part: Profiles, like: dict[str, Training] | None = None) -> dict[str, Training]:
+    def train(
+        part: Profiles, like: dict[str, Training] | None = None, to_keep: bool = False
+    ) -> dict[str, Training]:
         tuned = {name: like[name].tuning if like else None for name in families}
-        return train_families(part, settings, tuned, seed, jobs, layout, **search)
+        return train_families(part, settings, tuned, seed, jobs, layout, to_keep, **search)
 
     def validate(part: Profiles, trainings: dict[str, Training]) -> pd.DataFrame:
         if settings.method != "paper":
@@ -108,10 +110,11 @@ def run_study(
     cross_validated = len(folds) > 1
     if not cross_validated:
         logger.info("Held out for scoring: %s.", ", ".join(folds[0]))
+    refit = settings.refit or cross_validated
     results, validation = [], []
     for fold in folds:
         held = np.isin(profiles.cycle, fold)
-        trainings = train(profiles.select(~held))
+        trainings = train(profiles.select(~held), to_keep=not refit)
         current, ahead = trainings, held
         for stage in _stages(profiles, fold):
             if ahead is not held:
@@ -122,8 +125,8 @@ def run_study(
             ahead = ahead & ~now
         if len(families) > 1:
             validation.append(validate(profiles.select(~held), trainings))
-    if settings.refit or cross_validated:
-        trainings = train(profiles, trainings)
+    if refit:
+        trainings = train(profiles, trainings, to_keep=True)
 
     studies = [
         Study(

@@ -85,9 +85,13 @@ def train_families(
     seed: int,
     jobs: int | None,
     layout: CoreLayout | None = None,
+    to_keep: bool = True,
     **search: Any,
 ) -> dict[str, Training]:
-    """As `train`, for each of `families` with its `tuned`, on one screening and one clustering."""
+    """As `train`, for each of `families` with its `tuned`, on one screening and one clustering.
+
+    Models that are only to be scored, and not `to_keep`, do not learn to check scans.
+    """
     _require_enough(profiles)
     if layout:
         layout.starting_with(profiles.assemblies)
@@ -141,10 +145,12 @@ def train_families(
             split = max(model.regressor.n_clusters) > 1
             unclustered = _model(shapes, grid, core, fits.whole) if split else model
             held_out = _with_core(shapes, fits.clustered, core.held_out if core else None)
-            history = history or learn_inspector(
-                shapes, grid, held_out or _in_sample(model, shapes), jobs
-            )
-            model.inspector, model.layout, model.levels = history.inspector, layout, levels
+            if to_keep:
+                history = history or learn_inspector(
+                    shapes, grid, held_out or _in_sample(model, shapes), jobs
+                )
+                model.inspector = history.inspector
+            model.layout, model.levels = layout, levels
             if layout:
                 model.borrowings = _borrowings(model, layout, shapes)
             model.preprocessing = settings.model_dump(include={"signal", "half_life"})
@@ -257,14 +263,16 @@ def _model(
     measured_z = np.where(np.isnan(shapes.values), np.nan, shapes.z)
     heights = [measured_z[shapes.assembly == name] for name in shapes.assemblies]
     forecasts = _with_core(shapes, fit, core.forecast if core else None)
+    held_out = _with_core(shapes, fit, core.held_out if core else None)
     quick = fit.regressor.rough_copy()
-
-    def fitted(assembly: int, rows: np.ndarray) -> Mixture:
-        states = shapes.state.to_numpy(dtype=float)[rows]
-        mixture = quick.mixture(assembly, states, shapes.z[rows])
-        return mixture.plus(core.held_out[0][rows], core.held_out[1][rows]) if core else mixture
-
     states, reloads = shapes.state.to_numpy(dtype=float), Reloads.fit(shapes)
+
+    def predicted(assembly: int, rows: np.ndarray) -> Mixture:
+        if not held_out:
+            return quick.mixture(assembly, states[rows], shapes.z[rows])
+        own = np.flatnonzero(shapes.assembly == shapes.assemblies[assembly])
+        return held_out[assembly].select(np.searchsorted(own, rows))
+
     return FluxModel(
         assemblies=shapes.assemblies,
         state_columns=list(shapes.state),
@@ -272,7 +280,7 @@ def _model(
         domain=Domain.fit(states, pd.factorize(shapes.cycle)[0], reloads),
         heights=[[np.nanmin(z), np.nanmax(z)] for z in heights],
         calibration=calibrate(shapes, forecasts, reloads) if forecasts else Calibration(),
-        correlation=learn_correlation(shapes, grid, fitted),
+        correlation=learn_correlation(shapes, grid, predicted),
         regressor=fit.regressor,
         core=core.model if core else None,
         floor=0.0,

@@ -6,7 +6,8 @@ import pytest
 
 from reactorml.errors import InputError
 from reactorml.flux.check.diagnosis import Fit
-from reactorml.flux.check.peers import _median_of_others, check_peers
+from reactorml.flux.check.medians import median, median_of_others
+from reactorml.flux.check.peers import check_peers
 from reactorml.flux.check.settings import CheckSettings
 from reactorml.flux.check.spread import Expectation
 from reactorml.flux.check.wire import Wire
@@ -220,7 +221,7 @@ def test_a_fit_matches_dense_generalised_least_squares():
 def test_median_of_others_matches_a_loop(count):
     values = np.random.default_rng(count).normal(size=(count, 4))
     slow = [np.median(np.delete(values, row, axis=0), axis=0) for row in range(count)]
-    np.testing.assert_allclose(_median_of_others(values), slow)
+    np.testing.assert_allclose(median_of_others(values), slow)
 
 
 def test_peers_find_a_displaced_wire(cycle):
@@ -245,3 +246,9 @@ def test_peers_find_the_real_dropouts(reference_data):
     zeros = result.points.query("measured == 0")
     assert len(zeros) == 13
     np.testing.assert_allclose(zeros["repaired"], zeros["expected"], rtol=0.3)
+
+
+@pytest.mark.parametrize("count", [1, 4, 7])
+def test_the_quick_median_is_numpys(count):
+    values = np.random.default_rng(count).normal(size=(3, 2, count))
+    np.testing.assert_array_equal(median(values), np.median(values, axis=-1))

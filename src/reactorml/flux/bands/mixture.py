@@ -61,6 +61,11 @@ class Mixture:
         """With no shape or bound below `floor`."""
         return replace(self, means=np.clip(self.means, floor, None), floor=floor)
 
+    def select(self, rows: np.ndarray) -> Mixture:
+        """For some of the k profiles."""
+        parts = self.means[:, rows], self.model_variance[:, rows], self.noise_variance[:, rows]
+        return Mixture(self.probability, *parts, self.floor)
+
     def given(self, cluster: np.ndarray) -> Mixture:
         """The single normal that is left when each profile's cluster, shape (k,), is known."""
         pick = (cluster[None], np.arange(len(cluster))[None])

@@ -1,5 +1,7 @@
 """How assemblies' departures vary together, in the training cycles most like a given state."""
 
+from functools import cached_property
+
 import numpy as np
 
 from reactorml.flux.check.kriging import TINY, Kriging, bands, cosines
@@ -47,15 +49,19 @@ class Covariances(Fitted):
         weights /= weights.mean()
         pairs = (self.present[near].T * weights) @ self.present[near]
         between = []
-        for band, amount in zip(bands(len(self.weight)), self.shrinkage, strict=True):
-            waves = self.waves[..., band][:, near]
-            products = waves @ waves.swapaxes(2, 3) / waves.shape[3]
-            total = np.tensordot(weights, products.sum(axis=0), 1)
+        for products, amount in zip(self._products, self.shrinkage, strict=True):
+            total = np.tensordot(weights, products[near], 1)
             # One made-up typical cycle keeps a rarely measured assembly from seeming exact.
             pooled = np.trace(total) / np.trace(pairs) + TINY
             values, vectors = np.linalg.eigh((total + pooled * np.eye(len(total))) / (pairs + 1))
             between.append(_shrunk((vectors * np.maximum(values, 0)) @ vectors.T, amount))
         return Kriging(self.weight, self.core, np.array(between))
+
+    @cached_property
+    def _products(self) -> list[np.ndarray]:
+        """Each band's mean products of waves, shape (n_cycles, n_assemblies, n_assemblies)."""
+        parts = (self.waves[..., band] for band in bands(len(self.weight)))
+        return [(part @ part.swapaxes(2, 3) / part.shape[3]).sum(axis=0) for part in parts]
 
 
 def fit_covariances(

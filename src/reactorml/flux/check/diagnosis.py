@@ -1,11 +1,13 @@
 """Naming what is wrong with one wire, by the likelihood of each explanation."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from reactorml.flux.check.gross import gross_points
+from reactorml.flux.check.medians import median
 from reactorml.flux.check.settings import CheckSettings
 from reactorml.flux.check.spread import Expectation, root
 from reactorml.flux.check.wire import MAD_TO_STD, Wire
@@ -96,7 +98,7 @@ class Fit:
             self.covariance @ (vector @ self._weighted)
         )
 
-    @property
+    @cached_property
     def misfit(self) -> float:
         """The squared distance, as a multiple of what a few smooth modes usually add to it."""
         n_modes, count = len(self.coefficients), self.used.sum()
@@ -108,7 +110,7 @@ class Fit:
         leverage = np.sum(self.modes @ self.covariance * self.modes, axis=1)
         variance = self.noise + np.where(self.used, -leverage, leverage)
         surprise = np.abs(self.error - self.modes @ self.coefficients) / np.sqrt(variance)
-        return surprise / max(MAD_TO_STD * np.median(surprise[self.used]) / 1.15, 1.0)
+        return surprise / max(MAD_TO_STD * median(surprise[self.used]) / 1.15, 1.0)
 
     def shift_test(self) -> tuple[float, float]:
         """The gain of a small further shift, and that shift's standard deviation."""
@@ -263,8 +265,10 @@ def _without_bad_points(
 
 def _long_gaps(wire: Wire, least: float) -> np.ndarray:
     """The points in runs of three or more missing ones, over a height of at least `least`."""
-    edges = np.flatnonzero(np.diff(np.isnan(wire.values), prepend=False, append=False))
-    gaps = np.zeros(len(wire.z), dtype=bool)
+    missing, gaps = np.isnan(wire.values), np.zeros(len(wire.z), dtype=bool)
+    if not np.any(missing[:-2] & missing[1:-1] & missing[2:]):
+        return gaps
+    edges = np.flatnonzero(np.diff(missing, prepend=False, append=False))
     for first, end in edges.reshape(-1, 2):
         count = end - first
         height = (wire.z[end - 1] - wire.z[first]) * count / max(count - 1, 1)

@@ -10,6 +10,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from reactorml.flux.check.medians import median
+
 BAND_EDGES = (0, 12)
 PRIOR_WIRES = 4
 """The weight, in wires, of the assumption that a cycle scatters as much as any other."""
@@ -74,18 +76,19 @@ class Kriging:
             for number, band in enumerate(bands(len(self.weight))):
                 seen, between = waves[:, band][others], self.between[number]
                 core = np.full(len(rows), doubt * self.core[number])
+                shared, usual = median(seen.swapaxes(1, 2)), np.diag(between)[names]
                 if count >= 3:
-                    noise = np.median(np.diag(between)) * 3 / count
-                    core = np.maximum(core, np.mean(np.median(seen, axis=1) ** 2, axis=1) - noise)
+                    noise = median(np.diag(between)) * 3 / count
+                    core = np.maximum(core, np.mean(shared**2, axis=1) - noise)
                 matrix = between[pairs] + core[:, None, None]
                 if number == 0:
-                    distrust, scatter[rows] = _distrust(matrix, np.diag(between)[names], seen)
+                    distrust, scatter[rows] = _distrust(matrix, usual, seen, shared)
                 else:
-                    rough, roughness[rows] = _distrust(matrix, np.diag(between)[names], seen)
+                    rough, roughness[rows] = _distrust(matrix, usual, seen, shared)
                     distrust = np.maximum(distrust, rough)
                 link = between[wanted[rows, None], names] + core[:, None]
-                nugget = _diagonal(distrust * np.diag(between)[names])
-                weights = np.linalg.solve(matrix + nugget, link[..., None])[..., 0]
+                system = _plus_diagonal(matrix, distrust * usual)
+                weights = np.linalg.solve(system, link[..., None])[..., 0]
                 predicted[rows, band] = (weights[:, None] @ seen)[:, 0]
                 if number == 0:
                     variance[rows] = own[rows] + core - np.sum(weights * link, axis=1)
@@ -94,7 +97,7 @@ class Kriging:
 
 
 def _distrust(
-    matrix: np.ndarray, usual: np.ndarray, seen: np.ndarray
+    matrix: np.ndarray, usual: np.ndarray, seen: np.ndarray, shared: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Variance to add to each wire (k, N), as a multiple of its usual one, and the scatter (k,)."""
     count = seen.shape[1]
@@ -102,20 +105,21 @@ def _distrust(
     def judge(misfit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # With one or two wires, a misfit is as likely a fault as an odd cycle.
         power = max(count - 2, 0) / (count - 2 + PRIOR_WIRES)
-        scatter = np.maximum(np.median(misfit, axis=1), TINY) ** power
+        scatter = np.maximum(median(misfit), TINY) ** power
         excess = np.maximum(misfit / (TRUSTED_MISFIT * scatter[:, None]), 1)
         return np.minimum(excess**3 - 1, IGNORED), scatter
 
     distrust = np.zeros(usual.shape)
     if count >= 3:
-        apart = seen - np.median(seen, axis=1, keepdims=True)
-        distrust, _ = judge(np.mean(apart**2, axis=2) / usual)
+        distrust, _ = judge(_mean_square(seen - shared[:, None]) / usual)
     for _ in range(ROUNDS):
-        precision = np.linalg.inv(matrix + _diagonal(distrust * usual))
+        precision = np.linalg.inv(_plus_diagonal(matrix, distrust * usual))
         pivots = np.diagonal(precision, axis1=1, axis2=2)
-        left_out = precision @ seen / pivots[..., None]
+        left_out = _mean_square(precision @ seen) / pivots**2
         variance = np.maximum(1 / pivots - distrust * usual, 1e-3 * usual)
-        distrust, scatter = judge(np.mean(left_out**2, axis=2) / variance)
+        before, (distrust, scatter) = distrust, judge(left_out / variance)
+        if np.array_equal(before, distrust):
+            break
     return distrust, scatter
 
 
@@ -132,5 +136,11 @@ def bands(n_points: int) -> list[slice]:
     return [slice(*pair) for pair in pairwise([*edges, n_points])]
 
 
-def _diagonal(entries: np.ndarray) -> np.ndarray:
-    return entries[..., None] * np.eye(entries.shape[-1])
+def _mean_square(waves: np.ndarray) -> np.ndarray:
+    return np.vecdot(waves, waves) / waves.shape[-1]
+
+
+def _plus_diagonal(matrices: np.ndarray, entries: np.ndarray) -> np.ndarray:
+    total, along = matrices.copy(), np.arange(entries.shape[-1])
+    total[:, along, along] += entries
+    return total

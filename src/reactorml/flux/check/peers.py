@@ -16,6 +16,7 @@ from reactorml.flux.check.learning import (
     learn_spread,
     make_wire,
 )
+from reactorml.flux.check.medians import median_of_others
 from reactorml.flux.check.result import Check, above_zero, assemble, finding, unchecked
 from reactorml.flux.check.settings import CheckSettings
 from reactorml.flux.check.spread import Expectation
@@ -151,9 +152,9 @@ def _compare(profiles: Profiles) -> tuple[list[Wire], list[np.ndarray]]:
 
     shared, particular = np.zeros((2, *departures.shape))
     for own in _groups(profiles.cycle):
-        shared[own] = _median_of_others(departures[own])
+        shared[own] = median_of_others(departures[own])
     for number, own in enumerate(_groups(profiles.assembly), 1):
-        particular[own] = _median_of_others((departures - shared)[own])
+        particular[own] = median_of_others((departures - shared)[own])
         for row in own:
             wires[row] = replace(wires[row], assembly=number)
     hints = shared + particular
@@ -164,10 +165,3 @@ def _groups(labels: np.ndarray) -> list[np.ndarray]:
     """The rows of each label that has enough of them to be each other's peers."""
     groups = (np.flatnonzero(labels == label) for label in np.unique(labels))
     return [rows for rows in groups if len(rows) >= MIN_PEERS]
-
-
-def _median_of_others(values: np.ndarray) -> np.ndarray:
-    """For each row of (k, n), the median of all other rows."""
-    ordered, rank = np.sort(values, axis=0), values.argsort(axis=0).argsort(axis=0)
-    middles = (len(values) - 2) // 2, (len(values) - 1) // 2
-    return np.mean([np.where(rank <= at, ordered[at + 1], ordered[at]) for at in middles], axis=0)

@@ -5,6 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from reactorml.flux.check.medians import median
+
 OFFSET = 0.1
 """Added to shapes before they are divided, so that a wire's dim ends do not dominate a ratio."""
 
@@ -50,7 +52,7 @@ class Wire:
         jump = difference - median_filter(difference, WINDOW, mode="mirror")
         root = np.sqrt(shape[keep] + OFFSET)
         # Steps tell the noise; the jumps do not, since many of them are exactly zero.
-        usual = MAD_TO_STD * np.median(np.abs(np.diff(difference)) / root[1:])
+        usual = MAD_TO_STD * median(np.abs(np.diff(difference)) / root[1:])
         allowed = JUMP * usual * root + 0.02
         # A sound wire may bend sharply at its ends, where there is no other side to compare with.
         allowed[: WINDOW // 2] += END_SLACK

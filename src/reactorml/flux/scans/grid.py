@@ -48,6 +48,8 @@ def off_grid(grid: np.ndarray, table: np.ndarray, z: np.ndarray) -> np.ndarray:
 
     Beyond the grid a curve keeps its end value.
     """
+    if z.shape[1] == len(grid) and np.all(z == grid):
+        return table + np.zeros(z.shape)
     below, share = bracket(grid, z)
     lower, upper = (np.take_along_axis(table, index, axis=1) for index in (below, below + 1))
     return lower + share * (upper - lower)
