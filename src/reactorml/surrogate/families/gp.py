@@ -1,7 +1,7 @@
 """The posterior mean of a Gaussian process: exact on a small table, and sparse on a large one."""
 
 from types import ModuleType
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 import scipy
@@ -43,7 +43,10 @@ class GaussianProcess(Member):
     weights: np.ndarray
     slopes: np.ndarray
     intercept: float
-    width: ClassVar[int] = 512
+
+    @property
+    def width(self) -> int:
+        return len(self.centres)
 
     def __call__(self, u: Array, xp: ModuleType = np) -> Array:
         squared = squared_distances((u - 0.5) / self.length_scales, self.centres, xp)

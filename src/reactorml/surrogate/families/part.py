@@ -18,9 +18,12 @@ class Member(Fitted):
     """What a family fits. A subclass names itself in `family`, by which a stored one is found."""
 
     family: str
-    width: ClassVar[int] = 16
-    """Roughly how many numbers a row needs at once, which sets the size of the blocks."""
     differentiable: ClassVar[bool] = True
+
+    @property
+    def width(self) -> int:
+        """Roughly how many numbers a row needs at once, which sets the size of the blocks."""
+        return 16
 
     def __call__(self, u: Array, xp: ModuleType = np) -> Array:
         """The warped output (n_rows,) at the warped inputs (n_rows, n_inputs)."""

@@ -33,8 +33,11 @@ class Trees(Member):
     depth: int
     directions: np.ndarray | None = None
     trend: Linear | None = None
-    width: ClassVar[int] = 1  # the trees make their own blocks
     differentiable: ClassVar[bool] = False
+
+    @property
+    def width(self) -> int:
+        return 1  # the trees make their own blocks
 
     def __call__(self, u: Any, xp: Any = np) -> Any:
         """Predict (n_rows,) from the inputs `u`, (n_rows, n_inputs)."""

@@ -57,10 +57,11 @@ class Warp(Fitted):
         linear = (values - self.low) / self.span
         if not self.bend.any():
             return linear
-        inside = xp.clip(linear, 0.0, 1.0)
-        stretched = np.expm1(self._bend) * inside
-        straight = (linear - inside) * np.expm1(self._bend) / (1 + stretched)
-        return (xp.log1p(stretched) + straight) / self._bend
+        bend, inside = self._bend, xp.clip(linear, 0.0, 1.0)
+        growth = np.expm1(bend)
+        stretched = growth * inside
+        straight = (linear - inside) * growth / (1 + stretched)
+        return (xp.log1p(stretched) + straight) / bend
 
     def slope(self, values: np.ndarray) -> np.ndarray:
         """The derivative of u by v."""
@@ -69,8 +70,9 @@ class Warp(Fitted):
 
     def inverse(self, warped: Array, xp: ModuleType = np) -> Array:
         """Undo the warp. Here the curve goes on, so that a logarithm never turns negative."""
-        exponent = xp.clip(self._bend * warped, -MAX_EXPONENT, MAX_EXPONENT)
-        return self.low + xp.expm1(exponent) * (self.span / np.expm1(self._bend))
+        bend = self._bend
+        exponent = xp.clip(bend * warped, -MAX_EXPONENT, MAX_EXPONENT)
+        return self.low + xp.expm1(exponent) * (self.span / np.expm1(bend))
 
     @property
     def _bend(self) -> np.ndarray:
