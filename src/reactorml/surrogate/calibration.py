@@ -13,6 +13,7 @@ from reactorml.surrogate.model import Response
 from reactorml.surrogate.runs.design import Design
 from reactorml.surrogate.runs.folds import shuffled_runs
 from reactorml.surrogate.scaling.blocks import some_rows
+from reactorml.surrogate.scaling.levels import nearest_level
 from reactorml.surrogate.scaling.warp import Warp
 from reactorml.surrogate.training import Training
 from reactorml.surrogate.uncertainty.band import Band
@@ -125,7 +126,7 @@ def gaps_of(
     parts: list[Part], x: np.ndarray, y: np.ndarray, levels: dict[int, np.ndarray]
 ) -> Gaps | None:
     """The error between the levels that the rows (x, y) have, for a model that learnt from them."""
-    present = {column: np.unique(x[:, column]) for column in levels}
+    present = {j: own[np.unique(nearest_level(x[:, j], own))] for j, own in levels.items()}
     if not (present := {column: own for column, own in present.items() if len(own) > 1}):
         return None
     warp = parts[0].output_warp

@@ -223,6 +223,7 @@ def _assemble(
         run=training.unit,
         exact=[*design.levels, *([] if training.axis is None else [training.axis])],
         cluster=None if design.cluster is None or design.many_clusters else design.cluster[seen],
+        swept=design.levels if design.kind == "sweep" else (),
     )
     return Surrogate(
         inputs=runs.inputs,

@@ -53,3 +53,21 @@ def test_clusters_are_counted(count):
         count,
         count > 9,
     )
+
+
+@pytest.mark.parametrize("scatter", [0, 0.003])
+@pytest.mark.parametrize("between", [0, 6])
+def test_levels_are_found_despite_scatter_and_a_few_runs_between_them(scatter, between):
+    random = np.random.default_rng(0)
+    x = np.array(list(product(LEVELS[::2], LEVELS, LEVELS)))
+    x = np.vstack([x + random.normal(0, scatter, x.shape), random.random((between, 3))])
+    found = design(x)
+    for own, expected in zip(found.levels.values(), [LEVELS[::2], LEVELS, LEVELS], strict=True):
+        np.testing.assert_allclose(own, expected, atol=0.01)
+    middle = grid_folds(x, found.levels)[0]
+    assert np.abs(x[middle.others(len(x)), 0] - 0.5).min() > 0.24
+
+
+def test_a_few_levels_need_not_be_equally_common():
+    x = np.column_stack([np.random.default_rng(0).random(100), np.repeat([1, 2, 3], [8, 80, 12])])
+    assert list(design(x).levels) == [1]

@@ -69,3 +69,20 @@ def test_failures_at_random_flag_little(share):
     rng = np.random.default_rng(4)
     contains = fitted(rng.random((500, 8)), rng.random(500) < share)
     assert contains(rng.random((4000, 8))).mean() > 0.96
+
+
+def sweep_from(base):
+    return [np.where(np.arange(3) == j, v, base) for j in range(3) for v in np.linspace(0, 1, 6)]
+
+
+def test_sweeps_from_two_base_cases_hold_only_their_lines():
+    inside = fitted(np.array(sweep_from(0.3) + sweep_from(0.7)))
+    cases = np.array([[0.5, 0.3, 0.3], [0.7, 0.1, 0.7], [0.5, 0.5, 0.5], [0.3, 0.7, 0.1]])
+    assert inside(cases).tolist() == [True, True, False, False]
+
+
+def test_a_worst_case_beside_a_sweep_does_not_open_the_whole_box():
+    x = np.array([*sweep_from(0.5), [1, 1, 1]])
+    domain = fit_domain(x, response(x), x[:0], response(x[:0]), swept=[0, 1, 2])
+    cases = np.array([[0.5, 0.3, 0.5], [0.7, 0.7, 0.5]])
+    assert domain.contains(cases, response(cases)).tolist() == [True, False]

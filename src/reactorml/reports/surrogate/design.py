@@ -24,7 +24,7 @@ def design_sentence(runs: Runs) -> str:
         sentences.append(
             f"The runs are a sweep of one input at a time, through the levels of {levels}, so "
             "levels are left out to score the model. Cases that move two inputs at once are "
-            "outside its domain, unless some run did."
+            "outside its domain."
         )
     elif design.cluster is not None:
         held = "Whole clusters are held out to score the model."

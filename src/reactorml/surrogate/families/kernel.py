@@ -16,6 +16,7 @@ import scipy  # its subpackages load on first use, which predicting never makes
 from reactorml.networks.forward import Array
 from reactorml.normal import matern_of_distance
 from reactorml.surrogate.scaling.blocks import some_rows
+from reactorml.surrogate.scaling.levels import rough_levels
 from reactorml.surrogate.scaling.warp import Warp, even_as_logarithms, skewed_columns
 
 Smoothness = Literal["squared_exponential", "matern52", "matern32"]
@@ -216,7 +217,9 @@ class _Prior:
         """
         for column, values in enumerate(x.T):
             levels, counts = np.unique(values, return_counts=True)
-            if not (3 <= len(levels) <= MAX_BRIDGED_LEVELS and np.median(counts) > 1):
+            if (rough := rough_levels(values)) is not None:
+                levels = rough
+            elif not (3 <= len(levels) <= MAX_BRIDGED_LEVELS and np.median(counts) > 1):
                 continue
             bend = float(inputs.logarithmic_bend[column]) if even_as_logarithms(levels) else 0.0
             self.bounds[column] = (np.log(1.5 / (len(levels) - 1)), self.bounds[column][1])

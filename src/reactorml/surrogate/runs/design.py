@@ -8,10 +8,12 @@ import numpy as np
 import scipy
 
 from reactorml.surrogate.scaling.blocks import some_rows
+from reactorml.surrogate.scaling.levels import rough_levels
 from reactorml.surrogate.scaling.warp import skewed_columns, straightened
 
 MAX_LEVELS = 32
 MAX_SWEEP_LEVELS = 64
+MAX_UNEVEN_LEVELS = 5
 SWEPT_SHARE = 0.8
 CLUSTER_RUNS = 2000
 MIN_CLUSTER_RUNS = 3
@@ -25,7 +27,7 @@ class Design:
 
     Attributes
     ----------
-    levels : for each numeric input that took only a few values, but at least three, those values.
+    levels : for each numeric input that keeps to a few values, but at least three, those values.
     cluster : (n_rows,), each row's cluster, if the runs lie in separate clusters.
     complete : whether every case in the domain that lies on the levels was run.
     """
@@ -50,18 +52,25 @@ def find_design(x: np.ndarray, numeric: list[int]) -> Design:
             return Design("sweep", levels, complete=True)
     few = [j for j in numeric if len(tallies[j][0]) <= max(min(MAX_LEVELS, len(cases) / 2), 2)]
     scattered = [j for j in numeric if j not in few]
-    # Beside scattered inputs, one with rare values was drawn at random too, and then rounded.
+    cluster = _clusters(cases[:, scattered]) if scattered else None
+    clustered = Design("clusters", cluster=None if cluster is None else cluster[case.ravel()])
+    # Beside scattered inputs, one with many values, some rare, was drawn at random and rounded.
     levels = {
         j: values
         for j in few
         for values, counts in [tallies[j]]
-        if len(values) >= 3 and (not scattered or counts.min() >= 0.3 * counts.mean())
+        if len(values) >= 3
+        and (
+            not scattered or len(values) <= MAX_UNEVEN_LEVELS or counts.min() >= 0.3 * counts.mean()
+        )
     }
+    # A few clusters may look like levels, but the space between them is outside the domain.
+    if cluster is None or clustered.many_clusters:
+        rough = {j: own for j in numeric if (own := rough_levels(cases[:, j])) is not None}
+        levels = dict(sorted((levels | rough).items()))
     if levels:
         return Design("grid", levels, complete=len(cases) == prod(len(v) for v, _ in tallies))
-    if scattered and (cluster := _clusters(cases[:, scattered])) is not None:
-        return Design("clusters", cluster=cluster[case.ravel()])
-    return Design()
+    return Design() if cluster is None else clustered
 
 
 def _is_sweep(cases: np.ndarray, tallies: list[tuple[np.ndarray, np.ndarray]]) -> bool:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from reactorml.surrogate.scaling.levels import nearest_level
+
 MOST_LEVEL_FOLDS = 12
 
 
@@ -43,8 +45,9 @@ def grid_folds(x: np.ndarray, levels: dict[int, np.ndarray]) -> list[Fold]:
     turns = 3 if 3 * len(levels) <= MOST_LEVEL_FOLDS else 2
     folds = []
     for column, values in levels.items():
+        level = nearest_level(x[:, column], values)
         for turn in range(min(turns, len(values) - 2)):
-            rows = np.flatnonzero(np.isin(x[:, column], values[1:-1][turn::turns]))
+            rows = np.flatnonzero(np.isin(level, range(1 + turn, len(values) - 1, turns)))
             folds.append(Fold(rows, np.full(len(rows), column)))
     return folds
 

@@ -16,6 +16,7 @@ from reactorml.surrogate.uncertainty.domain import Boxes, Domain, Failures, Rela
 FALSE_ALARMS = 0.01  # the share of fresh draws that the box, or the relations, may turn away
 AT_LEVEL = 0.01  # of the range: nearer than this to a level is at it
 BASE_SHARE = 0.3  # of the runs, from which an input's commonest value is its base
+MAX_BASES, MAX_SWEPT_ROWS = 5, 2_000
 TAIL_ROWS = 6
 MAX_MARGIN = 0.25  # of the range
 RELATION_ROWS = 2_000
@@ -37,6 +38,7 @@ def fit_domain(
     run: np.ndarray | None = None,
     exact: Collection[int] = (),
     cluster: np.ndarray | None = None,
+    swept: Collection[int] = (),
 ) -> Domain:
     """The domain of the finished rows `x` (n_rows, n_inputs), with outputs (n_rows, n_outputs).
 
@@ -45,6 +47,7 @@ def fit_domain(
     failed_x, failed_predicted : the failed rows' inputs and predicted outputs, if any.
     run, cluster : (n_rows,), each row's run, and its cluster if nothing is known between those.
     exact : the inputs whose ends were chosen and not drawn, so that they get no margin.
+    swept : the inputs of a sweep. A few runs that move several do not show how they interact.
     """
     logged = skewed_columns(x)
     centre, gain = _standardising(straightened(x, logged))
@@ -64,7 +67,8 @@ def fit_domain(
         return ends + [[-1e-6], [1e-6]] * np.minimum(np.abs(ends), ends[1] - ends[0])
 
     low, high = box(drawn)
-    islands = _two_levels(x)
+    sweeps = _fit_sweeps(x, swept)
+    islands = _two_levels(x) + ([] if sweeps else _swept_lines(x))
     if cluster is not None:
         own = np.array([box(drawn[cluster[drawn] == k]) for k in np.unique(cluster[drawn])])
         islands.append(Boxes(columns=list(range(x.shape[1])), low=own[:, 0], high=own[:, 1]))
@@ -77,7 +81,7 @@ def fit_domain(
         failures=_fit_failures(z, y, failed_z, failed_predicted) if len(failed_x) else None,
         logged=logged,
         islands=islands,
-        sweeps=_fit_sweeps(x),
+        sweeps=sweeps,
     )
 
 
@@ -91,14 +95,37 @@ def _two_levels(x: np.ndarray) -> list[Boxes]:
     return islands
 
 
-def _fit_sweeps(x: np.ndarray) -> Sweeps | None:
+def _swept_lines(x: np.ndarray) -> list[Boxes]:
+    """Sweeps from a few base cases show nothing but their own lines."""
+    if len(x) > MAX_SWEPT_ROWS:
+        return []
+    cases = np.unique(x, axis=0)
+    lines, lines_through = [], np.zeros(len(cases), int)
+    for column in range(x.shape[1]):
+        others = np.delete(cases, column, axis=1)
+        _, line, sizes = np.unique(others, axis=0, return_inverse=True, return_counts=True)
+        if len(own := np.flatnonzero(sizes >= 3)) > MAX_BASES:
+            return []
+        lines += [cases[line == number] for number in own]
+        lines_through += np.isin(line, own)
+    # In a grid, several lines pass through each run.
+    if len(lines) <= x.shape[1] or np.mean(lines_through == 1) < 2 / 3:
+        return []
+    near = AT_LEVEL * np.ptp(x, axis=0)
+    low, high = (np.array([end(line, axis=0) for line in lines]) for end in (np.min, np.max))
+    return [Boxes(columns=list(range(x.shape[1])), low=low - near, high=high + near)]
+
+
+def _fit_sweeps(x: np.ndarray, swept: Collection[int]) -> Sweeps | None:
     base, rests = np.empty(x.shape[1]), np.zeros(x.shape[1], bool)
     for column, own in enumerate(x.T):
         values, counts = np.unique(own, return_counts=True)
         base[column] = values[counts.argmax()]
         rests[column] = counts.max() >= min(BASE_SHARE * len(x), 3 * np.median(counts))
     moved = (x != base).astype(np.float32)
-    apart = (moved.T @ moved == 0) & np.outer(rests, rests) & ~np.eye(len(base), dtype=bool)
+    together = moved.T @ moved > 0
+    together[np.ix_(list(swept), list(swept))] = False
+    apart = ~together & np.outer(rests, rests) & ~np.eye(len(base), dtype=bool)
     # The nearest other value bounds the tolerance, as a sweep may span decades.
     near = np.where(moved, np.abs(x - base), np.inf).min(axis=0) / 10
     near = np.minimum(near, AT_LEVEL * np.ptp(x, axis=0))

@@ -13,11 +13,17 @@ import numpy as np
 from reactorml.stored import Fitted
 from reactorml.surrogate.families.kernel import SMOOTHNESSES, correlation
 from reactorml.surrogate.scaling.blocks import some_rows
+from reactorml.surrogate.scaling.levels import nearest_level
 from reactorml.surrogate.scaling.warp import Warp, even_as_logarithms
 
 PLACES_A_GAP = 8
 PROFILES = 16
 LENGTH_SCALES = np.geomspace(0.25, 8, 8)  # in ranges of the input
+ROUGH_SHARES = {3: 0.5, 4: 0.25}
+"""So few levels fit a smooth curve by chance, as those around a central kink fit a parabola.
+
+The variance is then at least this share of what the roughest curves give.
+"""
 
 # These errors have longer tails than a normal distribution. Both factors were set on smooth and
 # kinked test functions with 3 to 9 levels, those of benchmarks/surrogate_designs.py among them.
@@ -54,8 +60,8 @@ def fit_gaps(
         count = (len(values) - 1) * PLACES_A_GAP + 1
         at = np.interp(np.arange(count) / PLACES_A_GAP, range(len(values)), values)
         # In a sweep, only rows that moved this input lie on its line.
-        commonest = np.bincount(np.searchsorted(values, x[:, column])).argmax()
-        lines = x[x[:, column] != values[commonest]]
+        level = nearest_level(x[:, column], values)
+        lines = x[level != np.bincount(level).argmax()]
         probes = np.repeat(lines[some_rows(len(lines), PROFILES)], count, axis=0)
         probes[:, column] = np.resize(at, len(probes))
         profiles = warp(predict(probes)).reshape(-1, count)
@@ -89,10 +95,16 @@ def interpolation_error(places: np.ndarray, profiles: np.ndarray) -> np.ndarray:
         means.append(known @ weights[:-1])
         unexplained = np.maximum(1 - np.sum(weights * across, axis=0), 1e-30)
         log_variances.append(np.log(variance)[:, None] + np.log(unexplained))
-    belief = np.exp(evidence - np.max(evidence, axis=0))[..., None]
-    belief /= belief.sum(axis=0)
-    distance = np.sum(belief * means, axis=0) - profiles
-    std = np.sqrt(np.mean(distance**2 + np.exp(np.sum(belief * log_variances, axis=0)), axis=0))
+
+    def average(values: list[np.ndarray], curves: slice = slice(None)) -> np.ndarray:
+        belief = np.exp(evidence[curves] - np.max(evidence[curves], axis=0))[..., None]
+        return np.sum(belief * values[curves], axis=0) / belief.sum(axis=0)
+
+    spread = np.exp(average(log_variances))
+    if share := ROUGH_SHARES.get(count):
+        roughest = slice(-len(LENGTH_SCALES), None)
+        spread = np.maximum(spread, share * np.exp(average(log_variances, roughest)))
+    std = np.sqrt(np.mean((average(means) - profiles) ** 2 + spread, axis=0))
     std[::PLACES_A_GAP] = 0
     # Two levels show no curvature at all.
     return std if count > 2 else np.sin(np.pi * places) * 0.3
