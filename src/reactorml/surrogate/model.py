@@ -62,6 +62,7 @@ class TrainingRuns(Fitted):
     x, failed_x : (n_rows, n_inputs) of finished rows, and (n_failed_rows, n_inputs).
     y, held_out : (n_rows, n_outputs), as given, and as predicted without the row (or NaN).
     count, failed : how many independent runs finished and failed, kept here or not.
+    for_limits : whether a campaign chose the runs to find the chance of passing limits.
     """
 
     x: np.ndarray
@@ -70,6 +71,7 @@ class TrainingRuns(Fitted):
     failed_x: np.ndarray
     count: int
     failed: int
+    for_limits: bool = False
 
 
 class Surrogate(Fitted):

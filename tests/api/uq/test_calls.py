@@ -97,3 +97,14 @@ def test_the_calls_start_no_mlflow():
         "assert 'mlflow' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
+def test_a_surrogate_with_three_labels_is_propagated():
+    offsets = {"Zr4": 0, "M5": 10, "FeCrAl": 30}
+    runs = pd.DataFrame({"clad": list(offsets) * 10, "a": np.random.default_rng(0).random(30)})
+    runs["y"] = 100 * runs["a"] + runs["clad"].map(offsets)
+    model = SurrogateRegressor(candidates=["linear"], folds=2, n_jobs=1).fit(runs, "y")
+    priors = {"clad": "Zr4", "a": {"distribution": "uniform", "low": 0.25, "high": 0.75}}
+    result = propagate(model, priors, **QUICK)
+    assert result.summary["mean"][0] == pytest.approx(50, abs=4 * 14.4 / math.sqrt(4000))
+    assert not result.inputs["outside"].any()

@@ -58,6 +58,9 @@ def test_a_limit_campaign_resumes_registers_and_goes_on(monkeypatch):
     assert "Runs of the code" in Path("out/report.html").read_text()
     model = reactorml.load_model("models:/campaign@latest")
     assert model.predict(pd.DataFrame({"a": [1], "b": [1]}))["T"][0] == pytest.approx(307, abs=0.01)
+    again = reactorml.propagate(model, "priors.yaml", limits={"T": 310}, **QUICK["analysis"])
+    assert again.exceedance.loc[0, "lower"] < ndtr(-2) < again.exceedance.loc[0, "upper"]
+    assert model.runs.for_limits
 
     settings = SuggestSettings(size=3, limits={"T": 290})
     suggest("out/model", Path("priors.yaml"), Path("next.csv"), settings)

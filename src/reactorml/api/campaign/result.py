@@ -155,9 +155,11 @@ class CampaignResult(Result):
                 settings=final.analysis,
             )
 
-    def _train(self, _: Question, final: Final, settings: CampaignSettings) -> None:
+    def _train(self, question: Question, final: Final, settings: CampaignSettings) -> None:
         emulator = self._course.aim.emulator
         model = SurrogateRegressor(final.training, random_state=settings.seed, n_jobs=settings.jobs)
         # Runs along a limit tie the inputs together, so that one of them could pass for an output.
         model.set_params(inputs=[name for name in self.runs if name not in emulator.outputs])
         self.model = model.fit(self.runs, emulator.outputs)
+        if runs := self.model.model_.runs:
+            runs.for_limits = bool(question.limits) and emulator.fitted

@@ -25,6 +25,7 @@ from reactorml.simulators.fuel_rod import FuelRod
 from reactorml.stored import Origin
 from reactorml.surrogate.model import Surrogate
 from reactorml.surrogate.runs.fills import fill_values
+from reactorml.uq.campaign.limit_model import LimitModel
 from reactorml.uq.propagation import monte_carlo
 from reactorml.uq.propagation.exceedance import ANY
 from reactorml.uq.propagation.monte_carlo import Propagation
@@ -89,7 +90,10 @@ def propagate(
     assimilated = None if posterior is None else read_posterior(posterior)
     known = assimilated.values if assimilated else None
     analysed = open_analysed(model, settings, prior, known, list(settings.limits))
-    sources = InputSources(analysed.model, prior, assimilated)
+    forward = analysed.model
+    if isinstance(forward, Surrogate) and forward.runs and forward.runs.for_limits:
+        forward = LimitModel(**dict(forward))
+    sources = InputSources(forward, prior, assimilated)
     _check_inputs(sources, str(priors) if isinstance(priors, str | os.PathLike) else "The priors")
     code_runs = None if runs is None else _read_runs(runs, sources)
     found = monte_carlo.propagate(sources, settings, settings.seed, code_runs)
@@ -136,7 +140,11 @@ def _input_table(sources: InputSources, result: Propagation) -> pd.DataFrame:
         }
     )
     if isinstance(sources.model, Surrogate):
-        low, high = sources.model.domain.low, sources.model.domain.high
+        domain, choices = sources.model.domain, sources.model.choices
+        low, high = np.array([domain.low, domain.high])[:, : x.shape[1]]
+        for name, labels in choices.items():  # the domain has a 0/1 column for each label
+            column = x.columns.get_loc(name)
+            low[column], high[column] = 0, len(labels) - 1
         outside = ((x < low) | (x > high)).mean()
         table = table.assign(domain_low=low, domain_high=high, outside=outside)
     return table.reset_index(names="input")
