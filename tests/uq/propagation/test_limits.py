@@ -108,3 +108,9 @@ def test_no_input_is_ranked_by_noise():
 
     lucky = with_runs(40, lambda a, b: b, 0.2)
     assert propagate(lucky, PRIORS, samples=100, sobol_samples=64).sobol.empty
+
+
+def test_a_rare_switch_is_found_though_no_slope_leads_to_it():
+    found = chance_of(lambda a, b: a + 50 * (b < -4.5), {"y": 4.2})
+    exact = norm.sf(4.2) + norm.sf(4.5)
+    assert found["probability"][0] == pytest.approx(exact, rel=0.08)

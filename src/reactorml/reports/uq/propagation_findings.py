@@ -24,7 +24,7 @@ WORRYING_OUTSIDE = 0.01
 WORRYING_ERROR_SHARE = 0.25
 WORTH_NAMING = 0.05
 VAGUE = 3
-"""A probability is a caution if it could be this many times smaller."""
+"""A probability is a caution if it could be this many times smaller, or larger."""
 
 
 def limit_name(row: Mapping[Hashable, Any], result: Propagation) -> str:
@@ -157,7 +157,7 @@ def _exceedance(row: Mapping[Hashable, Any], result: Propagation) -> Finding:
             f" The answer is no surer than that because of {result.error_source} near the limit. "
             "surrogate suggest chooses the runs that narrow the surrogate's part."
         )
-    return Finding(text, worrying=vague)
+    return Finding(text, worrying=vague or row["upper_bound"] > VAGUE * row["upper"])
 
 
 def _tolerance(result: Propagation) -> list[Finding]:

@@ -13,6 +13,8 @@ from scipy.special import logsumexp
 MOST_CENTRES = 16
 POINTS_A_CENTRE = 10
 """For each dimension. A centre's noise multiplies the variance by e^(dimensions / points)."""
+REACH = 6.5
+"""In standard deviations, beyond which lies less than 1e-10."""
 
 
 def importance_sample(
@@ -34,3 +36,10 @@ def importance_sample(
     g = centres[rng.choice(count, size, p=shares)] + rng.standard_normal((size, d))
     log_ratios = g @ centres.T - np.sum(centres**2, axis=1) / 2
     return g, np.exp(-logsumexp(log_ratios, axis=1, b=shares))
+
+
+def sample_along_axes(d: int, size: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """As `importance_sample`, with one coordinate of each point anywhere within reach."""
+    g = rng.standard_normal((size, d))
+    g[np.arange(size), rng.integers(d, size=size)] = rng.uniform(-REACH, REACH, size)
+    return g, 2 * REACH / np.sqrt(2 * np.pi) / np.exp(g * g / 2).mean(axis=1)
