@@ -34,6 +34,8 @@ class Coefficients:
     def along(self, axial: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Mean and variance, shape (k, m), at axial features of shape (k, m, q) or (m, q)."""
         mean = (axial @ self.mean[:, :, None])[:, :, 0]
+        if axial.ndim == 2 and len(mean) > axial.shape[1]:
+            return mean, self.covariance.reshape(len(mean), -1) @ _pairs(axial).T
         return mean, np.sum((axial @ self.covariance) * axial, axis=-1)
 
 
@@ -70,9 +72,11 @@ class Posterior:
         precision = np.divide(1.0, noise_variance, out=np.zeros(values.shape), where=measured)
         values = np.where(measured, values, 0.0)
 
-        weighted = np.swapaxes(axial, -1, -2) * precision[:, None, :]
-        information = weighted @ axial
-        evidence = weighted @ values[:, :, None]
+        if axial.ndim == 2:
+            information = (precision @ _pairs(axial)).reshape(n, q, q)
+        else:
+            information = (axial.transpose(0, 2, 1) * precision[:, None, :]) @ axial
+        evidence = np.swapaxes(axial, -1, -2) @ (precision * values)[:, :, None]
         misfit = np.sum(precision * values**2)
         log_determinant = np.sum(np.log(2 * np.pi / precision[measured]))
 
@@ -88,8 +92,7 @@ class Posterior:
         self._weight_std = np.broadcast_to(weight_std, (p, q))
         std = self._weight_std.ravel()
 
-        pairs = (state[:, :, None] * state[:, None, :]).reshape(n, p * p)
-        system = (pairs.T @ information.reshape(n, q * q)).reshape(p, p, q, q)
+        system = (_pairs(state).T @ information.reshape(n, q * q)).reshape(p, p, q, q)
         system = system.transpose(0, 2, 1, 3).reshape(p * q, p * q)
         system *= std
         system *= std[:, None]
@@ -106,6 +109,10 @@ class Posterior:
     def at(self, state: np.ndarray) -> Coefficients:
         """Beliefs at state features of shape (k, p)."""
         p, q = self._weights.shape
+        if len(state) > p * p / 3:
+            # With so many states, the weights' whole covariance repays its cost.
+            covariance = _pairs(state) @ self._covariance()
+            return Coefficients(state @ self._weights, covariance.reshape(-1, q, q))
         covariance = np.empty((len(state), q, q))
         # With more states than features, one inverse is cheaper than a solve for each state.
         inverse = self._inverse_factor() if len(state) > p / 2 else None
@@ -125,11 +132,23 @@ class Posterior:
         """Beliefs at each training profile's state, had that whole profile not been seen."""
         seen = self.at(self._state)
         removal = np.eye(seen.mean.shape[1]) - seen.covariance @ self._information
-        mean = np.linalg.solve(removal, seen.mean[:, :, None] - seen.covariance @ self._evidence)
-        return Coefficients(mean[:, :, 0], np.linalg.solve(removal, seen.covariance))
+        mean = seen.mean[:, :, None] - seen.covariance @ self._evidence
+        solved = np.linalg.solve(removal, np.concatenate([mean, seen.covariance], axis=2))
+        return Coefficients(solved[:, :, 0], solved[:, :, 1:])
+
+    def _covariance(self) -> np.ndarray:
+        """The weights' covariance, by pair of state and pair of axial features: (p * p, q * q)."""
+        p, q = self._weights.shape
+        root = self._inverse_factor().reshape(p * q, p * q)
+        return (root @ root.T).reshape(p, q, p, q).transpose(0, 2, 1, 3).reshape(p * p, q * q)
 
     def _inverse_factor(self) -> np.ndarray:
         """The factor's inverse, transposed and times the weights' prior: shape (p, q * p * q)."""
         inverse = lapack.dtrtri(self._factor, lower=True)[0].T
         inverse *= self._weight_std.reshape(-1, 1)
         return inverse.reshape(len(self._weights), -1)
+
+
+def _pairs(features: np.ndarray) -> np.ndarray:
+    """The products, shape (k, q * q), of each two features of (k, q)."""
+    return (features[:, :, None] * features[:, None, :]).reshape(len(features), -1)
