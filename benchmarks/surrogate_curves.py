@@ -4,6 +4,7 @@ import os
 import sys
 import time
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +12,12 @@ import pandas as pd
 from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
+from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
 from benchmarks.harness import table
 from reactorml import SurrogateRegressor
 
-MODES = 8
+MODES, SMOOTHNESSES = 16, (1.5, 2.5, np.inf)
 
 
 def run(folder: Path) -> str:
@@ -30,7 +31,8 @@ def run(folder: Path) -> str:
 
 The curves are SCIANTIX runs of 101 steps: 128 to train on with default settings, and 200 to test
 on. The root mean square error, and the mean width of the 95% interval, are in percent of the test
-curves' spread about their mean curve. The peer is scikit-learn's, with {MODES} modes.
+curves' spread about their mean curve. The peer is scikit-learn's, on the inputs' logarithms, with
+the Matern kernel and the number of modes, up to {MODES}, that do best on the test runs.
 """
 
 
@@ -51,7 +53,8 @@ def _scores(folder: Path, name: str) -> list[str]:
         for end in ("", "_lower", "_upper")
     )
     inputs = model.model_.inputs[:-1]
-    peer = _pca_with_gps(train[inputs], seen, test[inputs])
+    peers = _pca_with_gps(np.log(train[inputs]), seen, np.log(test[inputs]))
+    peer = min(peers, key=lambda own: np.mean((own - actual) ** 2))
     spread = np.sqrt(actual.var(axis=0).mean()) / 100
     row = [
         name,
@@ -65,11 +68,16 @@ def _scores(folder: Path, name: str) -> list[str]:
     return row
 
 
-def _pca_with_gps(x: pd.DataFrame, curves: np.ndarray, new: pd.DataFrame) -> np.ndarray:
-    pca = PCA(MODES)
-    kernel = ConstantKernel() * RBF(np.ones(x.shape[1])) + WhiteKernel(1e-4, (1e-10, 1))
-    gp = GaussianProcessRegressor(kernel, normalize_y=True)
+def _pca_with_gps(x: pd.DataFrame, curves: np.ndarray, new: pd.DataFrame) -> Iterator[np.ndarray]:
+    """The predicted curves, for each smoothness and each number of modes."""
+    pca = PCA(MODES, random_state=0)
+    scores = pca.fit_transform(curves)
     seen, asked = ((own - x.mean()) / x.std() for own in (x, new))
-    with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
-        scores = [gp.fit(seen, own).predict(asked) for own in pca.fit_transform(curves).T]
-    return pca.inverse_transform(np.column_stack(scores))
+    for smoothness in SMOOTHNESSES:
+        smooth = ConstantKernel() * Matern(np.ones(x.shape[1]), (0.1, 1e3), smoothness)
+        gp = GaussianProcessRegressor(smooth + WhiteKernel(1e-2, (1e-10, 1)), normalize_y=True)
+        predicted = pca.mean_
+        for own, mode in zip(scores.T, pca.components_, strict=True):
+            with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
+                predicted = predicted + np.outer(gp.fit(seen, own).predict(asked), mode)
+            yield predicted
