@@ -53,6 +53,7 @@ def test_conversions_agree_with_the_definitions(value, unit, to, expected):
         ("°C", "fuel"),
         ("a.u.", "cm"),
         ("dB", "W"),
+        ("ton/h", "kg/s"),
     ],
 )
 def test_other_quantities_and_other_labels_are_refused(unit, to):

@@ -78,6 +78,8 @@ _DIFFERENCE = re.compile(
 _LENGTHS = ("mm", "cm", "m", "inch", "ft")
 _TIMES = ("ms", "s", "min", "h", "d")
 _SCALES = {"degC", "degF"}
+# Short, long or metric: these are labels, like the units that Pint does not know.
+_AMBIGUOUS = ("ton", "tons")
 _DIGITS = 13
 
 
@@ -140,6 +142,7 @@ def conversion(unit: str, to: str, difference: bool = False) -> tuple[float, flo
     left = registry.Quantity(size / wanted_size)
     for name, power in ratio.items():
         known = name in _SCALES or (name.isalpha() and registry.parse_unit_name(name))
+        known = known and name not in _AMBIGUOUS
         # Pint cannot multiply decibels and the like.
         if known and (name in _SCALES or not registry.Quantity(0.0, name).to_root_units()):
             left *= registry.Quantity(1.0, f"delta_{name}" if name in _SCALES else name) ** power

@@ -279,3 +279,9 @@ def test_a_table_written_in_many_pieces_is_whole_and_has_one_header(tmp_path):
     frame = pd.DataFrame({"a": np.arange(700_001), "b": np.arange(700_001) / 8})
     write_table(frame, tmp_path / "long.csv")
     pd.testing.assert_frame_equal(pd.read_csv("long.csv"), frame)
+
+
+@pytest.mark.parametrize("text", ["gap\n0,25\n", "power\n1,5\n2,5\n3,5\n", "gap,power\n0,25,30\n"])
+def test_a_decimal_comma_does_not_end_a_row_name(read, text):
+    with pytest.raises(InputError, match="but the header in row 1 has"):
+        read(text)
