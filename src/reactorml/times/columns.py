@@ -30,6 +30,8 @@ def kind_of(frame: pd.DataFrame, column: str) -> Kind | None:
         return "date" if values.count() and (dated | values.isna()).all() else None
     if values.dtype.kind in "bm":
         return None
+    if values.dtype.kind == "M" and values[:SAMPLE].dt.minute.any():
+        return "timestamp"
     values = values.dropna()
     # The first rows may all be at midnight.
     cells = text_cells(
@@ -44,7 +46,7 @@ def kind_of(frame: pd.DataFrame, column: str) -> Kind | None:
     clock, codes, dates, _ = split_cells(pa.array(cells.to_pylist()))
     if np.mean([not dates[code] for code in codes]) > 0.5:
         return "clock"
-    if np.mean([bool(read_day(dates[code])) for code in codes]) <= 0.5:
+    if np.array([bool(read_day(date)) for date in dates])[codes].mean() <= 0.5:
         return None
     return "timestamp" if np.nan_to_num(clock).any() else "date"
 

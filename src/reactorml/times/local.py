@@ -57,7 +57,10 @@ def refuse_repeated_hour(local: np.ndarray, streams: np.ndarray, source: str) ->
 
 def may_repeat(local: np.ndarray) -> np.ndarray:
     """Which times lie in the small hours of a Sunday on which some country's clocks go back."""
-    found = (local // 86400 % 7 == 3) & (local % 86400 >= _HOUR) & (local % 86400 < 4 * _HOUR)
+    days = np.floor(local / 86400)
+    clock = local - 86400 * days
+    found = (clock >= _HOUR) & (clock < 4 * _HOUR)
+    found[found] = days[found] % 7 == 3
     dates = pd.to_datetime(local[found], unit="s")
     last_of_october = (dates.month == 10) & (dates.day >= 25)
     found[found] = last_of_october | (dates.month.isin([4, 11]) & (dates.day <= 7))

@@ -93,6 +93,10 @@ def _at_best_windows(
         target = counter.targets[found.event]
         if any(name in target.own for itemset in found.antecedent for name in itemset):
             continue
+        # No confidence is high enough where the state nearly always ends anyway.
+        base = counter.base_rate(found.event, found.window)
+        if target.is_return and MIN_LIFT_OF_RETURN * base > 1:
+            continue
         rule = counter.count(found.antecedent, found.event, found.window)
         rule.p_value, rule.significant = found.p_value, found.p_value <= settings.alpha
         rival = best.get((found.antecedent, found.event))

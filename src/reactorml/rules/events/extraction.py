@@ -1,6 +1,7 @@
 """From a log to its timeline: which changes are actions, and which are events to foretell."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, reduce
@@ -104,7 +105,7 @@ class EventDefinitions(Fitted):
             action_times=times[order],
             action_codes=codes[order],
             targets=[
-                replace(target, own=self._actions_of(self.signal_of(target.name)))
+                replace(target, own=frozenset(self._actions_by_switch[self.signal_of(target.name)]))
                 for target in self._find_targets(log)
             ],
             action_sizes=sizes[order],
@@ -129,15 +130,20 @@ class EventDefinitions(Fitted):
             to_rest = leaves < BRIEF * held.sum() and enters > held.sum() / 2
             yield replace(target, to_rest=bool(to_rest))
 
-    def _actions_of(self, signal: str) -> frozenset[str]:
-        return frozenset(
-            name
-            for name, action in self._actions.items()
-            if any(change.switch == signal for change in action)
-        )
+    @cached_property
+    def _actions_by_switch(self) -> dict[str, set[str]]:
+        found = defaultdict(set)
+        for name, action in self._actions.items():
+            for change in action:
+                found[change.switch].add(name)
+        return found
+
+    @cached_property
+    def _alarm_names(self) -> set[str]:
+        return {alarm.name for alarm in self.alarms}
 
     def _describe_change(self, change: Change) -> str:
-        if (change.before, change.after) == ("0", "1") and change in self.alarms:
+        if (change.before, change.after) == ("0", "1") and change.name in self._alarm_names:
             return f"the alarm {change.switch} is raised"
         return change.describe()
 

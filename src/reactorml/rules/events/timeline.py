@@ -4,6 +4,7 @@ All times are seconds on one axis, along which the batches lie end to end withou
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -39,7 +40,7 @@ class Target:
     own: frozenset[str] = frozenset()
     to_rest: bool = False
 
-    @property
+    @cached_property
     def is_return(self) -> bool:
         """Whether it ends a brief state or alarm, which comes whatever is done."""
         possible, observed = (np.diff(spans).sum() for spans in (self.possible, self.observed))

@@ -25,7 +25,7 @@ MIN_TURNS, MIN_TURN_SHARE = 20, 0.25
 def with_one_time(frame: pd.DataFrame, settings: LogSettings) -> pd.DataFrame:
     """The table, with columns such as `Date`, `Hour` and `Minute` joined into one of times."""
     names = list(frame.columns)
-    numeric = [name for name in names if frame[name].dtype.kind in "fiu"]
+    numeric = [name for name, dtype in frame.dtypes.items() if dtype.kind in "fiu"]
     clock = [first_named(numeric, usual) for usual in CLOCK_PARTS]
     if not clock[0]:
         return frame
@@ -61,7 +61,8 @@ def column_groups(frame: pd.DataFrame) -> list[list[str]]:
     Trend viewers export so. An ordinary table is one group.
     """
     names = list(frame.columns)
-    starts = [number for number, name in enumerate(names) if _holds_times(frame, name)]
+    worded = [number for number, dtype in enumerate(frame.dtypes) if dtype.kind not in "biuf"]
+    starts = [number for number in worded if _holds_times(frame[names[number]])]
     sizes = np.diff([*starts, len(names)])
     if len(starts) < 2 or starts[0] or sizes.min() < 2:
         return [names]
@@ -73,11 +74,10 @@ def column_groups(frame: pd.DataFrame) -> list[list[str]]:
     return [names[start : start + size] for start, size in zip(starts, sizes, strict=True)]
 
 
-def _holds_times(frame: pd.DataFrame, name: str) -> bool:
-    cells = frame[name]
-    if cells.dtype.kind in "biuf" or not re.search(r"\d:\d\d", str(cells.iloc[0])):
+def _holds_times(cells: pd.Series) -> bool:
+    if not re.search(r"\d:\d\d", str(cells.iloc[0])):
         return False
-    return kind_of(cells[:200].to_frame(), name) in ("timestamp", "date")
+    return kind_of(cells[:200].to_frame(), str(cells.name)) in ("timestamp", "date")
 
 
 def refuse_mixed_equipment(

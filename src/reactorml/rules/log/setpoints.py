@@ -22,6 +22,8 @@ def may_be_held(values: np.ndarray) -> bool:
 
 def is_held(series: Series, sampled: bool) -> bool:
     """Whether a signal is held and then moved in steps."""
+    if sampled and not may_be_held(series.values):
+        return False
     known = ~np.isnan(series.values)
     times, values = series.times[known], series.values[known]
     moved = np.flatnonzero(np.diff(values)) + 1

@@ -228,7 +228,10 @@ class Signals:
             if values.dtype == np.int8:
                 low, high = int(values.min()), int(values.max())
                 values = values if high - low > 1 else np.array([low, high])
-            distinct.append(pd.unique(values).astype(float))
+            # The first rows are enough to tell most analog signals.
+            first = pd.unique(values[: 10 * MAX_POSITIONS])
+            found = first if len(first) > MAX_POSITIONS else pd.unique(values)
+            distinct.append(found.astype(float))
             if len(distinct[-1]) > MAX_POSITIONS:
                 if key not in self._alarms:
                     return None

@@ -67,7 +67,7 @@ class Counter:
         self.timeline, self.itemsets = timeline, Itemsets(timeline, settings)
         self._min_support = settings.min_support
         self.targets = {target.name: target for target in timeline.targets}
-        self._base_rate = cache(lambda e, w: base_rate(self.targets[e], w, timeline.step))
+        self.base_rate = cache(lambda e, w: base_rate(self.targets[e], w, timeline.step))
 
     def count(self, antecedent: Antecedent, event: str, window: float) -> Rule:
         """The rule with all its evidence but significance."""
@@ -82,7 +82,7 @@ class Counter:
             times, outcome, lags, sizes = (a[sizes > limit] for a in (times, outcome, lags, sizes))
         hit = outcome == HIT
         support, count = int(hit.sum()), int(np.sum(outcome <= MISS))
-        confidence, base = support / max(count, 1), self._base_rate(event, window)
+        confidence, base = support / max(count, 1), self.base_rate(event, window)
         base = float(np.clip(base, 1e-12, 1 - 1e-12))
         divergence = rel_entr(confidence, base) + rel_entr(1 - confidence, 1 - base)
         median_lag = round(float(np.median(lags[hit])), 6) if support else None

@@ -46,10 +46,13 @@ def find_candidates(
         itemsets.code_starts,
     )
     thresholds = Thresholds(settings.min_support, float(settings.least_confidence))
+    numbers = {name: number for number, name in enumerate(timeline.actions)}
     by_window = defaultdict(list)
     for target in timeline.targets:
-        for window in windows(target, timeline.step) if len(target.times) else ():
-            by_window[window].append(target)
+        # Most alarms of a large journal come too seldom to have a rule.
+        if len(target.times) >= settings.min_support:
+            for window in windows(target, timeline.step):
+                by_window[window].append(target)
 
     random, found = np.random.default_rng(seed), []
     records = np.zeros(settings.permutations)
@@ -68,7 +71,8 @@ def find_candidates(
             )
             for target in by_window[window]:
                 run = partial(search, actions, blocks.placement, *blocks.outcomes(target))
-                barred = np.array([name in target.own for name in timeline.actions])
+                barred = np.zeros(len(numbers), bool)
+                barred[[numbers[name] for name in target.own if name in numbers]] = True
                 listed = run(0 * shifts[:1], barred, thresholds, np.zeros(1), True)
                 shifted = [partial(run, s, barred, thresholds, own, False) for s, own in shares]
                 pool.map(call, shifted)  # each raises its own share of the records
