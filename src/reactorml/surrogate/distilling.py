@@ -50,13 +50,16 @@ def distil(
     learner, lessons = Learner.new(sizes, "silu", DECAY, problem.seed), LESSONS
     if earlier and earlier.learner.sizes == sizes:  # more runs may show another jump
         learner, lessons = earlier.learner, LESSONS[-1:]
+    distance = np.inf
     for count, steps in lessons:
         x = np.vstack([own, cases_like(problem.x, count, random)])
         lesson = replace(problem, x=x, y=blend(parts, x), run=np.arange(len(x)))
         trained = train_network(learner, replace(lesson, design={"transform": "learned"}), steps)
         (learner,), apart = trained.state, trained.part(exam) - answers
+        before = distance
         distance = max(_size(apart, power) / (CLOSE * _size(errors, power)) for power in (1, 2))
-        if not SURELY_CLOSE < distance <= HOPELESS:
+        # A lesson gains less than the one before it.
+        if not SURELY_CLOSE < distance <= HOPELESS or distance * (distance / before) > 1:
             break
     return Student(trained.part, learner) if distance <= 1 else None
 
