@@ -15,6 +15,7 @@ from reactorml.flux.scans.profiles import Profiles
 from reactorml.flux.scans.shapes import stray_cycles, to_shapes
 from reactorml.flux.trend.core_fit import cycle_timeline
 from reactorml.frames import in_units, numbers_in
+from reactorml.names import match_name
 from reactorml.stored import Scorecard
 from reactorml.units import convert
 
@@ -43,10 +44,11 @@ class FluxCases(Cases[FluxModel]):
         if shapes is None:
             return self._by_cycle(pd.DataFrame(columns=SCORES))
         wanted = np.isin(shapes.cycle, self.names[chosen])
-        for number, assembly in enumerate(model.assemblies):
+        for assembly in shapes.assemblies:
             own = shapes.select(wanted & (shapes.assembly == assembly))
-            if not len(own):
+            if not len(own) or (known := match_name(assembly, model.assemblies)) is None:
                 continue
+            number = model.assemblies.index(known)
             states = own.state[model.state_columns].to_numpy(dtype=float)
             mixture, present = model.mixture(number, states, own.z), np.isfinite(own.values)
             lower, upper = mixture.interval()

@@ -31,6 +31,18 @@ def test_a_table_that_was_saved_again_keeps_its_cases(digits, offset):
     assert judge(rival.card, champion.card, trial).promote == (not offset)
 
 
+def test_a_champion_is_scored_on_positions_in_another_letter_case():
+    growth = GROWTHS["Scan history"]
+    first, new, _ = growth.draw(1)
+    champion = growth.train(first)
+    as_learnt, respelt = (
+        Trial(champion.card, champion.model, growth.read(scans)).entries()
+        for scans in (new, new.assign(assembly=new.assembly.str.lower()))
+    )
+    assert len(as_learnt) == new.cycle.nunique()
+    assert respelt == as_learnt
+
+
 def test_reversed_maps_that_a_model_can_partly_learn_do_not_take_the_alias():
     # This seed's new cycles have the highest banks, so the reversal passes for their effect.
     verdict, ratio = GROWTHS["Scan history"].outcomes(seed=16)["upside down"]
