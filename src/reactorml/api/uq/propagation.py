@@ -11,6 +11,7 @@ import pandas as pd
 from reactorml.api.results import METRICS, Result
 from reactorml.api.uq.assimilation import AssimilationResult
 from reactorml.api.uq.columns import in_model_terms
+from reactorml.api.uq.limit_model import LimitModel
 from reactorml.api.uq.models import open_analysed
 from reactorml.api.uq.posteriors import read_posterior
 from reactorml.api.uq.settings import PropagateSettings, amended
@@ -25,7 +26,6 @@ from reactorml.simulators.fuel_rod import FuelRod
 from reactorml.stored import Origin
 from reactorml.surrogate.model import Surrogate
 from reactorml.surrogate.runs.fills import fill_values
-from reactorml.uq.campaign.limit_model import LimitModel
 from reactorml.uq.propagation import monte_carlo
 from reactorml.uq.propagation.exceedance import ANY
 from reactorml.uq.propagation.monte_carlo import Propagation
