@@ -86,3 +86,9 @@ def test_a_worst_case_beside_a_sweep_does_not_open_the_whole_box():
     domain = fit_domain(x, response(x), x[:0], response(x[:0]), swept=[0, 1, 2])
     cases = np.array([[0.5, 0.3, 0.5], [0.7, 0.7, 0.5]])
     assert domain.contains(cases, response(cases)).tolist() == [True, False]
+
+
+def test_the_space_between_two_levels_is_outside_though_they_scatter():
+    random = np.random.default_rng(0)
+    x = np.column_stack([random.random(60), np.tile([0, 1], 30) + random.normal(0, 0.003, 60)])
+    assert fitted(x)(np.array([[0.5, 0], [0.5, 0.5], [0.5, 1]])).tolist() == [True, False, True]

@@ -15,6 +15,7 @@ from reactorml.surrogate.uncertainty.domain import Boxes, Domain, Failures, Rela
 
 FALSE_ALARMS = 0.01  # the share of fresh draws that the box, or the relations, may turn away
 AT_LEVEL = 0.01  # of the range: nearer than this to a level is at it
+LEVEL_SCATTER = 0.1  # of the range: the most that one of two levels may span
 BASE_SHARE = 0.3  # of the runs, from which an input's commonest value is its base
 MAX_BASES, MAX_SWEPT_ROWS = 5, 2_000
 TAIL_ROWS = 6
@@ -87,11 +88,18 @@ def fit_domain(
 
 def _two_levels(x: np.ndarray) -> list[Boxes]:
     """Two values of an input show nothing of the output's shape between them."""
-    low, high = x.min(axis=0), x.max(axis=0)
     islands = []
-    for column in np.flatnonzero(np.all((x == low) | (x == high), axis=0) & (high > low)).tolist():
-        ends, near = np.array([[low[column]], [high[column]]]), AT_LEVEL * (high - low)[column]
-        islands.append(Boxes(columns=[column], low=ends - near, high=ends + near))
+    for column, values in enumerate(x.T):
+        upper = values > (values.min() + values.max()) / 2
+        if not upper.any():
+            continue
+        sides = values[~upper], values[upper]
+        low, high = (np.array([[end(side)] for side in sides]) for end in (np.min, np.max))
+        # Values as achieved scatter about their levels, but a few outliers make no level.
+        scatter = LEVEL_SCATTER if min(map(len, sides)) >= max(len(x) / 5, TAIL_ROWS) else 0.0
+        if (high - low).max() <= scatter * np.ptp(values):
+            near = AT_LEVEL * np.ptp(values)
+            islands.append(Boxes(columns=[column], low=low - near, high=high + near))
     return islands
 
 
