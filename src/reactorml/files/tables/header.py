@@ -49,8 +49,9 @@ def make_room_for_row_names(grid: Grid, positions: np.ndarray) -> None:
         counts = labels == list(map(str, range(start, start + len(labels))))
         if numbered and not (counts and (start < 2 or len(grid.columns[0]) > 10_000)):
             return
-        # Nor do 1,5 and 2,5 count rows.
-        if numbered and grid.separator == "," and (len(labels) < 3 or grid.width == 2):
+        # Without a decimal point anywhere, 1,5 and 2,5 may be fractions.
+        commas = grid.separator == "," and not any("." in cell for row in rows for cell in row)
+        if numbered and commas and (len(labels) < 3 or grid.width == 2):
             return
         # `Time` above times, or `run` above 1, 2, 3, is in its place: a later name is missing.
         in_place = _LABELS + (("cycle",) if numbered else _ROLES)
