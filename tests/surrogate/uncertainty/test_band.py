@@ -35,6 +35,24 @@ def test_fresh_runs_are_covered(kind, n_rows):
     assert 0.925 < np.mean(covered) < 0.975
 
 
+def test_cases_far_from_a_crowd_of_runs_are_covered_and_those_in_it_keep_a_narrow_band():
+    rng, covered, ratios = np.random.default_rng(0), [], []
+
+    def runs(crowded, spread):
+        x = np.vstack([rng.uniform(0.25, 0.35, (crowded, 4)), rng.random((spread, 4))])
+        std = 1e-4 + np.sum((x - 0.3) ** 2, axis=1)
+        return x, np.full(len(x), 10.0), rng.normal(10, std)
+
+    for _ in range(30):
+        band = fit_band(*runs(70, 12))
+        (x, predicted, y), inner = runs(0, 1000), runs(1000, 0)
+        lower, upper = band.interval(x, predicted)
+        covered.append(np.mean((lower <= y) & (y <= upper)))
+        ratios.append(band.std(*inner[:2]).mean() / band.std(x, predicted).mean())
+    assert 0.93 < np.mean(covered) < 0.99
+    assert np.mean(ratios) < 0.02  # the true ratio is 0.007
+
+
 def test_the_deviation_follows_the_true_one():
     rng = np.random.default_rng(1)
     band = fit_band(*draw("uneven", 3000, rng))

@@ -15,6 +15,23 @@ LEVEL = 0.95
 OUTSIDE_GROWTH = 20.0
 
 
+class Crowding(Fitted):
+    """The place around which most runs crowd, and how the error grows away from it.
+
+    `centre` (n_inputs,) and `radius` are in the band's z. The error follows the distance to the
+    power `exponent`.
+    """
+
+    centre: np.ndarray
+    radius: float
+    exponent: float = 0.0
+
+    def log_distance(self, z: Any, xp: Any = np) -> Any:
+        """Of the rows z (n_rows, n_inputs). It levels off within the `radius`."""
+        squares = xp.dot(xp.square(z - self.centre), np.ones(len(self.centre)))
+        return 0.5 * xp.log(squares + self.radius**2)
+
+
 class Band(Fitted):
     """A scale of the error that follows the inputs and the prediction, and multiples of it.
 
@@ -29,6 +46,7 @@ class Band(Fitted):
     log_limits : (2,), the range of the log scale over the training rows.
     half_width, deviation : the 95% interval's half width and the standard deviation, in scales.
     sign : 1 or -1 keeps the bounds of a prediction of that sign from passing zero.
+    crowding : a further term of the log scale, where the runs are spread very unevenly.
     """
 
     centre: np.ndarray
@@ -44,6 +62,7 @@ class Band(Fitted):
     deviation: float
     sign: int = 0
     logged: list[int] = Field(default_factory=list)
+    crowding: Crowding | None = None
 
     def std(self, x: Any, predicted: Any, xp: Any = np) -> Any:
         """The error's standard deviation (n_rows,), for inputs (n_rows, n_inputs)."""
@@ -75,6 +94,8 @@ class Band(Fitted):
         z = xp.clip(scaled, -1.0, 1.0)
         outside = xp.dot(xp.square(scaled - z), np.ones(len(self.gain)))
         log_scale = self.intercept + xp.dot(z, self.slopes) + xp.dot(z * z, self.curvatures)
+        if self.crowding:
+            log_scale = log_scale + self.crowding.exponent * self.crowding.log_distance(z, xp)
         size = xp.arcsinh(predicted / self.smallest)
         for low, high, slope in zip(self.knots, self.knots[1:], self.knot_slopes, strict=False):
             log_scale = log_scale + slope * xp.clip(size, low, high)

@@ -7,7 +7,7 @@ import numpy as np
 
 from reactorml.surrogate.families.linear import Ridge, clearly_lower
 from reactorml.surrogate.scaling.warp import skewed_columns, straightened
-from reactorml.surrogate.uncertainty.band import LEVEL, Band
+from reactorml.surrogate.uncertainty.band import LEVEL, Band, Crowding
 
 PENALTIES = np.logspace(-4, 1, 11)
 ROWS_PER_PIECE = 150
@@ -15,6 +15,8 @@ MAX_PIECES = 4
 OUTLIER = 6.0  # scales, beyond which an error pulls no harder on the fit
 CURVE_FLOOR = 0.1  # of the mean error
 MIN_RUNS_FOR_RADIUS = 50
+CROWDED = 2.5
+"""Runs crowd if the farthest twentieth are this many times as far out as the median one."""
 INPUT_EMPHASIS = 0.2  # the many single inputs are shrunk harder than the few shared terms
 
 
@@ -74,6 +76,14 @@ def fit_band(
     if n_rows > 2 * n_runs:
         emphasis[n_shared:] = np.tile(np.arange(n_inputs) == axis, 2)
         emphasis[n_pieces] = n_runs >= MIN_RUNS_FOR_RADIUS
+    crowding = _crowding(z) if axis is None else None
+    distance = crowding.log_distance(z) if crowding else np.zeros(n_rows)
+    if crowding:
+        # The few far runs would hardly count in the choice of terms below, so this one comes first.
+        exponent = _fit_scale(distance[:, None], np.ones(1), errors).slopes[0]
+        crowding.exponent = max(float(exponent), 0.0)
+        distance *= crowding.exponent
+        errors = errors / np.exp(distance)
     best = _fit_scale(design[:, :0], emphasis[:0], errors)
     for n_terms in (n_pieces, n_shared, design.shape[1]):
         scale = _fit_scale(design[:, :n_terms], emphasis[:n_terms], errors)
@@ -81,9 +91,13 @@ def fit_band(
             best = scale
 
     slopes = np.pad(best.slopes, (0, design.shape[1] - len(best.slopes)))
-    fitted = best.intercept + design @ slopes
+    fitted = best.intercept + design @ slopes + distance
     scores = errors / np.exp(best.held_out)
     half_width = conformal_quantile(scores, n_runs)
+    if crowding:
+        # The farthest runs stand for most of the domain, so the band must hold on them alone too.
+        far = scores[distance >= np.quantile(distance, 0.75)]
+        half_width = max(half_width, conformal_quantile(far, max(len(far) * n_runs // n_rows, 1)))
     return Band(
         centre=centre,
         gain=gain,
@@ -98,6 +112,7 @@ def fit_band(
         # One wild run must not set every row's standard deviation.
         deviation=float(np.sqrt(np.mean(np.minimum(scores, 4 * half_width) ** 2))),
         logged=logged,
+        crowding=crowding,
     )
 
 
@@ -113,6 +128,12 @@ def conformal_quantile(scores: np.ndarray, n_runs: int | None = None) -> float:
         return float(scores.max() * math.log(1 - LEVEL) / -math.log(n_scores + 1))
     level = LEVEL * (1 + 1 / n_scores) / (1 + 1 / len(scores))
     return float(np.quantile(scores, level, method="weibull"))
+
+
+def _crowding(z: np.ndarray) -> Crowding | None:
+    centre = np.median(z, axis=0)
+    near, usual, far = np.quantile(np.linalg.norm(z - centre, axis=1), [0.25, 0.5, 0.95])
+    return Crowding(centre=centre, radius=near) if near and far > CROWDED * usual else None
 
 
 def _fit_scale(design: np.ndarray, emphasis: np.ndarray, errors: np.ndarray) -> _Scale:
