@@ -334,24 +334,15 @@ stages:
       - src/reactorml/parallel.py
       - src/reactorml/priors
       - src/reactorml/reports/page
-      - src/reactorml/reports/uq/assimilation.py
-      - src/reactorml/reports/uq/assimilation_findings.py
-      - src/reactorml/reports/uq/curves.py
-      - src/reactorml/reports/uq/numbers.py
-      - src/reactorml/reports/uq/propagation.py
-      - src/reactorml/reports/uq/propagation_findings.py
+      - src/reactorml/reports/uq
       - src/reactorml/settings.py
       - src/reactorml/simulators/fuel
       - src/reactorml/simulators/fuel_rod.py
       - src/reactorml/stored.py
       - src/reactorml/surrogate
       - src/reactorml/units.py
-      - src/reactorml/uq/assimilation
-      - src/reactorml/uq/model
-      - src/reactorml/uq/propagation
-      - src/reactorml/uq/samplers
-      - src/reactorml/workflows/uq/analysis.py
-      - src/reactorml/workflows/uq/assimilate.py
+      - src/reactorml/uq
+      - src/reactorml/workflows/uq
     outs:
       - projects/ifa432/results/surrogate_${item.power}_power/posterior.csv
       - projects/ifa432/results/surrogate_${item.power}_power/samples.csv
@@ -396,24 +387,15 @@ stages:
       - src/reactorml/parallel.py
       - src/reactorml/priors
       - src/reactorml/reports/page
-      - src/reactorml/reports/uq/assimilation.py
-      - src/reactorml/reports/uq/assimilation_findings.py
-      - src/reactorml/reports/uq/curves.py
-      - src/reactorml/reports/uq/numbers.py
-      - src/reactorml/reports/uq/propagation.py
-      - src/reactorml/reports/uq/propagation_findings.py
+      - src/reactorml/reports/uq
       - src/reactorml/settings.py
       - src/reactorml/simulators/fuel
       - src/reactorml/simulators/fuel_rod.py
       - src/reactorml/stored.py
       - src/reactorml/surrogate
       - src/reactorml/units.py
-      - src/reactorml/uq/assimilation
-      - src/reactorml/uq/model
-      - src/reactorml/uq/propagation
-      - src/reactorml/uq/samplers
-      - src/reactorml/workflows/uq/analysis.py
-      - src/reactorml/workflows/uq/assimilate.py
+      - src/reactorml/uq
+      - src/reactorml/workflows/uq
     outs:
       - projects/ifa432/results/rod_${item.power}_power/posterior.csv
       - projects/ifa432/results/rod_${item.power}_power/samples.csv
@@ -453,24 +435,15 @@ stages:
       - src/reactorml/parallel.py
       - src/reactorml/priors
       - src/reactorml/reports/page
-      - src/reactorml/reports/uq/assimilation.py
-      - src/reactorml/reports/uq/assimilation_findings.py
-      - src/reactorml/reports/uq/curves.py
-      - src/reactorml/reports/uq/numbers.py
-      - src/reactorml/reports/uq/propagation.py
-      - src/reactorml/reports/uq/propagation_findings.py
+      - src/reactorml/reports/uq
       - src/reactorml/settings.py
       - src/reactorml/simulators/fuel
       - src/reactorml/simulators/fuel_rod.py
       - src/reactorml/stored.py
       - src/reactorml/surrogate
       - src/reactorml/units.py
-      - src/reactorml/uq/assimilation
-      - src/reactorml/uq/model
-      - src/reactorml/uq/propagation
-      - src/reactorml/uq/samplers
-      - src/reactorml/workflows/uq/analysis.py
-      - src/reactorml/workflows/uq/propagate.py
+      - src/reactorml/uq
+      - src/reactorml/workflows/uq
     outs:
       - projects/ifa432/results/propagate/summary.csv
       - projects/ifa432/results/propagate/exceedance.csv
