@@ -70,6 +70,7 @@ def test_each_condition_of_a_journal_is_a_switch_whose_first_row_is_a_change(tex
         ("In Alarm", "Out of Alarm"),
         ("Alarm", "No Alarm"),
         ("Start", "End"),
+        ("+", "-"),
         ("Triggered", "Resolved"),
     ],
 )

@@ -31,6 +31,7 @@ FILLERS = {"to", "unack", "unacked", "unacknowledged"}
 # What an alarm's state may say where a switch's would say off and on.
 STATE_DIGITS = DIGITS | dict.fromkeys(("0", "end", "ended", "going"), 0.0)
 STATE_DIGITS |= dict.fromkeys(("1", "begin", "coming"), 1.0)
+SIGNS = {"+": "incoming", "-": "outgoing", "*": "acknowledged"}
 _NEGATED = re.compile(r"\b((not?|not in|out of)[ _-](active|alarm)|went out)\b")
 _UNNAMING = CLEARS | RAISES | NOTICES | FILLERS
 # Words that an ordinary switch does not have among its positions.
@@ -158,6 +159,8 @@ def long_form(frame: pd.DataFrame, journal: Journal) -> pd.DataFrame:
     (named, conditions), (told, states) = (pd.factorize(pd.Series(cells)) for cells in columns)
     # A missing cell's code is -1.
     conditions, states = [*conditions, ""], [*states, ""]
+    if "+" in states:  # without it, a dash stands for an empty cell
+        states = [SIGNS.get(state, state) for state in states]
     codes, pairs = pd.factorize(named + 1j * told)
     entries = [read_entry(conditions[int(p.real)], states[int(p.imag)]) for p in pairs]
     silent = np.array([entry is None or bool(entry.unknown) for entry in entries])[codes]
