@@ -108,3 +108,4 @@ def test_a_surrogate_with_three_labels_is_propagated():
     result = propagate(model, priors, **QUICK)
     assert result.summary["mean"][0] == pytest.approx(50, abs=4 * 14.4 / math.sqrt(4000))
     assert not result.inputs["outside"].any()
+    assert result.inputs.set_index("input").loc["clad", "source"].endswith(": Zr4")

@@ -145,6 +145,7 @@ def _input_table(sources: InputSources, result: Propagation) -> pd.DataFrame:
         for name, labels in choices.items():  # the domain has a 0/1 column for each label
             column = x.columns.get_loc(name)
             low[column], high[column] = 0, len(labels) - 1
+            table.loc[name, "source"] += f": {labels[round(x[name].iloc[0])]}"
         outside = ((x < low) | (x > high)).mean()
         table = table.assign(domain_low=low, domain_high=high, outside=outside)
     return table.reset_index(names="input")
