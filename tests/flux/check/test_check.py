@@ -6,13 +6,13 @@ import pytest
 
 from reactorml.errors import InputError
 from reactorml.flux.check.diagnosis import Fit
-from reactorml.flux.check.medians import median, median_of_others
 from reactorml.flux.check.peers import check_peers
 from reactorml.flux.check.settings import CheckSettings
 from reactorml.flux.check.spread import Expectation
 from reactorml.flux.check.wire import Wire
 from reactorml.flux.checking import check_scans
 from reactorml.flux.model import FluxModel
+from reactorml.flux.scans.medians import median, median_of_others
 from reactorml.flux.scans.preprocessing import prepare_profiles
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.flux.settings import FluxSettings

@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 
 from reactorml.flux.check.gross import gross_points
-from reactorml.flux.check.medians import median
 from reactorml.flux.check.settings import CheckSettings
 from reactorml.flux.check.spread import Expectation, root
 from reactorml.flux.check.wire import MAD_TO_STD, Wire
 from reactorml.flux.scans.grid import bracket
+from reactorml.flux.scans.medians import median
 from reactorml.stored import Fitted
 
 DISPLACED, REVERSED, UNKNOWN = "displaced", "reversed", "unknown shape"

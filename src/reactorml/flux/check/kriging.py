@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from reactorml.flux.check.medians import median
+from reactorml.flux.scans.medians import median
 
 BAND_EDGES = (0, 12)
 PRIOR_WIRES = 4

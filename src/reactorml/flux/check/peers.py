@@ -16,12 +16,12 @@ from reactorml.flux.check.learning import (
     learn_spread,
     make_wire,
 )
-from reactorml.flux.check.medians import median_of_others
 from reactorml.flux.check.result import Check, above_zero, assemble, finding, unchecked
 from reactorml.flux.check.settings import CheckSettings
 from reactorml.flux.check.spread import Expectation
 from reactorml.flux.check.wire import Wire
 from reactorml.flux.scans.grid import column_means, common_grid, onto_grid
+from reactorml.flux.scans.medians import median_of_others
 from reactorml.flux.scans.profiles import Profiles
 from reactorml.parallel import one_blas_thread
 

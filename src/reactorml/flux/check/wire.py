@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from reactorml.flux.check.medians import median
+from reactorml.flux.scans.medians import median
 
 OFFSET = 0.1
 """Added to shapes before they are divided, so that a wire's dim ends do not dominate a ratio."""
