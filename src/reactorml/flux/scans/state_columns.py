@@ -8,7 +8,6 @@ import pandas as pd
 
 from reactorml.errors import InputError
 from reactorml.flux.scans.table import REQUIRED_COLUMNS, ScanTable
-from reactorml.flux.trend.timeline import CLOCK_WORDS
 from reactorml.names import match_heading
 
 logger = logging.getLogger(__name__)
@@ -16,6 +15,7 @@ logger = logging.getLogger(__name__)
 MEASUREMENT_COLUMNS = (*REQUIRED_COLUMNS, "uncertainty", "date", "time")
 DATE_WORDS = {"date", "datetime", "timestamp", "year", "month"}
 SERIAL_WORDS = {"id", "index", "no", "nr", "num", "number", "run", "seq", "sequence", "serial"}
+CLOCK_WORDS = re.compile(r"burn.?up|exposure|depletion|efp[dh]", re.IGNORECASE)
 FUEL_CYCLE = re.compile(r"(fuel|core|operating).?cycle|reload|campaign", re.IGNORECASE)
 
 

@@ -1,12 +1,10 @@
 """Placing a state in the reactor's life: how old the fuel is, and in which fuel cycle."""
 
-import re
-
 import numpy as np
 
+from reactorml.flux.scans.state_columns import CLOCK_WORDS
 from reactorml.stored import Fitted
 
-CLOCK_WORDS = re.compile(r"burn.?up|exposure|depletion|efp[dh]", re.IGNORECASE)
 MIN_RISING_SHARE = 0.85
 """A column of another name must rise in this share of the steps to serve as the clock."""
 MIN_STEPS = 6
