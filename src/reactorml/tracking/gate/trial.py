@@ -78,10 +78,9 @@ class Trial:
 
     def _as_saved_again(self, card: ModelCard) -> ModelCard:
         """Cases that have gone are those of the new ones that differ from them only by rounding."""
-        gone = set(card.data_units).difference(self._cases.ids.tolist())
-        if not (gone and card.rough_units):
-            return card
         known = set(card.data_units)
+        if not card.rough_units or not (gone := known.difference(self._cases.ids.tolist())):
+            return card
         new = {rough: case for case, rough in self._cases.rough_ids().items() if case not in known}
         stored = zip(card.data_units, card.rough_units, strict=True)
         return _renamed(card, {old: new.pop(rough, old) for old, rough in stored if old in gone})
